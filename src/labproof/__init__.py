@@ -1,0 +1,1 @@
+"""Labs that print a proof, and a grader that recomputes it."""

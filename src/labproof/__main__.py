@@ -1,0 +1,3 @@
+from labproof.cli import main
+
+main(prog_name="labproof")

@@ -1,0 +1,36 @@
+"""The `labproof` command. Each command imports what it needs when it runs, so help is quick."""
+
+from typing import Any
+
+import click
+
+from labproof.cli import instructor, proofs, student
+from labproof.errors import LabproofError
+
+
+class _BadInput(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except LabproofError as error:
+            raise _BadInput(str(error)) from error
+        except OSError as error:
+            if not error.filename:
+                raise
+            raise _BadInput(
+                f"{error.filename}: {error.strerror}. Check the path and its permissions."
+            ) from error
+
+
+@click.group(
+    cls=_Commands,
+    commands=[*student.COMMANDS, *proofs.COMMANDS, *instructor.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="labproof")
+def main() -> None:
+    """Labs that print a proof, and a grader that recomputes it."""

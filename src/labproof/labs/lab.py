@@ -1,0 +1,65 @@
+"""What every lab gives the rest of the kit."""
+
+import socket
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from numpy.typing import ArrayLike
+
+from labproof.labs.shared.models import Model
+from labproof.proof.block import render
+from labproof.proof.digest import digest
+from labproof.proof.identity import Identity
+from labproof.proof.judge import Expected
+from labproof.proof.record import Proof
+from labproof.proof.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Lab:
+    name: str
+    draw: Callable[[Identity], str]
+    recompute: Callable[[Proof], Verdict]
+    model: Model | None = None
+    homework: str = ""
+
+    def prove(
+        self,
+        who: Identity,
+        inputs: Mapping[str, object],
+        outputs: ArrayLike,
+        *,
+        backend: str,
+        measured: Mapping[str, float],
+    ) -> str:
+        """The proof block for a run that has just ended."""
+        proof = Proof(
+            lab=self.name,
+            who=who,
+            model=self.model.repo if self.model else "none",
+            revision=self.model.revision if self.model else "none",
+            inputs={name: str(value) for name, value in inputs.items()},
+            drawn=self.draw(who),
+            backend=backend,
+            host=socket.gethostname().partition(".")[0],
+            made=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+            measured={name: f"{value:.5g}" for name, value in measured.items()},
+            digest=b"",
+        )
+        return render(replace(proof, digest=digest(proof, outputs)))
+
+    def expected_of(self, who: Identity) -> Expected:
+        return Expected(self.name, who, self._verify)
+
+    def _verify(self, proof: Proof) -> Verdict:
+        drawn = self.draw(proof.who)
+        if proof.drawn != drawn:
+            return Verdict.rejected(
+                "The drawn part is not the one for this student id.",
+                expected=repr(drawn),
+                found=repr(proof.drawn[:200]),
+                next_step="run the lab under your own id, and hand in its proof unchanged",
+            )
+        refusal = self.model.refuse(proof, self.name) if self.model else None
+        return refusal or self.recompute(proof)

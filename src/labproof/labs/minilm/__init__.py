@@ -1,0 +1,9 @@
+"""Lab `minilm`: sentence embeddings from a model with fixed shapes."""
+
+from labproof.labs.lab import Lab
+from labproof.labs.minilm.reference import MODEL, recompute
+from labproof.labs.minilm.sentences import cut_warnings, drawn_sentence, proof_inputs
+
+__all__ = ["LAB", "MODEL", "cut_warnings", "drawn_sentence", "proof_inputs"]
+
+LAB = Lab("minilm", drawn_sentence, recompute, MODEL, homework="minilm")

@@ -1,0 +1,72 @@
+"""The grader's own computation of a `minilm` proof: fp32, on the CPU."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labproof.errors import LabproofError
+from labproof.labs.minilm.sentences import is_dummy, proof_inputs
+from labproof.labs.shared.models import Model
+from labproof.proof.digest import compare
+from labproof.proof.record import Proof
+from labproof.proof.verdict import Verdict
+
+MODEL = Model(
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"),
+    megabytes=92,
+)
+# Between the worst honest bf16 run and the nearest one-word edit: see course/benchmarks.md.
+TOLERANCE = 0.03
+
+
+def embed(sentences: Sequence[str], seq_len: int, model: Model = MODEL) -> NDArray[np.float32]:
+    """The mean token vector of each sentence. Run one at a time, none needs padding."""
+    import torch
+
+    tokenizer, encoder = _load(model)
+    rows = []
+    with torch.inference_mode():
+        for sentence in sentences:
+            batch = tokenizer(sentence, truncation=True, max_length=seq_len, return_tensors="pt")
+            rows.append(encoder(**batch)[0][0].mean(dim=0).numpy())
+    return np.stack(rows)
+
+
+def recompute(proof: Proof) -> Verdict:
+    sentences = [proof.inputs.get(name, "") for name in ("sentence_a", "sentence_b")]
+    try:
+        seq_len = int(proof.inputs.get("seq_len", "0"))
+        proof_inputs(sentences[0], sentences[1], seq_len)
+    except (ValueError, LabproofError) as error:
+        return Verdict.rejected(
+            "The proof's inputs are not ones that the lab accepts.",
+            expected="two sentences and a sequence length",
+            found=str(error)[:200].rstrip("."),
+            next_step="run the lab again, and hand in its proof unchanged",
+        )
+    if all(map(is_dummy, sentences)):
+        return Verdict.rejected(
+            "The proof is for the dummy input.",
+            expected="sentences of your own",
+            found="the two sentences that the lab starts with",
+            next_step="set sentence_a and sentence_b to your own words and run the lab again",
+        )
+    outputs = embed([*sentences, proof.drawn], seq_len, MODEL.at(proof.revision))
+    return compare(proof, outputs, TOLERANCE)
+
+
+@lru_cache(maxsize=2)
+def _load(model: Model) -> tuple[Any, Any]:
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+    folder = model.fetch()
+    return (
+        transformers.AutoTokenizer.from_pretrained(folder),
+        transformers.AutoModel.from_pretrained(folder, dtype="float32"),
+    )

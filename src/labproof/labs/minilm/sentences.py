@@ -1,0 +1,66 @@
+"""The lab's inputs: the student's two sentences, the drawn one, and the dummy ones."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from labproof.errors import LabproofError
+from labproof.proof.identity import Identity
+
+DUMMY = ("This is a dummy sentence.", "Type your own words here.")
+MAX_CHARACTERS = 4000
+SEQ_LENS = range(8, 513)
+
+# Stored proofs depend on these lists, and on their order.
+_WHO = ("pilot", "baker", "nurse", "farmer", "poet", "sailor", "judge", "tailor", "miner", "actor")
+_DID = ("painted", "counted", "carried", "found", "sold", "repaired", "borrowed", "hid", "weighed")
+_WHAT = ("lamps", "maps", "clocks", "boats", "drums", "keys", "kites", "ropes", "bells", "chairs")
+_WHERE = ("river", "market", "station", "harbour", "library", "bridge", "forest", "museum")
+
+
+def drawn_sentence(who: Identity) -> str:
+    # The parts that vary come first, so that a short sequence length keeps them.
+    return (
+        f"The {who.draw('minilm who', _WHO)} {who.draw('minilm did', _DID)} "
+        f"{who.draw('minilm count', range(2, 100))} {who.draw('minilm what', _WHAT)} "
+        f"near the {who.draw('minilm where', _WHERE)}."
+    )
+
+
+def proof_inputs(sentence_a: str, sentence_b: str, seq_len: int) -> dict[str, str]:
+    """The inputs as a proof holds them, or an error if the grader could not use them."""
+    sentences = {"sentence_a": sentence_a, "sentence_b": sentence_b}
+    for name, sentence in sentences.items():
+        if not sentence.strip():
+            raise LabproofError(f"{name} is empty. Give it a sentence of your own.")
+        if len(sentence) > MAX_CHARACTERS:
+            raise LabproofError(f"{name} is over {MAX_CHARACTERS} characters. Shorten it.")
+        if re.search("[\ud800-\udfff]", sentence):
+            raise LabproofError(f"{name} holds bytes that are not UTF-8. Type it again.")
+    if seq_len not in SEQ_LENS:
+        raise LabproofError(f"seq_len is {seq_len}. Give {SEQ_LENS[0]} to {SEQ_LENS[-1]}.")
+    return sentences | {"seq_len": str(seq_len)}
+
+
+def is_dummy(sentence: str) -> bool:
+    """Another case or punctuation does not make the dummy input one's own."""
+    return _words(sentence) in map(_words, DUMMY)
+
+
+def cut_warnings(tokenizer: Any, sentences: Sequence[str], seq_len: int) -> list[str]:
+    """A warning for each sentence that the fixed shape cuts, with the words that it loses."""
+    warnings = []
+    for number, sentence in enumerate(sentences, 1):
+        spans = tokenizer(sentence, return_offsets_mapping=True, verbose=False)["offset_mapping"]
+        if len(spans) > seq_len:
+            lost = sentence[spans[seq_len - 1][0] :]
+            warnings.append(
+                f"Warning: sentence {number} has {len(spans)} tokens and is cut at {seq_len}. "
+                f"The model never sees {lost[:60]!r}{'...' if len(lost) > 60 else ''}. "
+                "Shorten it or raise seq_len."
+            )
+    return warnings
+
+
+def _words(sentence: str) -> list[str]:
+    return re.findall(r"\w+", sentence.casefold())

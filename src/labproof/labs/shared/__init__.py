@@ -1,0 +1,1 @@
+"""Parts that several labs use. Heavy libraries are imported only when they are called."""

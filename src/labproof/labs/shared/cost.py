@@ -1,0 +1,37 @@
+"""The one cost model that runs through all the labs."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from labproof.labs.shared.backends import Backend
+from labproof.labs.shared.timing import measure
+
+
+@dataclass(frozen=True)
+class Roofline:
+    """Work takes as long as its arithmetic or its memory traffic, whichever is slower."""
+
+    flops_per_second: float
+    bytes_per_second: float
+
+    @classmethod
+    def of(cls, on: Backend) -> Self:
+        """Measure a device with one matrix product and one copy too large for its caches."""
+        import torch
+
+        size = 4096 if on.name == "cuda" else 768
+        matrix = torch.rand(size, size, device=on.device).to(on.dtype)
+        source = torch.ones(2**25, device=on.device)
+        target = torch.empty_like(source)
+        product = measure(lambda: matrix @ matrix, on, repeats=3)
+        copy = measure(lambda: target.copy_(source), on, repeats=3)
+        return cls(2e3 * size**3 / product.median_ms, 2e3 * source.nbytes / copy.median_ms)
+
+    def modelled_ms(self, flops: float, bytes_moved: float) -> float:
+        return 1e3 * max(flops / self.flops_per_second, bytes_moved / self.bytes_per_second)
+
+    def __str__(self) -> str:
+        return (
+            f"{self.flops_per_second / 1e9:.0f} GFLOP/s and "
+            f"{self.bytes_per_second / 1e9:.0f} GB/s (both measured)"
+        )

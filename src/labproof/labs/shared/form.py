@@ -1,0 +1,81 @@
+"""Text boxes whose content outlives the kernel."""
+
+import html
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from labproof.errors import LabproofError
+from labproof.files import write_whole
+
+# `labproof run` sets this: a headless run depends on its parameters alone.
+HEADLESS_VARIABLE = "LABPROOF_HEADLESS"
+_FORMAT = 1
+
+
+class Form:
+    """One box for each parameter. What is typed is kept in `NAME-typed.json`.
+
+    Typed text is tied to the parameter value that it replaced. So it comes back after a restart,
+    and gives way when that parameter is edited or set by papermill.
+    """
+
+    def __init__(self, name: str, **parameters: str) -> None:
+        self._path = Path(f"{name}-typed.json").absolute()
+        self._parameters = {key: str(value) for key, value in parameters.items()}
+        self._headless = bool(os.environ.get(HEADLESS_VARIABLE))
+        self._values = self._parameters | ({} if self._headless else self._load())
+
+    def __getitem__(self, key: str) -> str:
+        return self._values[key]
+
+    def show(self, preview: Callable[[], tuple[str, bytes]]) -> None:
+        """Show the boxes above `preview`'s text and PNG, which follow what is typed."""
+        if self._headless:
+            return
+        import ipywidgets as widgets
+        from IPython.display import display
+
+        # Not an Output widget, which hides errors and can hang plain papermill.
+        text, picture = widgets.HTML(), widgets.Image(layout={"max_width": "760px"})
+
+        def refresh(change: dict[str, Any] | None = None) -> None:
+            try:
+                if change:
+                    self._remember(change["owner"].description, change["new"])
+                message, picture.value = preview()
+                picture.layout.display = None
+            except (LabproofError, OSError) as error:
+                message, picture.layout.display = str(error), "none"
+            text.value = f"<pre style='white-space: pre-wrap'>{html.escape(message)}</pre>"
+
+        boxes = [
+            widgets.Text(value, description=key, continuous_update=False, layout={"width": "95%"})
+            for key, value in self._values.items()
+        ]
+        for box in boxes:
+            box.observe(refresh, "value")
+        refresh()
+        display(widgets.VBox([*boxes, text, picture]))
+
+    def _remember(self, key: str, value: str) -> None:
+        self._values[key] = value
+        saved = {"format": _FORMAT, "typed": self._values, "over": self._parameters}
+        write_whole(self._path, json.dumps(saved, indent=1))
+
+    def _load(self) -> dict[str, str]:
+        if not self._path.exists():
+            return {}
+        try:
+            saved = json.loads(self._path.read_bytes())
+            return {
+                key: str(saved["typed"][key])
+                for key, value in self._parameters.items()
+                if saved["over"].get(key) == value
+            }
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise LabproofError(
+                f"{self._path} is damaged. Move it away and run this cell again."
+            ) from error
