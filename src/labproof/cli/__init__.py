@@ -1,5 +1,7 @@
 """The `labproof` command. Each command imports what it needs when it runs, so help is quick."""
 
+import os
+import sysconfig
 from typing import Any
 
 import click
@@ -34,3 +36,5 @@ class _Commands(click.Group):
 @click.version_option(package_name="labproof")
 def main() -> None:
     """Labs that print a proof, and a grader that recomputes it."""
+    # nbgrader and Jupyter start their helpers by name, and the environment may not be activated.
+    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])

@@ -6,7 +6,7 @@ import unicodedata
 # Quoting, commenting and boxing add these, so a reader drops them and a value never holds one.
 NOISE = ">#|`│"
 # Word processors swap these in; a reader swaps them back.
-STRAIGHT_QUOTES = str.maketrans("“”„‘’", "\"\"\"''")
+STRAIGHT_QUOTES = str.maketrans("“”„‘’", '"""\'\'')
 
 _RESERVED = frozenset(NOISE + '"{“”„‘’\ufffd')
 _ESCAPE = re.compile(r"\{U\+([0-9A-F]{2,5}|10[0-9A-F]{4})\}")

@@ -2,8 +2,8 @@
 
 from labproof.labs.lab import Lab
 from labproof.labs.minilm.reference import MODEL, recompute
-from labproof.labs.minilm.sentences import cut_warnings, drawn_sentence, proof_inputs
+from labproof.labs.minilm.sentences import drawn_sentence, input_warnings, proof_inputs
 
-__all__ = ["LAB", "MODEL", "cut_warnings", "drawn_sentence", "proof_inputs"]
+__all__ = ["LAB", "MODEL", "drawn_sentence", "input_warnings", "proof_inputs"]
 
 LAB = Lab("minilm", drawn_sentence, recompute, MODEL, homework="minilm")

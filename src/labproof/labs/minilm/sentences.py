@@ -47,9 +47,14 @@ def is_dummy(sentence: str) -> bool:
     return _words(sentence) in map(_words, DUMMY)
 
 
-def cut_warnings(tokenizer: Any, sentences: Sequence[str], seq_len: int) -> list[str]:
-    """A warning for each sentence that the fixed shape cuts, with the words that it loses."""
+def input_warnings(tokenizer: Any, sentences: Sequence[str], seq_len: int) -> list[str]:
+    """A warning for the dummy input, and for each sentence that the fixed shape cuts."""
     warnings = []
+    if all(map(is_dummy, sentences[:2])):
+        warnings.append(
+            "Warning: this is the dummy input, which the grader rejects. "
+            "Set sentence_a and sentence_b to your own words."
+        )
     for number, sentence in enumerate(sentences, 1):
         spans = tokenizer(sentence, return_offsets_mapping=True, verbose=False)["offset_mapping"]
         if len(spans) > seq_len:

@@ -27,16 +27,21 @@ class Form:
         self._parameters = {key: str(value) for key, value in parameters.items()}
         self._headless = bool(os.environ.get(HEADLESS_VARIABLE))
         self._values = self._parameters | ({} if self._headless else self._load())
+        self._refresh_printed: Callable[[], None] = lambda: None
 
     def __getitem__(self, key: str) -> str:
         return self._values[key]
 
     def show(self, preview: Callable[[], tuple[str, bytes]]) -> None:
         """Show the boxes above `preview`'s text and PNG, which follow what is typed."""
-        if self._headless:
-            return
         import ipywidgets as widgets
-        from IPython.display import display
+        from IPython.display import Image, display
+
+        if self._headless:
+            message, image = preview()
+            print(message)
+            display(Image(image))
+            return
 
         # Not an Output widget, which hides errors and can hang plain papermill.
         text, picture = widgets.HTML(), widgets.Image(layout={"max_width": "760px"})
@@ -50,6 +55,8 @@ class Form:
             except (LabproofError, OSError) as error:
                 message, picture.layout.display = str(error), "none"
             text.value = f"<pre style='white-space: pre-wrap'>{html.escape(message)}</pre>"
+            if change:
+                self._refresh_printed()
 
         boxes = [
             widgets.Text(value, description=key, continuous_update=False, layout={"width": "95%"})
@@ -59,6 +66,25 @@ class Form:
             box.observe(refresh, "value")
         refresh()
         display(widgets.VBox([*boxes, text, picture]))
+
+    def print_live(self, make_text: Callable[[], str]) -> None:
+        """Print `make_text()`, and print over it on each change so that it is never stale."""
+        if self._headless:
+            print(make_text())
+            return
+        from IPython.display import DisplayHandle
+
+        handle = DisplayHandle()
+
+        def refresh() -> None:
+            try:
+                text = make_text()
+            except LabproofError as error:
+                text = str(error)
+            handle.update({"text/plain": text}, raw=True)
+
+        handle.display({"text/plain": make_text()}, raw=True)
+        self._refresh_printed = refresh
 
     def _remember(self, key: str, value: str) -> None:
         self._values[key] = value

@@ -1,0 +1,15 @@
+from pathlib import Path
+
+from labproof.autograde import configure
+
+c = get_config()  # noqa: F821
+here = Path(__file__).resolve().parent
+
+c.CourseDirectory.root = str(here)
+c.CourseDirectory.course_id = "labproof"
+# On a shared machine, move this to a folder that students can reach.
+c.Exchange.root = str(here / "exchange")
+# Leave hidden tests out of the feedback that students get.
+c.LabProof.hide_tests = True
+
+configure(c)

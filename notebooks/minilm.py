@@ -1,0 +1,188 @@
+# %% [markdown]
+# # MiniLM: your own input instead of the dummy input
+#
+# **Question.** An accelerator runs a model that was compiled for one input shape. How do your own
+# sentences, of any length, get through it, and what does that cost?
+#
+# **Time.** 30 minutes. Every number is labelled *measured* (just now, here) or *modelled* (from a
+# formula).
+
+# %% tags=["parameters"]
+student = ""  # your id in the course; empty means your login name
+sentence_a = "This is a dummy sentence."
+sentence_b = "Type your own words here."
+seq_len = 128  # tokens in each row of the compiled model's input
+backend = "auto"  # auto, cpu, onnx or cuda
+precision = "fp32"  # fp32, fp16 or bf16
+course = ""  # empty means the one in labproof.toml
+term = ""
+
+# %%
+import torch
+import transformers
+from transformers import AutoModel, AutoTokenizer
+
+from labproof.labs.minilm import LAB, MODEL, drawn_sentence, input_warnings, proof_inputs
+from labproof.labs.minilm.figures import sentence_figure
+from labproof.labs.shared.backends import choose_backend
+from labproof.labs.shared.cost import Roofline
+from labproof.labs.shared.figures import latency_figure, png, show
+from labproof.labs.shared.form import Form
+from labproof.labs.shared.timing import measure
+from labproof.settings import whoami
+
+transformers.logging.disable_progress_bar()
+torch.set_grad_enabled(False)
+proof_inputs(sentence_a, sentence_b, seq_len)  # stops here if a parameter is unusable
+who = whoami(student, course, term)
+on = choose_backend(backend, precision)
+
+folder = MODEL.fetch()  # all-MiniLM-L6-v2, at a fixed revision, from the model cache
+tokenizer = AutoTokenizer.from_pretrained(folder)
+model = AutoModel.from_pretrained(folder, dtype=on.dtype).to(on.device)
+print(f"{model.num_parameters():,} parameters (measured) on {on}, for {who.student!r}")
+
+# %% [markdown]
+# ## 1. A compiled model has one shape
+#
+# A compiler plans every operation and every byte of memory before the first run, so it must know
+# the size of each tensor. It learns them by following one example through the model: the **dummy
+# input**.
+#
+# **Predict.** The dummy input below is all ones, which is no sentence at all. Will the compiled
+# model give right answers for real text of the same shape? And for text of another shape?
+
+# %%
+dummy = {
+    "input_ids": torch.ones(3, seq_len, dtype=torch.long, device=on.device),
+    "attention_mask": torch.ones(3, seq_len, dtype=torch.long, device=on.device),
+}
+program = torch.export.export(model, args=(), kwargs=dummy)
+
+if on.name == "onnx":
+    import onnxruntime
+
+    onnx_model = torch.onnx.export(program, verbose=False).model_proto.SerializeToString()
+    session = onnxruntime.InferenceSession(onnx_model, providers=["CPUExecutionProvider"])
+
+    def compiled(**batch):
+        feed = {name: tensor.numpy() for name, tensor in batch.items()}
+        return [torch.from_numpy(output) for output in session.run(None, feed)]
+else:
+    compiled = program.module()
+
+
+# %%
+def encode(sentences, length):
+    """Pad short sentences and cut long ones, so that every row has `length` tokens."""
+    batch = tokenizer(
+        sentences, padding="max_length", truncation=True, max_length=length, return_tensors="pt"
+    )
+    return {name: batch[name].to(on.device) for name in dummy}
+
+
+examples = ["Chips are fast.", "Compilers plan ahead.", "Shapes stay fixed."]
+batch = encode(examples, seq_len)
+difference = (compiled(**batch)[0] - model(**batch)[0]).abs().max()
+print(f"Same shape, new values: differs from the plain model by {difference:.1e} (measured)")
+
+try:
+    compiled(**encode(examples, seq_len - 1))
+except Exception as error:
+    print(f"One token shorter: {type(error).__name__}: {error}")
+
+# %% [markdown]
+# The dummy input's *values* were thrown away and its *shape* was kept. So custom input needs no new
+# compilation, only padding to that shape. And a run on the dummy input shows only that the model
+# compiles.
+#
+# ## 2. Your sentences
+#
+# The model gives one vector for each token. A sentence's *embedding* is the mean of those vectors,
+# leaving out the padding, which the attention mask marks with 0. Embeddings that point the same way
+# have a cosine similarity near 1. The third row of the batch is a sentence drawn from your id.
+#
+# **Predict.** Think of two sentences that mean the same and share no word. How similar will they
+# be? What about "I like it" and "I do not like it"? Type them below and press Enter. They are kept
+# when you restart the kernel.
+
+# %%
+form = Form("minilm", sentence_a=sentence_a, sentence_b=sentence_b)
+
+
+def embed(batch):
+    vectors = compiled(**batch)[0].float()
+    mask = batch["attention_mask"].unsqueeze(-1)
+    return torch.nn.functional.normalize((vectors * mask).sum(1) / mask.sum(1)).cpu().numpy()
+
+
+def sentences():
+    return [form["sentence_a"], form["sentence_b"], drawn_sentence(who)]
+
+
+def preview():
+    batch = encode(sentences(), seq_len)
+    embeddings = embed(batch)
+    timing = measure(lambda: compiled(**batch), on, repeats=3)
+    lines = [*input_warnings(tokenizer, sentences(), seq_len), f"One call takes {timing}"]
+    return "\n".join(lines), png(sentence_figure(tokenizer, batch, embeddings @ embeddings.T))
+
+
+form.show(preview)
+
+# %% [markdown]
+# Similarity follows the topic more than the claim, so a sentence and its opposite often score high.
+# Notice too that the time does not depend on what you type: padding is computed like any other
+# token.
+#
+# ## 3. What the shape costs
+#
+# The roofline from lab `setup` says that a call takes as long as its arithmetic or its memory
+# traffic, whichever is slower. Each token costs about 2 operations for each weight in the layers,
+# and a call reads each of those weights once.
+#
+# **Predict.** The same three short sentences, padded to 16 tokens and then to 128: how many times
+# slower?
+
+# %%
+weights = sum(weight.numel() for weight in model.encoder.parameters())
+roofline = Roofline.of(on)
+measured, modelled = {}, {}
+for length in (16, 32, 64, 128):
+    batch = encode(examples, length)
+    # The plain PyTorch model takes any shape; a compiled one would be built anew for each.
+    measured[length] = measure(lambda batch=batch: model(**batch), on, repeats=3)
+    modelled[length] = roofline.modelled_ms(2 * weights * 3 * length, weights * on.dtype.itemsize)
+
+print(f"This device: {roofline}")
+ratio = measured[128].median_ms / measured[16].median_ms
+print(f"128 tokens take {ratio:.1f} times as long as 16 (measured)")
+show(latency_figure(measured, modelled, "tokens in each row"))
+
+# %% [markdown]
+# The cost model counts only the matrix products. The gap above its line is all the rest: attention,
+# normalisation and the start of each small operation. On a GPU that fixed cost can hide the slope
+# altogether.
+#
+# ## Key points
+#
+# - Dummy input gives the compiler shapes. Its values do not matter, and its outputs mean nothing.
+# - Real text is padded or cut to the compiled shape. The mask keeps padding out of the result.
+# - A long shape wastes time on padding, and a short one loses words.
+#
+# ## Your proof
+#
+# The block below follows what you type above. Paste all of it in your homework, or hand it in as a
+# text file beside the homework. The grader recomputes it from your id and your sentences.
+
+
+# %%
+def proof():
+    inputs = proof_inputs(form["sentence_a"], form["sentence_b"], seq_len)
+    batch = encode(sentences(), seq_len)
+    timing = measure(lambda: compiled(**batch), on)
+    block = LAB.prove(who, inputs, embed(batch), backend=str(on), measured=timing.for_proof())
+    return "\n".join([*input_warnings(tokenizer, sentences(), seq_len), block])
+
+
+form.print_live(proof)

@@ -1,0 +1,80 @@
+"""What this machine can do, for `labproof doctor` and lab `setup`."""
+
+import importlib
+import os
+import platform
+import shutil
+import sys
+from dataclasses import dataclass
+from importlib.metadata import version
+
+import psutil
+
+from labproof.labs import all_labs
+from labproof.labs.shared.models import Model, cache_folder
+
+_PACKAGES = ("torch", "transformers", "onnxruntime", "jupyterlab", "ipywidgets", "papermill")
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    state: str
+    fix: str = ""
+    blocks_labs: bool = False
+
+    def __str__(self) -> str:
+        mark = "FAIL" if self.blocks_labs else "note" if self.fix else "ok"
+        return f"{mark:5}{self.subject}: {self.state}" + (f"\n     -> {self.fix}" * bool(self.fix))
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, which in a job are fewer than the machine's."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def examine() -> list[Finding]:
+    memory = psutil.virtual_memory().total / 2**30
+    findings = [
+        Finding("Python", f"{platform.python_version()} in {sys.prefix}"),
+        Finding("machine", f"{usable_cores()} cores, {memory:.0f} GiB of memory (measured)"),
+        *map(_package, _PACKAGES),
+    ]
+    if not any(finding.blocks_labs for finding in findings):
+        findings.append(_gpu())
+    return findings + [_model(lab.model) for lab in all_labs().values() if lab.model]
+
+
+def _package(name: str) -> Finding:
+    try:
+        importlib.import_module(name)
+    except Exception as error:  # a broken install can raise anything
+        fix = f"{sys.executable} -m pip install --force-reinstall {name}"
+        return Finding(name, f"does not import ({error})", fix, blocks_labs=True)
+    return Finding(name, version(name))
+
+
+def _gpu() -> Finding:
+    import torch
+
+    if torch.cuda.is_available():
+        return Finding("GPU", torch.cuda.get_device_name())
+    if shutil.which("nvidia-smi"):
+        fix = "ask the scheduler for a GPU, or install a CUDA build of PyTorch"
+        return Finding("GPU", f"a driver is here, but PyTorch {torch.__version__} sees none", fix)
+    return Finding("GPU", "none; backends cpu and onnx need none")
+
+
+def _model(model: Model) -> Finding:
+    from huggingface_hub import constants
+
+    if model.cached():
+        return Finding(model.repo, f"in the model cache, {cache_folder()}")
+    return Finding(
+        model.repo,
+        f"not in the model cache, {cache_folder()}",
+        f"run `labproof download` where there is internet (about {model.megabytes} MB)",
+        blocks_labs=bool(constants.HF_HUB_OFFLINE),
+    )
