@@ -18,7 +18,8 @@ _TOLERANCE = 0.03
 def drawn_matrices(who: Identity) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Two rows, and a square matrix to multiply them by."""
     stream = hashlib.shake_256(_draw(who).encode()).digest((2 + _SIZE) * _SIZE)
-    values = np.frombuffer(stream, dtype=np.int8).reshape(-1, _SIZE).astype(np.float32) / 128
+    values = np.frombuffer(stream, dtype=np.int8).reshape(-1, _SIZE).astype(np.float32)
+    values /= 128
     return values[:2], values[2:]
 
 

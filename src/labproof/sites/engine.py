@@ -45,6 +45,10 @@ class _Engine(Engine):  # type: ignore[misc]
         client = PapermillNotebookClient(
             nb_man, kernel_name=kernel_name, startup_timeout=start_timeout, iopub_timeout=30
         )
+        # A compute node is shared, and its loopback with it.
+        client.config.KernelManager.transport_encryption = "auto"
+        if kernel_name.startswith("python"):  # or it logs its own orderly shutdown as an error
+            client.extra_arguments = ["--IPKernelApp.log_level=CRITICAL"]
         client.widget_registry["@jupyter-widgets/output"]["OutputModel"] = _InlineOutput
         with _kill_kernel_on_signal(client) as received:
             try:

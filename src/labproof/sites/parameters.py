@@ -28,7 +28,7 @@ def declared_types(notebook: Any) -> dict[str, type]:
             f"Line {error.lineno} of the parameters cell is not plain Python. "
             "Keep only assignments in that cell."
         ) from error
-    types = {}
+    types: dict[str, type] = {}
     for node in statements:
         if isinstance(node, ast.Assign):
             targets, kind = node.targets, _type_of(node.value)

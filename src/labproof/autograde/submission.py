@@ -1,0 +1,260 @@
+"""One student's work, from their folder to an autograded one: prepare, run, score, publish."""
+
+import copy
+import filecmp
+import hashlib
+import re
+import shutil
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbformat.v4 import new_markdown_cell, new_notebook
+
+from labproof.autograde.gradebook import NotebookGrades
+from labproof.autograde.homework import Homework
+from labproof.autograde.kernels.job import Ran
+from labproof.autograde.matching import NOTEBOOK_NAME, find_homework
+from labproof.autograde.notebooks import grade_id
+from labproof.autograde.pipeline import Pipeline, apply
+from labproof.autograde.proofs import grade_proof, read_evidence
+from labproof.autograde.repair import repair
+from labproof.autograde.runner import Runner
+from labproof.autograde.sandbox.copying import copy_files, list_files
+from labproof.autograde.scoring import CellGrade, score_notebook
+from labproof.autograde.template import Template
+from labproof.autograde.text import plain, verbatim
+from labproof.errors import LabproofError
+from labproof.proof.block import BEGIN
+from labproof.proof.evidence import Evidence, read_notebook
+from labproof.proof.verdict import Verdict
+
+# nbgrader's own files. Student code never gets them, so it cannot change them.
+_RECEIPTS = ("timestamp.txt", "submission_secret.txt")
+_NO_SPACE = re.compile(r"\[Errno 2[78]\]")
+
+
+@dataclass
+class Submission:
+    homework: Homework
+    pipeline: Pipeline
+    student: str
+    stage: Path
+    timestamp: datetime | None = None
+    fingerprint: str = ""  # of the files that a proof can be in
+    notes: list[str] = field(default_factory=list)
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    _notebooks: dict[str, Any] = field(default_factory=dict)
+    _flagged: set[str] = field(default_factory=set)
+    _evidence: list[Evidence] = field(default_factory=list)
+    _files: list[str] = field(default_factory=list)
+
+    @property
+    def submitted(self) -> Path:
+        return self.homework.layout.folder("submitted", self.student, self.homework.name)
+
+    @property
+    def autograded(self) -> Path:
+        return self.homework.layout.folder("autograded", self.student, self.homework.name)
+
+    def prepare(self) -> None:
+        """Stage the files, and find and repair the notebooks."""
+        homework = self.homework
+        self._list_files()
+        self.timestamp = homework.layout.submitted_at(self.student, homework.name)
+        own = [name for name in self._files if name not in _RECEIPTS]
+        self.stage.mkdir()
+        copy_files(self.submitted, (n for n in own if not n.endswith(".ipynb")), self.stage)
+        homework.copy_source_files(self.stage)
+
+        matches = {
+            template.name: find_homework(self.submitted, own, template, homework.templates)
+            for template in homework.wanted
+        }
+        self._refuse_if_unsure(own, {name: m.name for name, m in matches.items() if m})
+        for template in homework.wanted:
+            if not (match := matches[template.name]):
+                self.notes.append(f"{template.name}.ipynb was not handed in.")
+                continue
+            if match.name != f"{template.name}.ipynb":
+                self.notes.append(f"{match.name} was graded as {template.name}.ipynb.")
+            self.notes += repair(match.notebook, template)
+            notebook = apply(self.pipeline.before_run, match.notebook, self._resources(template))
+            homework.write_visible(notebook, template, self.stage)
+            self._notebooks[template.name] = notebook
+        if any(template.proof_cells for template in homework.wanted):
+            self._read_evidence(own)
+
+    def run(self, runners: dict[str, Runner]) -> None:
+        """The one step that may run in another thread."""
+        for name, runner in runners.items():
+            if not (notebook := self._notebooks.get(name)):
+                continue
+            ran = runner.run(notebook, self.stage, self.autograded, self.student)
+            if ran.failure:
+                raise LabproofError(
+                    f"{name}.ipynb {ran.failure}. Mend it or the limit, and grade again."
+                )
+            if limits := _limits_met(ran, notebook, runner):
+                self.notes += [f"{name}.ipynb: {note}" for note in limits]
+                self._flagged.add(name)
+
+    def score(self, earlier_fingerprint: str) -> dict[str, NotebookGrades]:
+        results = {}
+        for template in self.homework.wanted:
+            name, evidence = template.name, self._evidence
+            if name in self._notebooks:
+                steps, resources = self.pipeline.before_scoring, self._resources(template)
+                notebook = self._notebooks[name] = apply(steps, self._notebooks[name], resources)
+                nbformat.validate(notebook, relax_add_props=True)
+                cells = score_notebook(notebook, template)
+                if template.proof_cells:
+                    evidence = [
+                        *evidence,
+                        read_notebook(notebook, f"{name}.ipynb, as the grader ran it"),
+                    ]
+            else:
+                cells = dict.fromkeys(template.cells, CellGrade(0.0))
+                if template.proof_cells:  # the feedback needs a page to show the verdict on
+                    self._notebooks[name] = _stand_in(template)
+            for cell in template.proof_cells:
+                graded = grade_proof(cell, evidence, self.homework.course, self.student)
+                self.verdicts[cell.proof_lab], cells[cell.name] = graded
+            self.notes += [grade.note for grade in cells.values() if grade.note]
+            is_new = earlier_fingerprint not in ("", self.fingerprint)
+            outdated = [cell.name for cell in template.proof_cells if is_new]
+            results[name] = NotebookGrades(cells, name in self._flagged, outdated)
+        return results
+
+    def publish(self) -> None:
+        """Move the stage to `autograded/`, with the executed notebooks and their notes."""
+        for template in self.homework.wanted:
+            if notebook := self._notebooks.get(template.name):
+                notebook = apply(self.pipeline.after_saving, notebook, self._resources(template))
+                _annotate(notebook, template, self.notes)
+                text = nbformat.v4.writes(notebook) + "\n"
+                (self.stage / f"{template.name}.ipynb").write_text(text, encoding="utf-8")
+        for name in _RECEIPTS:
+            (self.stage / name).unlink(missing_ok=True)
+        copy_files(self.submitted, (name for name in _RECEIPTS if name in self._files), self.stage)
+        self.withdraw()
+        self.autograded.mkdir(parents=True, exist_ok=True)
+        for entry in self.stage.iterdir():
+            _remove(self.autograded / entry.name)
+            shutil.move(entry, self.autograded / entry.name)
+
+    def withdraw(self) -> None:
+        """Remove an earlier result, so that no feedback is made from it."""
+        if self.homework.is_whole:
+            _remove(self.autograded)
+        for template in self.homework.wanted:
+            _remove(self.autograded / f"{template.name}.ipynb")
+
+    def _list_files(self) -> None:
+        homework, source = self.homework, self.homework.layout.steps["source"]
+        if self.submitted.resolve().is_relative_to((homework.layout.root / source).resolve()):
+            raise LabproofError("The submission is a link into the source folder. Remove the link.")
+        listing = list_files(self.submitted, homework.ignore)
+        limit = homework.options.submission_mb
+        if sum(listing.sizes.values()) > limit << 20:
+            raise LabproofError(
+                f"The submission is over {limit} MB. Remove what is not homework, or raise "
+                "c.LabProof.submission_mb."
+            )
+        for name in listing.skipped:
+            if (NOTEBOOK_NAME.search(name) and "/" not in name) or name in _RECEIPTS:
+                raise LabproofError(
+                    f"{name} is a link to outside the submission. Ask for the file."
+                )
+        if listing.skipped:
+            names = ", ".join(listing.skipped[:10])
+            self.notes.append(f"Left out, as links to elsewhere or not plain files: {names}.")
+        self._files = list(listing.sizes)
+
+    def _refuse_if_unsure(self, own: list[str], matched: dict[str, str]) -> None:
+        """A missing notebook is a zero only when nothing handed in could be that notebook."""
+        homework = self.homework
+        missing = [each for each in homework.wanted if each.name not in matched]
+        known = {*matched.values(), *(f"{each.name}.ipynb" for each in homework.templates)}
+        spare = [name for name in own if NOTEBOOK_NAME.search(name) and name not in known]
+        spare = (
+            [n for n in spare if not read_evidence(self.submitted, [n])[0].blocks]
+            if missing
+            else []
+        )
+        nothing_to_grade = (
+            not matched and homework.is_whole and not any(t.proof_cells for t in missing)
+        )
+        if spare or nothing_to_grade:
+            raise LabproofError(
+                f"{missing[0].name}.ipynb was not found among: {', '.join(own[:10]) or 'nothing'}. "
+                "Give the homework that name, or ask for it again."
+            )
+
+    def _read_evidence(self, own: list[str]) -> None:
+        source = self.homework.layout.folder("source", ".", self.homework.name)
+        names = [
+            name
+            for name in own
+            if name not in self.homework.source_files
+            or not filecmp.cmp(source / name, self.submitted / name, shallow=False)
+        ]
+        names = [name for name in names if not Path(name).name.startswith(".")]  # .DS_Store
+        self._evidence = read_evidence(self.submitted, names)
+        digest = hashlib.sha256()
+        for name in sorted(names):
+            with (self.submitted / name).open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        self.fingerprint = digest.hexdigest()
+
+    def _resources(self, template: Template) -> dict[str, Any]:
+        names = {
+            "student": self.student,
+            "assignment": self.homework.name,
+            "notebook": template.name,
+        }
+        return {
+            "unique_key": template.name,
+            "metadata": {"name": template.name, "path": str(self.stage)},
+            "nbgrader": names | {"db_url": self.homework.layout.db_url},
+        }
+
+
+def _limits_met(ran: Ran, notebook: Any, runner: Runner) -> list[str]:
+    sandbox, seconds = runner.sandbox, runner.kernel.cell_seconds
+    notes = [
+        f"cell {grade_id(notebook.cells[index]) or index + 1} timed out after {seconds} s."
+        for index in ran.timed_out
+    ]
+    outputs = (output for cell in notebook.cells for output in cell.get("outputs", []))
+    if ran.disk_full or any(_NO_SPACE.match(output.get("evalue", "")) for output in outputs):
+        notes.append(f"writing past the disk limit of {sandbox.disk_mb} MB was refused.")
+    if ran.output_cut:
+        notes.append(f"output past the limit of {sandbox.output_mb} MB was dropped.")
+    return notes
+
+
+def _stand_in(template: Template) -> Any:
+    notebook = copy.deepcopy(template.handout) or new_notebook()
+    repair(notebook, template)
+    return notebook
+
+
+def _annotate(notebook: Any, template: Template, notes: list[str]) -> None:
+    proof_cells = [cell.name for cell in template.proof_cells]
+    for cell in notebook.cells:
+        # Markdown would run a pasted block's lines together.
+        if grade_id(cell) in proof_cells and BEGIN in cell.source and not cell.get("attachments"):
+            cell.source = verbatim(cell.source)
+    if notes:
+        items = "".join(f"\n- {plain(note)}" for note in notes)
+        notebook.cells.insert(0, new_markdown_cell(f"**Notes from the grader**\n{items}"))
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""A course folder: making it, its roster, its grading records and their export."""

@@ -1,0 +1,61 @@
+"""What the gradebook has no place for: whether grading finished, its notes and its verdicts.
+
+One JSON file for each submission, in `.labproof/records/ASSIGNMENT/`.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from labproof.course.layout import Layout
+from labproof.errors import LabproofError
+from labproof.files import write_whole
+from labproof.proof.verdict import Outcome, Verdict
+
+FORMAT = 1
+
+
+class State(StrEnum):
+    PENDING = "pending"  # grading began and has not finished
+    GRADED = "graded"
+    ERROR = "error"
+
+
+@dataclass(frozen=True)
+class Record:
+    state: State
+    notes: tuple[str, ...] = ()
+    verdicts: Mapping[str, Verdict] = field(default_factory=dict)  # by lab
+    fingerprint: str = ""  # of the files that the verdicts are about
+
+
+class Records:
+    def __init__(self, layout: Layout, assignment: str) -> None:
+        self._folder = layout.own_folder / "records" / assignment
+
+    def read(self, student: str) -> Record | None:
+        path = self._path(student)
+        try:
+            stored = json.loads(path.read_bytes())
+            if stored["format"] != FORMAT:
+                raise LabproofError(f"{path} is from a newer labproof. Upgrade labproof.")
+            verdicts = {
+                lab: Verdict(**fields | {"outcome": Outcome(fields["outcome"])})
+                for lab, fields in stored["verdicts"].items()
+            }
+            return Record(
+                State(stored["state"]), tuple(stored["notes"]), verdicts, stored["fingerprint"]
+            )
+        except FileNotFoundError:
+            return None
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return Record(State.PENDING)  # cut short by a power failure: grade it again
+
+    def write(self, student: str, record: Record) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        write_whole(self._path(student), json.dumps({"format": FORMAT, **asdict(record)}, indent=1))
+
+    def _path(self, student: str) -> Path:
+        return self._folder / f"{student}.json"

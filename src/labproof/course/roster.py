@@ -1,0 +1,111 @@
+"""Reading a class list as spreadsheets and learning systems save it."""
+
+import csv
+import io
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from labproof.errors import LabproofError
+from labproof.proof.identity import fold
+
+MAX_BYTES = 16 * 2**20
+# For each field, the headings that mean it, best first, without case, spaces or punctuation.
+_HEADINGS = {
+    "id": "netid username sisloginid loginid login userid studentid id idnumber sisuserid",
+    "first_name": "firstname givenname first forename",
+    "last_name": "lastname surname familyname last",
+    "name": "name fullname studentname student",
+    "email": "email emailaddress mail",
+    "lms_user_id": "lmsuserid canvasid id",
+}
+# Rows that Canvas puts among the students.
+_NOT_STUDENTS = ("points possible", "student, test")
+# An id is a folder's name, part of nbgrader's file names, and a pattern in its searches.
+_USABLE_ID = re.compile(r"\w[\w.@'-]{0,127}")
+
+
+@dataclass(frozen=True)
+class Student:
+    id: str
+    first_name: str | None = None
+    last_name: str | None = None
+    email: str | None = None
+    lms_user_id: str | None = None
+
+
+def read_roster(path: Path) -> list[Student]:
+    if path.stat().st_size > MAX_BYTES:
+        raise LabproofError(f"{path} is over {MAX_BYTES >> 20} MiB, too large for a roster.")
+    try:
+        text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
+        rows, columns = _table(text)
+        return _students(rows, columns)
+    except UnicodeDecodeError as error:
+        raise LabproofError(f"{path} is not UTF-8 text. Save it as “CSV UTF-8”.") from error
+    except (csv.Error, LabproofError) as error:
+        raise LabproofError(f"{path}: {error}") from error
+
+
+def _table(text: str) -> tuple[list[tuple[int, list[str]]], dict[str, int]]:
+    """The numbered rows from the heading on, split by the separator that shows most headings."""
+    candidates = []
+    for separator in ",;\t|":
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+        for start, (_, row) in enumerate(rows[:50]):
+            if "id" in (columns := _columns(row)):
+                candidates.append((len(columns), -start, rows, columns))
+    if not candidates:
+        raise LabproofError(
+            "no column of student ids was found. Put a heading such as id, username or NetID "
+            "above that column, and save the file as “CSV UTF-8”."
+        )
+    _, start, rows, columns = max(candidates, key=lambda candidate: candidate[:2])
+    return rows[-start:], columns
+
+
+def _columns(row: list[str]) -> dict[str, int]:
+    headings = [re.sub(r"[\W_]", "", cell.casefold()) for cell in row]
+    columns: dict[str, int] = {}
+    for field, names in _HEADINGS.items():
+        places = [headings.index(name) for name in names.split() if name in headings]
+        if places and places[0] not in columns.values():
+            columns[field] = places[0]
+    return columns
+
+
+def _students(rows: list[tuple[int, list[str]]], columns: dict[str, int]) -> list[Student]:
+    (_, heading), *body = rows
+    students: dict[str, Student] = {}
+    for line, row in body:
+        values = {field: row[place] for field, place in columns.items() if place < len(row)}
+        name = values.pop("name", "")
+        if not any(row) or row == heading or name.casefold() in _NOT_STUDENTS:
+            continue
+        if any(row[len(heading) :]):
+            raise LabproofError(
+                f"line {line} has more cells than the heading. Put quotes around a name that "
+                "holds the separator."
+            )
+        identifier = values.pop("id", "")
+        if not _USABLE_ID.fullmatch(identifier):
+            raise LabproofError(
+                f"line {line} has the id {identifier[:60]!r}. Give each student an id of letters, "
+                "digits and . _ - @, and delete rows that are not students."
+            )
+        if name and not (values.get("first_name") or values.get("last_name")):
+            last, comma, first = name.rpartition(",")
+            is_suffix = first.strip().rstrip(".").upper() in ("JR", "SR", "II", "III", "IV")
+            split = comma and not is_suffix
+            values |= {
+                "last_name": last if split else name,
+                "first_name": first.strip() * bool(split),
+            }
+        student = Student(identifier, **{field: value or None for field, value in values.items()})
+        if students.setdefault(fold(identifier), student) != student:
+            raise LabproofError(f"line {line} gives the id {identifier!r} to a second student.")
+    if not students:
+        raise LabproofError("there are no students under the heading. Add a row for each.")
+    return list(students.values())

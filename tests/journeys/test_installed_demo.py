@@ -1,0 +1,35 @@
+"""The built wheel, installed outside the checkout, runs the demo."""
+
+import json
+import site
+import sys
+from pathlib import Path
+
+from labproof import kit
+from support.commands import shell
+
+
+def test_demo_from_a_wheel(tmp_path):
+    shell(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", kit.ROOT)
+    shell(sys.executable, "-m", "venv", "--without-pip", "env")
+    # Borrow the dependencies, but not the editable labproof: a .pth file's own are not followed.
+    (packages,) = tmp_path.glob("env/lib/*/site-packages")
+    (wheel,) = tmp_path.glob("dist/*.whl")
+    shell(sys.executable, "-m", "pip", "--python", "env/bin/python", "install", "--no-deps", wheel)
+    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    found = shell("env/bin/python", "-c", "from labproof import kit; print(kit.ROOT)").stdout
+    assert Path(found.strip()).is_relative_to(packages.resolve())
+
+    command = tmp_path / "env/bin/labproof"
+    table = shell(command, "demo", "course", env={"COLUMNS": "200"}).stdout
+    rows = json.loads(shell(command, "export", "--format", "json", cwd="course").stdout)
+    assert {row["student"]: (row["status"], row["score"], row["reasons"][0]) for row in rows} == {
+        "honest1": ("graded", 20, "The recomputation agrees."),
+        "dummy1": ("graded", 12, "The proof is for the dummy input."),
+        "copied1": ("graded", 12, "The proof is for another student id."),
+        "edited1": ("graded", 12, "The outputs are not what the model gives for these inputs."),
+        "invented1": ("graded", 12, "The outputs are not what the model gives for these inputs."),
+        "absent1": ("missing", None, "Nothing was handed in."),
+    }
+    assert all(row["reasons"][0] in table for row in rows)
+    assert Path("course/feedback/honest1/minilm/minilm-homework.html").is_file()

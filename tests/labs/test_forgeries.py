@@ -1,0 +1,11 @@
+from collections import Counter
+
+from support.forgeries import FORGERIES, PRECISIONS, verdicts
+
+CASES = 500
+
+
+def test_every_honest_proof_is_verified_and_every_forged_one_rejected():
+    counts = {kind: Counter(v.outcome for v in found) for kind, found in verdicts(CASES).items()}
+    honest = {kind: {"verified": CASES} for kind in PRECISIONS}
+    assert counts == honest | {kind: {"rejected": CASES} for kind in FORGERIES}

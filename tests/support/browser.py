@@ -1,0 +1,49 @@
+"""A real JupyterLab on loopback, and a real Chromium."""
+
+import json
+import os
+import subprocess
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+from support.commands import program, wait_until
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@contextmanager
+def chromium(**page_options):
+    path = program("chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
+        page = browser.new_page(**{"viewport": {"width": 1280, "height": 1000}} | page_options)
+        page.set_default_timeout(180_000)
+        yield page
+        browser.close()
+
+
+@contextmanager
+def jupyterlab(folder, scratch):
+    """Starts `labproof lab`, and yields a function from a path to its address."""
+    runtime = scratch / "runtime"
+    private = ("JUPYTER_CONFIG_DIR", "JUPYTERLAB_WORKSPACES_DIR", "JUPYTERLAB_SETTINGS_DIR")
+    env = os.environ | {name: str(scratch / name) for name in private}
+    options = [
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        "--LabApp.expose_app_in_browser=True",
+        "--LabApp.news_url=",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    server = subprocess.Popen(
+        ["labproof", "lab", folder, *options], env=env | {"JUPYTER_RUNTIME_DIR": str(runtime)}
+    )
+    try:
+        wait_until(lambda: list(runtime.glob("jpserver-*-open.html")))
+        info = json.loads(next(runtime.glob("jpserver-*.json")).read_text())
+        yield lambda path: f"{info['url']}{path}?token={info['token']}"
+    finally:
+        server.terminate()
+        server.wait(60)

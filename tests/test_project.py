@@ -1,0 +1,64 @@
+import ast
+import sys
+from pathlib import Path
+
+import build_notebooks
+import pytest
+
+from labproof import kit
+from labproof.course.workspace import fill_workspace
+from labproof.errors import LabproofError
+from labproof.settings import find_course
+from support.commands import shell
+
+LAYERS = {"cli": 3, "autograde": 2, "course": 2, "sites": 2, "labs": 2, "settings": 1, "proof": 0}
+
+
+def test_notebooks_match_their_sources():
+    stale = [path for path, text in build_notebooks.generated().items() if path.read_text() != text]
+    assert not stale, "run scripts/build_notebooks.py"
+
+
+def test_students_get_no_solution_or_hidden_test():
+    fill_workspace(Path("work"))
+    texts = [path.read_text() for path in Path("work").rglob("*.ipynb")]
+    assert len(texts) >= 3
+    assert not any("BEGIN SOLUTION" in text or "HIDDEN TESTS" in text for text in texts)
+
+
+def test_opening_the_labs_again_keeps_a_students_work():
+    fill_workspace(Path("work"))
+    Path("work/labs/minilm.ipynb").write_text("mine")
+    fill_workspace(Path("work"))
+    assert Path("work/labs/minilm.ipynb").read_text() == "mine"
+
+
+def test_help_loads_neither_torch_nor_jupyter():
+    loaded = shell(sys.executable, "-X", "importtime", "-m", "labproof", "--help").stderr
+    assert "labproof.cli" in loaded
+    assert not [name for name in ("torch", "jupyter", "nbformat", "IPython") if name in loaded]
+
+
+def test_imports_point_one_way():
+    package = kit.ROOT / "src/labproof"
+    for path in package.rglob("*.py"):
+        layer = LAYERS.get(path.relative_to(package).parts[0].removesuffix(".py"), 3)
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("labproof."):
+                assert LAYERS.get(node.module.split(".")[1], 0) <= layer, (path, node.module)
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ("term = 2027", "text in quotes"),
+        ('trem = "x"', "Did you mean 'term'"),
+        ("format = 2", "Upgrade labproof"),
+        ("[credit]\nverified = 8", "from 0 to 1"),
+        ("term = spring", "line 1"),
+    ],
+)
+def test_a_mistake_in_the_course_file_is_named(text, says):
+    Path("labproof.toml").write_text(text + "\n")
+    with pytest.raises(LabproofError, match=says):
+        find_course(Path("deep/inside"))
