@@ -17,6 +17,7 @@ def test_demo_from_a_wheel(tmp_path):
     (wheel,) = tmp_path.glob("dist/*.whl")
     shell(sys.executable, "-m", "pip", "--python", "env/bin/python", "install", "--no-deps", wheel)
     (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    Path("env/share").symlink_to(Path(sys.prefix, "share"))
     found = shell("env/bin/python", "-c", "from labproof import kit; print(kit.ROOT)").stdout
     assert Path(found.strip()).is_relative_to(packages.resolve())
 

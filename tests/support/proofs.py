@@ -11,7 +11,7 @@ TIMINGS = {"median_ms": 12.345, "max_ms": 20.5, "runs": 5}
 def minilm_proof(student, a="The cat sat on the mat.", b="A dog slept.", outputs=None, **course):
     who = Identity(student, **course)
     if outputs is None:
-        outputs = embed([a, b, minilm.drawn_sentence(who)], 128)
+        outputs = embed((a, b, minilm.drawn_sentence(who)), 128)
     inputs = minilm.proof_inputs(a, b, 128)
     return minilm.LAB.prove(who, inputs, outputs, backend="cpu fp32", measured=TIMINGS)
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
-from jupyter_client.kernelspec import NoSuchKernel, get_kernel_spec
+from jupyter_client.kernelspec import NoSuchKernel
+from jupyter_client.manager import KernelManager
 from nbgrader.exchange.default import Exchange
 from nbgrader.preprocessors import Execute
 from sqlalchemy import make_url
@@ -83,7 +84,7 @@ def plan_sandbox(options: LabProof, layout: Layout) -> Sandbox:
 def plan_runner(pool: Pool, sandbox: Sandbox, template: Template, execute: Execute) -> Runner:
     name = execute.kernel_name or template.kernelspec.get("name", "python3")
     try:
-        spec = get_kernel_spec(name)
+        spec: Any = KernelManager(kernel_name=name).kernel_spec  # which knows the alias "python"
     except NoSuchKernel:
         raise LabproofError(
             f"{template.name} needs kernel {name!r}, which is not installed here. "

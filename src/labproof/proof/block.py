@@ -21,7 +21,7 @@ FORMAT = 1
 BEGIN = "BEGIN LABPROOF"
 END = "END LABPROOF"
 COLUMNS = 72
-MAX_CHARACTERS = 100_000
+MAX_CHARACTERS = 60_000
 # One character for each hexadecimal digit, chosen to look unlike each other.
 ALPHABET = "ACDEFHKMNPRTWX34"
 
@@ -55,17 +55,16 @@ def render(proof: Proof) -> str:
     payload = _HEADER.pack(_checksum(body, proof.digest), len(proof.digest))
     payload += proof.digest + _record_spaces(body)
     code = payload.hex().translate(str.maketrans(_HEX, ALPHABET))
+    if len(body + code) > MAX_CHARACTERS // 3:  # leaves room for quoting and prefixes
+        raise LabproofError(
+            f"The proof would be over {MAX_CHARACTERS // 3:,} characters. Use shorter inputs."
+        )
 
     lines = [f"{BEGIN} {FORMAT}"]
     for group in groups:
         lines += _fill((f'{name} "{value}"' for name, value in group.items()), "  ")
     lines += _fill((code[start : start + 8] for start in range(0, len(code), 8)), " ")
-    text = "\n".join([*lines, END])
-    if len(text) > MAX_CHARACTERS // 2:  # leaves room for quoting and prefixes
-        raise LabproofError(
-            f"The proof would be over {MAX_CHARACTERS // 2:,} characters. Use shorter inputs."
-        )
-    return text
+    return "\n".join([*lines, END])
 
 
 def parse(inside: str) -> Proof:

@@ -24,14 +24,14 @@ class ChildKernel(AsyncKernelManager):
     def has_kernel(self) -> bool:
         return True
 
-    async def is_alive(self) -> bool:  # type: ignore[override]
-        with suppress(ChildProcessError):
-            # As process 1 of the sandbox we also inherit its orphans, and must reap them.
-            while (ended := os.waitpid(-1, os.WNOHANG)[0]) != self.pid:
-                if not ended:
-                    return True
-            self.pid = 0
-        return False
+    async def _async_is_alive(self) -> bool:
+        # As process 1 of the sandbox we also inherit its orphans, and must reap them.
+        while self.pid and (ended := os.waitpid(-1, os.WNOHANG)[0]):
+            if ended == self.pid:
+                self.pid = 0
+        return bool(self.pid)
+
+    is_alive = _async_is_alive
 
     async def interrupt_kernel(self) -> None:  # type: ignore[override]
         if self.pid:

@@ -1,6 +1,5 @@
 """The grader's own computation of a `minilm` proof: fp32, on the CPU."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -24,17 +23,18 @@ MODEL = Model(
 TOLERANCE = 0.03
 
 
-def embed(sentences: Sequence[str], seq_len: int, model: Model = MODEL) -> NDArray[np.float32]:
-    """The mean token vector of each sentence. Run one at a time, none needs padding."""
+@lru_cache(maxsize=16)  # one proof often stands in several files
+def embed(sentences: tuple[str, ...], seq_len: int, model: Model = MODEL) -> NDArray[np.float32]:
+    """The mean token vector of each sentence. Padding changes nothing, so there is little."""
     import torch
 
     tokenizer, encoder = _load(model)
-    rows = []
+    batch = tokenizer(
+        list(sentences), padding=True, truncation=True, max_length=seq_len, return_tensors="pt"
+    )
+    mask = batch["attention_mask"].unsqueeze(-1)
     with torch.inference_mode():
-        for sentence in sentences:
-            batch = tokenizer(sentence, truncation=True, max_length=seq_len, return_tensors="pt")
-            rows.append(encoder(**batch)[0][0].mean(dim=0).numpy())
-    return np.stack(rows)
+        return np.asarray((encoder(**batch)[0] * mask).sum(dim=1) / mask.sum(dim=1))
 
 
 def recompute(proof: Proof) -> Verdict:
@@ -56,7 +56,7 @@ def recompute(proof: Proof) -> Verdict:
             found="the two sentences that the lab starts with",
             next_step="set sentence_a and sentence_b to your own words and run the lab again",
         )
-    outputs = embed([*sentences, proof.drawn], seq_len, MODEL.at(proof.revision))
+    outputs = embed((*sentences, proof.drawn), seq_len, MODEL.at(proof.revision))
     return compare(proof, outputs, TOLERANCE)
 
 
