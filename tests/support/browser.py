@@ -3,8 +3,9 @@
 import json
 import os
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+import psutil
 from playwright.sync_api import sync_playwright
 
 from support.commands import program, wait_until
@@ -18,7 +19,7 @@ def chromium(**page_options):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=QUIET)
         page = browser.new_page(**{"viewport": {"width": 1280, "height": 1000}} | page_options)
-        page.set_default_timeout(180_000)
+        page.set_default_timeout(60_000)
         yield page
         browser.close()
 
@@ -31,6 +32,7 @@ def jupyterlab(folder, scratch):
     env = os.environ | {name: str(scratch / name) for name in private}
     options = [
         "--no-browser",
+        "--log-level=ERROR",
         "--allow-root",
         "--ip=127.0.0.1",
         "--LabApp.expose_app_in_browser=True",
@@ -45,5 +47,8 @@ def jupyterlab(folder, scratch):
         info = json.loads(next(runtime.glob("jpserver-*.json")).read_text())
         yield lambda path: f"{info['url']}{path}?token={info['token']}"
     finally:
-        server.terminate()
-        server.wait(60)
+        # Not SIGTERM: jupyter_server can hang on it while it is still busy starting.
+        for process in [psutil.Process(server.pid), *psutil.Process(server.pid).children(True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        server.wait()
