@@ -3,7 +3,7 @@
 import getpass
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ class Course:
     name: str = DEFAULT_COURSE
     term: str = DEFAULT_TERM
     credit: Mapping[str, float] = field(default_factory=DEFAULT_CREDIT.copy)
+    models: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by lab
 
     def identity(self, student: str) -> Identity:
         return Identity(student.strip(), self.name, self.term)
@@ -61,7 +62,7 @@ def _parse(table: dict[str, Any]) -> Course:
             f"its format is {table['format']!r}, and this labproof reads {FORMAT}. "
             "Upgrade labproof."
         )
-    _only_known(table, ["format", "course", "term", "credit"])
+    _only_known(table, ["format", "course", "term", "credit", "models"])
     name, term = table.get("course", DEFAULT_COURSE), table.get("term", DEFAULT_TERM)
     for key, value in (("course", name), ("term", term)):
         if not isinstance(value, str) or not value.strip():
@@ -73,7 +74,13 @@ def _parse(table: dict[str, Any]) -> Course:
     for verdict, share in credit.items():
         if type(share) not in (int, float) or not 0 <= share <= 1:
             raise LabproofError(f"credit.{verdict} is {share!r}; give a share from 0 to 1.")
-    return Course(name.strip(), term.strip(), DEFAULT_CREDIT | credit)
+    models = table.get("models", {})
+    if not isinstance(models, dict) or not all(
+        isinstance(names, list) and all(isinstance(each, str) and each.strip() for each in names)
+        for names in models.values()
+    ):
+        raise LabproofError('[models] takes a list for each lab, such as minilm = ["bert_tiny"].')
+    return Course(name.strip(), term.strip(), DEFAULT_CREDIT | credit, models)
 
 
 def _only_known(table: dict[str, Any], keys: list[str]) -> None:

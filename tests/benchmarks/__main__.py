@@ -9,8 +9,12 @@ from labproof.labs.shared.machine import usable_cores
 NAMES = ("grading", "forgeries", "reading", "screenshots")
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}; default all")
-parser.add_argument("--stock-sample", type=int, default=20, help="submissions that stock is timed on")
+parser.add_argument(
+    "names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}; default all"
+)
+parser.add_argument(
+    "--stock-sample", type=int, default=20, help="submissions that stock is timed on"
+)
 arguments = parser.parse_args()
 if set(arguments.names) - set(NAMES) or arguments.stock_sample < 3:
     parser.error(f"choose from {', '.join(NAMES)}, and a sample of 3 or more")

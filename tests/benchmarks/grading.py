@@ -27,7 +27,7 @@ def embed(text):
     with torch.no_grad():
         return model(**tokenizer(text, return_tensors="pt"))[0][0].{}(0)
 """
-SIMILAR = "torch.cosine_similarity(embed('A cat sits.'), embed('A kitten rests.'), dim=0)"
+MEAN = "model(**tokenizer('A cat sits.', return_tensors='pt'))[0].mean(1)[0]"
 # The cells of each kind of homework, and the right and wrong answers that students take turns at.
 WORK = {
     "minilm": (
@@ -35,7 +35,7 @@ WORK = {
             locked("load", LOAD),
             answer("code", POOL.format("mean")),
             check("shape", "assert embed('Hello.').shape == (384,)", 1),
-            check("meaning", f"assert 0.5 < {SIMILAR} < 0.8", 2),
+            check("meaning", f"assert embed('A cat sits.').allclose({MEAN}, atol=1e-4)", 2),
         ],
         [POOL.format("mean"), POOL.format("mean"), POOL.format("amax")],
     ),

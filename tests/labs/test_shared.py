@@ -12,7 +12,6 @@ from labproof.errors import LabproofError
 from labproof.labs.minilm import LAB, MODEL, input_warnings
 from labproof.labs.shared.backends import choose_backend
 from labproof.labs.shared.form import HEADLESS_VARIABLE, Form
-from labproof.proof.identity import Identity
 from support.commands import labproof, shell
 from support.proofs import minilm_proof, parsed
 
@@ -56,7 +55,7 @@ def test_a_proof_is_recomputed_at_the_revision_that_it_names(tmp_path, monkeypat
     shutil.copytree(MODEL.fetch(), snapshots / revision)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    assert LAB.expected_of(Identity("ada")).verify(replace(proof, revision=revision)).accepted
+    assert LAB.expected_of("ada").verify(replace(proof, revision=revision)).accepted
 
 
 def test_doctor_gives_the_fix_for_an_empty_cache_offline(tmp_path):

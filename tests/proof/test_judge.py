@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labproof.proof.block import render
-from labproof.proof.evidence import MAX_FILE_BYTES, read_notebook
+from labproof.proof.files.notebook import notebook_documents
+from labproof.proof.files.walk import MAX_FILE_BYTES
 from support.commands import labproof
 from support.proofs import minilm_proof, parsed, setup_proof
 
@@ -109,7 +110,20 @@ def test_a_block_printed_in_pieces_in_a_notebook():
     assert check(json.dumps({"cells": [{"outputs": outputs}]}))[1] == "verified"
 
 
-keys = st.sampled_from(["source", "outputs", "name", "text", "data", "text/plain", "stdout"])
+keys = st.sampled_from(
+    [
+        "source",
+        "outputs",
+        "name",
+        "text",
+        "data",
+        "text/plain",
+        "stdout",
+        "metadata",
+        "attachments",
+        "ename",
+    ]
+)
 shapes = st.recursive(
     st.none() | st.integers() | keys, lambda inner: st.lists(inner) | st.dictionaries(keys, inner)
 )
@@ -117,7 +131,7 @@ shapes = st.recursive(
 
 @given(shapes)
 def test_a_notebook_of_any_shape_is_read(cells):
-    assert read_notebook({"cells": cells}, "x").blocks == ()
+    assert not any(item.picture for item in notebook_documents({"cells": cells}, "x"))
 
 
 def test_inspect_shows_the_fields():

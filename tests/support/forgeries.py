@@ -34,7 +34,7 @@ def verdicts(count):
     for seed in range(count):
         for kind, (student, text) in _cases(seed, tokenizer, models).items():
             evidence = [Evidence("proof.txt", tuple(find_blocks(text)))]
-            found[kind].append(judge(evidence, LAB.expected_of(Identity(student))))
+            found[kind].append(judge(evidence, LAB.expected_of(student)))
     return found
 
 

@@ -99,7 +99,9 @@ def notebook(scratch, scale=1):
             nbformat.write(new_notebook(cells=[cell]), scratch / "work" / name)
             run("application:close-all")
             run("apputils:change-theme", theme=f"JupyterLab {theme}")
-            page.wait_for_selector(f"body[data-jp-theme-name='JupyterLab {theme}']", state="attached")
+            page.wait_for_selector(
+                f"body[data-jp-theme-name='JupyterLab {theme}']", state="attached"
+            )
             page.wait_for_selector("#jupyterlab-splash", state="detached")
             run(
                 "docmanager:open",

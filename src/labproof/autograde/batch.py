@@ -8,11 +8,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from nbgrader.api import Gradebook
 from sqlalchemy.exc import OperationalError
 from tqdm import tqdm
@@ -27,6 +26,7 @@ from labproof.autograde.pipeline import Pipeline
 from labproof.autograde.runner import Runner, plan_runner, plan_sandbox
 from labproof.autograde.submission import Submission
 from labproof.autograde.trial import Trial, code_of
+from labproof.autograde.twins import mark_twins
 from labproof.course.layout import Layout
 from labproof.course.records import Record, Records, State
 from labproof.errors import LabproofError
@@ -81,17 +81,22 @@ class _Batch:
         self._writer = Writer(book, name, pipeline.late_penalties, converter.create_student)
         self._homework = Homework.load(self._writer.assignment, converter, layout, self._options)
         self._records = Records(layout, name)
+        self._waiting: set[str] = set()
 
     def grade(self, students: list[str]) -> None:
         scored = self._writer.scored_students()
         due = [student for student in students if self._is_due(student, student in scored)]
         self.counts["skipped"] = len(students) - len(due)
-        if not due:
-            return
+        if due:
+            self._grade_due(due)
+        for student, waits in mark_twins(self._homework, self._records, self._writer).items():
+            (self._waiting.add if waits else self._waiting.discard)(student)
+        self.counts["to review"] = len(self._waiting)
+
+    def _grade_due(self, due: list[str]) -> None:
         # From here on a kill leaves these unfinished, so the next run takes them up.
         for student in due:
-            earlier = self._records.read(student) or Record(State.PENDING)
-            self._records.write(student, Record(State.PENDING, fingerprint=earlier.fingerprint))
+            self._records.reset(student)
         jobs = self._options.jobs or usable_cores()
         with ExitStack() as stack:
             folder = Path(
@@ -177,7 +182,8 @@ class _Batch:
             self._report(logging.WARNING, student, note)
         self.counts["graded"] += 1
         self.counts["repaired"] += bool(submission.notes)
-        self.counts["to review"] += waiting
+        if waiting:
+            self._waiting.add(student)
         self._done(submission)
 
     @contextmanager
@@ -193,10 +199,7 @@ class _Batch:
             if not isinstance(error, LabproofError):
                 first_line = cause.partition("\n")[0][:300]
                 cause = f"{type(error).__name__}: {first_line}. Run with --debug for the traceback."
-            earlier = self._records.read(submission.student) or Record(State.ERROR)
-            self._records.write(
-                submission.student, replace(earlier, state=State.ERROR, notes=(cause,), verdicts={})
-            )
+            self._records.reset(submission.student, State.ERROR, (cause,))
             self._writer.mark_failed(submission.student)
             submission.withdraw()
             self._report(logging.ERROR, submission.student, cause)
@@ -222,8 +225,7 @@ class _Batch:
 
 @contextmanager
 def _only_grader(layout: Layout, log: logging.Logger) -> Iterator[None]:
-    layout.own_folder.mkdir(exist_ok=True)
-    lock = FileLock(layout.own_folder / "grading.lock")
+    lock = layout.lock()
     try:
         lock.acquire(blocking=False)
     except Timeout:

@@ -1,4 +1,4 @@
-"""Feedback pages that can keep the hidden tests hidden."""
+"""Feedback pages that keep hidden tests, and the secrets in a pasted log, out of sight."""
 
 from typing import Any
 
@@ -6,7 +6,10 @@ from nbconvert.exporters import HTMLExporter
 from nbgrader.preprocessors import ClearHiddenTests
 from nbgrader.utils import is_grade
 
+from labproof.autograde.notebooks import grade_id
 from labproof.autograde.options import LabProof
+from labproof.autograde.template import PROOF_PREFIX
+from labproof.proof.masking import mask
 
 
 class FeedbackExporter(HTMLExporter):
@@ -18,11 +21,25 @@ class FeedbackExporter(HTMLExporter):
                 if _is_test(cell) and clear.begin_test_delimeter in cell.source:
                     clear.preprocess_cell(cell, {}, 0)
                     _drop_tracebacks(cell)
+        if any(grade_id(cell).startswith(PROOF_PREFIX) for cell in nb.cells):
+            for cell in nb.cells:
+                _mask_pasted_text(cell)
         return super().from_notebook_node(nb, resources, **kw)
 
 
 def _is_test(cell: Any) -> bool:
     return bool(cell.cell_type == "code" and not cell.metadata.nbgrader.get("solution"))
+
+
+def _mask_pasted_text(cell: Any) -> None:
+    cell.source = mask(cell.source)
+    for output in cell.get("outputs", []):
+        if "text" in output:
+            output.text = mask(output.text)
+        if "traceback" in output:
+            output.traceback = list(map(mask, output.traceback))
+        if "text/plain" in output.get("data", {}):
+            output.data["text/plain"] = mask(output.data["text/plain"])
 
 
 def _drop_tracebacks(cell: Any) -> None:

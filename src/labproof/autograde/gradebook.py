@@ -10,6 +10,7 @@ from sqlalchemy import exists, select
 from sqlalchemy.orm import selectinload
 
 from labproof.autograde.scoring import CellGrade
+from labproof.autograde.template import PROOF_PREFIX
 from labproof.errors import LabproofError
 
 
@@ -58,7 +59,7 @@ class Writer:
         )
         return set(self._db.scalars(query))
 
-    def enrol(self, student: str) -> None:
+    def _enrol(self, student: str) -> None:
         if self._db.scalar(select(exists().where(api.Student.id == student))):
             return
         if not self._create_student:
@@ -71,25 +72,36 @@ class Writer:
         self, student: str, timestamp: datetime | None, notebooks: Mapping[str, NotebookGrades]
     ) -> bool:
         """Returns whether any cell is left for a person to grade."""
-        self.enrol(student)
+        self._enrol(student)
         submission = self._find(student) or self._add(student)
         submission.timestamp = timestamp or submission.timestamp
-        late = 0.0
-        if submission.timestamp and self._due:
-            due = self._due + (submission.extension or timedelta())
-            late = (submission.timestamp - due).total_seconds()
         for stored in submission.notebooks:
             if result := notebooks.get(self._notebooks[stored.notebook_id]):
                 self._fill(stored, result)
-                if self._late_penalties:
-                    stored.late_submission_penalty = self._penalty(student, stored, late)
-        waiting = any(
-            grade.auto_score is None and grade.manual_score is None
-            for stored in submission.notebooks
-            for grade in stored.grades
-        )
-        self._db.commit()
-        return waiting
+                self._apply_late_penalty(submission, stored)
+        return self._commit(submission)
+
+    def revise(self, student: str, cell: str, revised: CellGrade) -> bool:
+        """Change one answer's automatic grade. Returns as `save` does."""
+        submission, stored, grade, comment = self._answer(student, cell)
+        grade.auto_score, comment.auto_comment = revised.score, revised.comment
+        grade.needs_manual_grade = grade.auto_score is None and grade.manual_score is None
+        self._apply_late_penalty(submission, stored)
+        return self._commit(submission)
+
+    def decide(self, student: str, cell: str, share: float, said: str) -> None:
+        """Grade one answer by hand, as Formgrader would."""
+        submission, stored, grade, comment = self._answer(student, cell)
+        grade.manual_score, comment.manual_comment = share * grade.max_score, said
+        grade.needs_manual_grade = False
+        self._apply_late_penalty(submission, stored)
+        self._commit(submission)
+
+    def decision(self, student: str, cell: str) -> str:
+        *_, grade, comment = self._answer(student, cell)
+        if grade.manual_score is None:
+            return ""
+        return str(comment.manual_comment or f"Given {grade.manual_score:g} by hand.")
 
     def mark_failed(self, student: str) -> None:
         """An older grade is kept, but flagged, so that Formgrader does not show it as settled."""
@@ -112,6 +124,25 @@ class Writer:
             )
         )
         return self._db.scalars(query).one_or_none()
+
+    def _answer(self, student: str, cell: str) -> tuple[Any, Any, Any, Any]:
+        submission = self._find(student)
+        for stored in submission.notebooks if submission else ():
+            graded, commented = (
+                self._graded[stored.notebook_id],
+                self._commented[stored.notebook_id],
+            )
+            for grade in stored.grades:
+                if graded[grade.cell_id] == cell:
+                    comment = next(c for c in stored.comments if commented[c.cell_id] == cell)
+                    return submission, stored, grade, comment
+        raise LabproofError(f"The gradebook has no {cell} for {student}. Grade them with --force.")
+
+    def _commit(self, submission: Any) -> bool:
+        grades = [grade for stored in submission.notebooks for grade in stored.grades]
+        waiting = any(grade.auto_score is None and grade.manual_score is None for grade in grades)
+        self._db.commit()
+        return waiting
 
     def _add(self, student: str) -> Any:
         notebooks = [
@@ -136,20 +167,26 @@ class Writer:
                 grade.manual_score = None
             if name in result.cells:
                 grade.auto_score = result.cells[name].score
-                # As in nbgrader, a regrade asks for a second look at a grade given by hand.
-                grade.needs_manual_grade = (
-                    grade.manual_score is not None or grade.auto_score is None
-                )
+                if grade.manual_score is None:
+                    grade.needs_manual_grade = grade.auto_score is None
+                else:  # nbgrader asks for a second look, but a decision on a proof stands
+                    grade.needs_manual_grade = not name.startswith(PROOF_PREFIX)
         for comment in stored.comments:
             name = self._commented[stored.notebook_id][comment.cell_id]
             if name in result.outdated:
                 comment.manual_comment = None
             comment.auto_comment = result.cells.get(name, CellGrade()).comment
 
-    def _penalty(self, student: str, stored: Any, seconds_late: float) -> float | None:
-        if seconds_late <= 0:
-            return None
-        self._db.flush()
-        score = float(stored.score)
-        penalty = self._late_penalties.late_submission_penalty(student, score, seconds_late)
-        return None if penalty is None else min(max(float(penalty), 0.0), score)
+    def _apply_late_penalty(self, submission: Any, stored: Any) -> None:
+        if not self._late_penalties:
+            return
+        stored.late_submission_penalty = None
+        if not (submission.timestamp and self._due):
+            return
+        late = submission.timestamp - self._due - (submission.extension or timedelta())
+        if late > timedelta():
+            self._db.flush()
+            score, student = float(stored.score), submission.student_id
+            plugin = self._late_penalties.late_submission_penalty
+            if (penalty := plugin(student, score, late.total_seconds())) is not None:
+                stored.late_submission_penalty = min(max(float(penalty), 0.0), score)

@@ -11,10 +11,10 @@ from nbgrader.utils import find_all_files
 
 from labproof.autograde.notebooks import grade_id
 from labproof.autograde.options import LabProof
-from labproof.autograde.sandbox.copying import copy_files
 from labproof.autograde.template import Template, load_template
 from labproof.course.layout import Layout
 from labproof.errors import LabproofError
+from labproof.proof.files.listing import copy_files
 from labproof.settings import Course, find_course
 
 

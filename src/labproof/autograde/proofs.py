@@ -1,26 +1,63 @@
-"""Grading a notebook's proof cells. This runs in the grader, out of student code's reach."""
+"""Grading a submission's proof. This runs in the grader, out of student code's reach."""
 
+import filecmp
+import hashlib
+import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self
 
+from labproof.autograde.homework import Homework
 from labproof.autograde.scoring import CellGrade
 from labproof.autograde.template import CellTemplate
 from labproof.autograde.text import plain
 from labproof.labs import find_lab
-from labproof.proof.evidence import Evidence, read_file
+from labproof.proof.evidence import examine
+from labproof.proof.files.notebook import notebook_documents
+from labproof.proof.files.walk import documents_in
 from labproof.proof.judge import judge
 from labproof.proof.verdict import Verdict
 from labproof.settings import Course
 
 
-def read_evidence(folder: Path, names: Sequence[str]) -> list[Evidence]:
-    return [read_file(folder / name, name) for name in names]
+@dataclass(frozen=True)
+class HandedIn:
+    """The files that a proof can be in: the student's own, as submitted."""
+
+    folder: Path
+    names: Sequence[str]
+
+    @classmethod
+    def of(cls, homework: Homework, folder: Path, names: Sequence[str]) -> Self:
+        source = homework.layout.folder("source", ".", homework.name)
+        # A sample log that came with the homework is not the student's evidence.
+        given = (name for name in names if name in homework.source_files)
+        same = {name for name in given if filecmp.cmp(source / name, folder / name, shallow=False)}
+        return cls(folder, sorted(set(names) - same))
+
+    def fingerprint(self, submitted_at: object) -> str:
+        digest = hashlib.sha256(str(submitted_at).encode())
+        for name in self.names:
+            with (self.folder / name).open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()
+
+    def verdict(self, lab: str, student: str, course: Course, executed: Any | None) -> Verdict:
+        """`executed` is the notebook after grading, which may have printed a proof itself."""
+        printed = {
+            "cells": [{"outputs": c.get("outputs")} for c in executed.cells] if executed else []
+        }
+        rerun = itertools.islice(notebook_documents(printed, "the grader's run of the .ipynb"), 1)
+        documents = itertools.chain(documents_in(self.folder, self.names), rerun)
+        return judge(examine(documents), find_lab(lab).expected_of(student, course))
 
 
-def grade_proof(
-    cell: CellTemplate, evidence: Sequence[Evidence], course: Course, student: str
-) -> tuple[Verdict, CellGrade]:
-    verdict = judge(evidence, find_lab(cell.proof_lab).expected_of(course.identity(student)))
+def holds_evidence(folder: Path, name: str) -> bool:
+    return any(item.kind != "other" for item in examine(documents_in(folder, [name])))
+
+
+def proof_grade(cell: CellTemplate, verdict: Verdict, course: Course) -> CellGrade:
     share = course.credit.get(verdict.outcome)
     comment = f"{verdict.outcome}: " + "\n\n".join(map(plain, verdict.reasons))
-    return verdict, CellGrade(None if share is None else share * (cell.points or 0), comment)
+    return CellGrade(None if share is None else share * (cell.points or 0), comment)

@@ -1,8 +1,6 @@
 """One student's work, from their folder to an autograded one: prepare, run, score, publish."""
 
 import copy
-import filecmp
-import hashlib
 import re
 import shutil
 from dataclasses import dataclass, field
@@ -19,20 +17,17 @@ from labproof.autograde.kernels.job import Ran
 from labproof.autograde.matching import NOTEBOOK_NAME, find_homework
 from labproof.autograde.notebooks import grade_id
 from labproof.autograde.pipeline import Pipeline, apply
-from labproof.autograde.proofs import grade_proof, read_evidence
+from labproof.autograde.proofs import HandedIn, holds_evidence, proof_grade
 from labproof.autograde.repair import repair
 from labproof.autograde.runner import Runner
-from labproof.autograde.sandbox.copying import copy_files, list_files
 from labproof.autograde.scoring import CellGrade, score_notebook
 from labproof.autograde.template import Template
 from labproof.autograde.text import plain, verbatim
+from labproof.course.layout import RECEIPTS
 from labproof.errors import LabproofError
-from labproof.proof.block import BEGIN
-from labproof.proof.evidence import Evidence, read_notebook
+from labproof.proof.files.listing import copy_files, list_files
 from labproof.proof.verdict import Verdict
 
-# nbgrader's own files. Student code never gets them, so it cannot change them.
-_RECEIPTS = ("timestamp.txt", "submission_secret.txt")
 _NO_SPACE = re.compile(r"\[Errno 2[78]\]")
 
 
@@ -48,7 +43,7 @@ class Submission:
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     _notebooks: dict[str, Any] = field(default_factory=dict)
     _flagged: set[str] = field(default_factory=set)
-    _evidence: list[Evidence] = field(default_factory=list)
+    _handed_in: HandedIn | None = None
     _files: list[str] = field(default_factory=list)
 
     @property
@@ -64,7 +59,8 @@ class Submission:
         homework = self.homework
         self._list_files()
         self.timestamp = homework.layout.submitted_at(self.student, homework.name)
-        own = [name for name in self._files if name not in _RECEIPTS]
+        # Student code never gets the receipts, so it cannot change them.
+        own = [name for name in self._files if name not in RECEIPTS]
         self.stage.mkdir()
         copy_files(self.submitted, (n for n in own if not n.endswith(".ipynb")), self.stage)
         homework.copy_source_files(self.stage)
@@ -85,7 +81,8 @@ class Submission:
             homework.write_visible(notebook, template, self.stage)
             self._notebooks[template.name] = notebook
         if any(template.proof_cells for template in homework.wanted):
-            self._read_evidence(own)
+            self._handed_in = HandedIn.of(homework, self.submitted, own)
+            self.fingerprint = self._handed_in.fingerprint(self.timestamp)
 
     def run(self, runners: dict[str, Runner]) -> None:
         """The one step that may run in another thread."""
@@ -104,24 +101,21 @@ class Submission:
     def score(self, earlier_fingerprint: str) -> dict[str, NotebookGrades]:
         results = {}
         for template in self.homework.wanted:
-            name, evidence = template.name, self._evidence
+            name, course, notebook = template.name, self.homework.course, None
             if name in self._notebooks:
                 steps, resources = self.pipeline.before_scoring, self._resources(template)
                 notebook = self._notebooks[name] = apply(steps, self._notebooks[name], resources)
                 nbformat.validate(notebook, relax_add_props=True)
                 cells = score_notebook(notebook, template)
-                if template.proof_cells:
-                    evidence = [
-                        *evidence,
-                        read_notebook(notebook, f"{name}.ipynb, as the grader ran it"),
-                    ]
             else:
                 cells = dict.fromkeys(template.cells, CellGrade(0.0))
                 if template.proof_cells:  # the feedback needs a page to show the verdict on
                     self._notebooks[name] = _stand_in(template)
             for cell in template.proof_cells:
-                graded = grade_proof(cell, evidence, self.homework.course, self.student)
-                self.verdicts[cell.proof_lab], cells[cell.name] = graded
+                assert self._handed_in
+                verdict = self._handed_in.verdict(cell.proof_lab, self.student, course, notebook)
+                self.verdicts[cell.proof_lab] = verdict
+                cells[cell.name] = proof_grade(cell, verdict, course)
             self.notes += [grade.note for grade in cells.values() if grade.note]
             is_new = earlier_fingerprint not in ("", self.fingerprint)
             outdated = [cell.name for cell in template.proof_cells if is_new]
@@ -136,9 +130,9 @@ class Submission:
                 _annotate(notebook, template, self.notes)
                 text = nbformat.v4.writes(notebook) + "\n"
                 (self.stage / f"{template.name}.ipynb").write_text(text, encoding="utf-8")
-        for name in _RECEIPTS:
+        for name in RECEIPTS:
             (self.stage / name).unlink(missing_ok=True)
-        copy_files(self.submitted, (name for name in _RECEIPTS if name in self._files), self.stage)
+        copy_files(self.submitted, (name for name in RECEIPTS if name in self._files), self.stage)
         self.withdraw()
         self.autograded.mkdir(parents=True, exist_ok=True)
         for entry in self.stage.iterdir():
@@ -164,7 +158,7 @@ class Submission:
                 "c.LabProof.submission_mb."
             )
         for name in listing.skipped:
-            if (NOTEBOOK_NAME.search(name) and "/" not in name) or name in _RECEIPTS:
+            if (NOTEBOOK_NAME.search(name) and "/" not in name) or name in RECEIPTS:
                 raise LabproofError(
                     f"{name} is a link to outside the submission. Ask for the file."
                 )
@@ -179,11 +173,7 @@ class Submission:
         missing = [each for each in homework.wanted if each.name not in matched]
         known = {*matched.values(), *(f"{each.name}.ipynb" for each in homework.templates)}
         spare = [name for name in own if NOTEBOOK_NAME.search(name) and name not in known]
-        spare = (
-            [n for n in spare if not read_evidence(self.submitted, [n])[0].blocks]
-            if missing
-            else []
-        )
+        spare = [name for name in spare if missing and not holds_evidence(self.submitted, name)]
         nothing_to_grade = (
             not matched and homework.is_whole and not any(t.proof_cells for t in missing)
         )
@@ -192,22 +182,6 @@ class Submission:
                 f"{missing[0].name}.ipynb was not found among: {', '.join(own[:10]) or 'nothing'}. "
                 "Give the homework that name, or ask for it again."
             )
-
-    def _read_evidence(self, own: list[str]) -> None:
-        source = self.homework.layout.folder("source", ".", self.homework.name)
-        names = [
-            name
-            for name in own
-            if name not in self.homework.source_files
-            or not filecmp.cmp(source / name, self.submitted / name, shallow=False)
-        ]
-        names = [name for name in names if not Path(name).name.startswith(".")]  # .DS_Store
-        self._evidence = read_evidence(self.submitted, names)
-        digest = hashlib.sha256()
-        for name in sorted(names):
-            with (self.submitted / name).open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        self.fingerprint = digest.hexdigest()
 
     def _resources(self, template: Template) -> dict[str, Any]:
         names = {
@@ -245,8 +219,9 @@ def _stand_in(template: Template) -> Any:
 def _annotate(notebook: Any, template: Template, notes: list[str]) -> None:
     proof_cells = [cell.name for cell in template.proof_cells]
     for cell in notebook.cells:
-        # Markdown would run a pasted block's lines together.
-        if grade_id(cell) in proof_cells and BEGIN in cell.source and not cell.get("attachments"):
+        # Markdown would run the lines of a pasted block or log together.
+        is_pasted = "\n" in cell.source.strip() and not re.search(r"```|!\[", cell.source)
+        if grade_id(cell) in proof_cells and is_pasted:
             cell.source = verbatim(cell.source)
     if notes:
         items = "".join(f"\n- {plain(note)}" for note in notes)

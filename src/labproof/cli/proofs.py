@@ -2,14 +2,11 @@
 
 import json
 import sys
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import click
 
 from labproof.errors import LabproofError
-from labproof.proof.record import Proof
 
 _file = click.argument("file", type=click.Path(path_type=Path))
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -19,31 +16,15 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @_file
 @_json
 def inspect(file: Path, as_json: bool) -> None:
-    """Show what the proof blocks in FILE say, without judging them."""
-    from labproof.proof.block import render
-    from labproof.proof.evidence import read_file
+    """Show what FILE holds: a proof, log, notebook, screenshot, PDF, archive or folder."""
+    from labproof.proof.evidence import read_path
     from labproof.proof.judge import unreadable
+    from labproof.proof.report import describe, report
 
-    evidence = read_file(file)
-    if evidence.unreadable:
-        raise LabproofError(" ".join(unreadable(evidence).reasons))
-    proofs = [found for found in evidence.blocks if isinstance(found, Proof)]
-    problems = [" ".join(item.reasons) for item in evidence.blocks if not isinstance(item, Proof)]
-    if not evidence.blocks:
-        state = "is empty" if evidence.empty else "holds no proof block"
-        problems.append(f"{file} {state}. A lab prints its proof in its last cell.")
-    if not as_json:
-        click.echo("\n\n".join([*map(render, proofs), *problems]))
-        return
-    report = {
-        "kind": "proof" if evidence.blocks else "other",
-        "groq_ips": [],
-        "last_run": "succeeded" if proofs else "none",
-        "handout_sample": False,
-        "proofs": [_describe(proof) for proof in proofs],
-        "problems": problems,
-    }
-    click.echo(json.dumps(report, indent=1))
+    evidence = read_path(file)
+    if all(item.unreadable for item in evidence):
+        raise LabproofError(" ".join(unreadable(evidence[0]).reasons))
+    click.echo(json.dumps(report(evidence), indent=1) if as_json else describe(evidence))
 
 
 @click.command()
@@ -57,23 +38,18 @@ def check(file: Path, assignment: str, student: str, as_json: bool) -> None:
     Exits 0 for verified or evidenced, 2 if FILE cannot be read, and otherwise 1.
     """
     from labproof.labs import find_lab
-    from labproof.proof.evidence import read_file
+    from labproof.proof.evidence import read_path
     from labproof.proof.judge import judge
     from labproof.settings import find_course
 
-    expected = find_lab(assignment).expected_of(find_course(Path.cwd()).identity(student))
-    evidence = read_file(file)
-    verdict = judge([evidence], expected)
+    expected = find_lab(assignment).expected_of(student, find_course(Path.cwd()))
+    evidence = read_path(file)
+    verdict = judge(evidence, expected)
     if as_json:
         click.echo(json.dumps({"verdict": verdict.outcome, "reasons": verdict.reasons}, indent=1))
     else:
         click.echo(f"{verdict.outcome}: " + "\n  ".join(verdict.reasons))
-    sys.exit(0 if verdict.accepted else 2 if evidence.unreadable else 1)
-
-
-def _describe(proof: Proof) -> dict[str, Any]:
-    fields = asdict(proof)
-    return {**fields.pop("who"), **fields, "digest": proof.digest.hex()}
+    sys.exit(0 if verdict.accepted else 2 if all(item.unreadable for item in evidence) else 1)
 
 
 COMMANDS = [inspect, check]

@@ -3,13 +3,11 @@
 import logging
 import shutil
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 from nbgrader.api import Gradebook
-from nbgrader.api import Student as StoredStudent
 from nbgrader.auth import Authenticator
 from nbgrader.converters import GenerateAssignment
 from nbgrader.coursedir import CourseDirectory
@@ -17,9 +15,11 @@ from traitlets.config import Config
 from traitlets.config.loader import PyFileConfigLoader
 
 from labproof import kit
+from labproof.course.enrolment import enrol
 from labproof.course.layout import CONFIG_FILE
 from labproof.course.roster import Student
 from labproof.errors import LabproofError
+from labproof.labs import all_labs
 from labproof.settings import COURSE_FILE, FORMAT, Course
 
 
@@ -41,8 +41,7 @@ def create_course(folder: Path, students: Sequence[Student] = ()) -> list[str]:
         nbgrader_step(GenerateAssignment, folder, name)
     coursedir = CourseDirectory(config=_config(folder))
     with Gradebook(coursedir.db_url, coursedir.course_id) as gradebook:
-        gradebook.db.add_all(StoredStudent(**asdict(student)) for student in students)
-        gradebook.db.commit()
+        enrol(gradebook, students)
     return homework
 
 
@@ -59,7 +58,9 @@ def nbgrader_step(kind: type, folder: Path, assignment: str, config: Config | No
 
 def _others(folder: Path) -> list[Path]:
     """All but what an instructor may well have put there first: a roster."""
-    return [path for path in folder.iterdir() if path.suffix.lower() not in (".csv", ".tsv")]
+    return [
+        path for path in folder.iterdir() if path.suffix.lower() not in (".csv", ".tsv", ".xlsx")
+    ]
 
 
 def _config(folder: Path) -> Config:
@@ -74,4 +75,8 @@ def _course_file(course: Course) -> str:
         f"{names}\n"
         "# The share of a proof's points that each verdict earns. A review waits for you.\n"
         + tomlkit.dumps({"credit": dict(course.credit)})
+        + "\n# For each lab, the models whose stock GroqFlow log counts as evidenced.\n"
+        + tomlkit.dumps(
+            {"models": {n: lab.groq_models for n, lab in all_labs().items() if lab.groq_models}}
+        )
     )

@@ -1,10 +1,9 @@
 """Each student's standing in each assignment, from the gradebook and the grading records."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from sqlalchemy import create_engine, make_url, text
+from sqlalchemy import create_engine, text
 from sqlalchemy.exc import SQLAlchemyError
 
 from labproof.course.layout import Layout
@@ -70,7 +69,7 @@ def standings(layout: Layout) -> list[Standing]:
             status, reason = _status(record, handed_in, cells, scored)
             if status in ("graded", "review") and handed_in and layout.resubmitted(student, name):
                 status, reason, record = "ungraded", "A newer submission is not graded yet.", None
-            verdicts = list(record.verdicts.values()) if record else []
+            verdicts = list(record.standing_verdicts.values()) if record else []
             reasons = [reason] * bool(reason) + list(record.notes if record else ())
             rows.append(
                 Standing(
@@ -103,21 +102,14 @@ def _status(record: Record | None, handed_in: bool, cells: int, scored: int) -> 
 
 
 def _query(layout: Layout, *statements: str) -> list[Any]:
-    url = make_url(layout.db_url)
-    if url.get_backend_name() == "sqlite":
-        url = url.set(database=str(layout.root / (url.database or "")))
-        if not Path(url.database or "").is_file():
-            raise LabproofError(
-                f"There is no gradebook at {url.database}. Run `nbgrader generate_assignment`."
-            )
-    engine = create_engine(url)
+    engine = create_engine(layout.existing_db_url())
     try:
         with engine.connect() as connection:
             return [connection.execute(text(statement)).all() for statement in statements]
     except SQLAlchemyError as error:
         cause = getattr(error, "orig", error)
         raise LabproofError(
-            f"The gradebook {url} cannot be read ({cause}). Check db_url."
+            f"The gradebook {engine.url} cannot be read ({cause}). Check db_url."
         ) from error
     finally:
         engine.dispose()

@@ -9,12 +9,16 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
-from traitlets.config.loader import PyFileConfigLoader
+from filelock import BaseFileLock, FileLock
+from sqlalchemy import make_url
+from traitlets.config.loader import Config, PyFileConfigLoader
 
 from labproof.errors import LabproofError
 
 CONFIG_FILE = "nbgrader_config.py"
 STEPS = ("source", "release", "submitted", "autograded", "feedback", "solution")
+# nbgrader's own files in a submission.
+RECEIPTS = ("timestamp.txt", "submission_secret.txt")
 _STRUCTURE = os.path.join("{nbgrader_step}", "{student_id}", "{assignment_id}")
 
 
@@ -24,9 +28,13 @@ class Layout:
     db_url: str
     structure: str
     steps: Mapping[str, str]
+    course_id: str
+    config: Config  # empty unless `find` read it
 
     @classmethod
-    def of(cls, root: str | Path, settings: Mapping[str, Any]) -> Self:
+    def of(
+        cls, root: str | Path, settings: Mapping[str, Any], config: Config | None = None
+    ) -> Self:
         """From the settings under `c.CourseDirectory`, with nbgrader's defaults."""
         root = Path(root).absolute()
         return cls(
@@ -34,6 +42,8 @@ class Layout:
             settings.get("db_url") or f"sqlite:///{root / 'gradebook.db'}",
             settings.get("directory_structure", _STRUCTURE),
             {step: settings.get(f"{step}_directory", step) for step in STEPS},
+            settings.get("course_id", ""),
+            config or Config(),
         )
 
     @classmethod
@@ -44,26 +54,43 @@ class Layout:
         start = start.absolute()
         marks = (CONFIG_FILE, "gradebook.db")
         folders = [f for f in (start, *start.parents) if any((f / m).is_file() for m in marks)]
-        settings: dict[str, Any] = {}
+        config = Config()
         for folder in [*map(Path, reversed(jupyter_config_path())), *folders[:1]]:
             if Path(folder, CONFIG_FILE).is_file():
                 try:
-                    config = PyFileConfigLoader(CONFIG_FILE, str(folder)).load_config()
+                    config.merge(PyFileConfigLoader(CONFIG_FILE, str(folder)).load_config())
                 except Exception as error:  # it is a program, so it can raise anything
                     raise LabproofError(
                         f"Correct {Path(folder, CONFIG_FILE)}: {error!r}"
                     ) from error
-                settings |= config.CourseDirectory
+        settings = config.CourseDirectory
         if not folders and "root" not in settings:
             raise LabproofError(
                 f"There is no course here: no {CONFIG_FILE} in {start} or above it. "
                 "Go to the course's folder, or make one with `labproof init DIR`."
             )
-        return cls.of(Path(*folders[:1], settings.get("root", "")), settings)
+        return cls.of(Path(*folders[:1], settings.get("root", "")), settings, config)
 
     @property
     def own_folder(self) -> Path:
         return self.root / ".labproof"
+
+    def lock(self) -> BaseFileLock:
+        """Held by whatever changes submissions or grades."""
+        self.own_folder.mkdir(exist_ok=True)
+        return FileLock(self.own_folder / "grading.lock")
+
+    def existing_db_url(self) -> str:
+        """For use from any folder. Opening a missing SQLite file would make an empty one."""
+        url = make_url(self.db_url)
+        if url.get_backend_name() != "sqlite":
+            return self.db_url
+        path = self.root / (url.database or "")
+        if not path.is_file():
+            raise LabproofError(
+                f"There is no gradebook at {path}. Run `nbgrader generate_assignment`."
+            )
+        return f"sqlite:///{path}"
 
     def folder(self, step: str, student: str, assignment: str) -> Path:
         return self.root / self.structure.format(
@@ -85,8 +112,7 @@ class Layout:
 
     def submitted_at(self, student: str, assignment: str) -> datetime | None:
         """In UTC, as nbgrader reads it."""
-        text = _stamp(self.folder("submitted", student, assignment))
-        return _parse_stamp(text) if text else None
+        return stamp_in(self.folder("submitted", student, assignment))
 
     def resubmitted(self, student: str, assignment: str) -> bool:
         """Whether what is in `submitted/` is newer than what was graded."""
@@ -97,6 +123,11 @@ class Layout:
             return bool(new and old) and new != old and _parse_stamp(new) > _parse_stamp(old)
         except LabproofError:
             return True  # grading it again reports the cause
+
+
+def stamp_in(folder: Path) -> datetime | None:
+    text = _stamp(folder)
+    return _parse_stamp(text) if text else None
 
 
 def _stamp(folder: Path) -> str:

@@ -4,7 +4,7 @@ One JSON file for each submission, in `.labproof/records/ASSIGNMENT/`.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -29,6 +29,22 @@ class Record:
     notes: tuple[str, ...] = ()
     verdicts: Mapping[str, Verdict] = field(default_factory=dict)  # by lab
     fingerprint: str = ""  # of the files that the verdicts are about
+    twins: Mapping[str, list[str]] = field(default_factory=dict)  # by lab: who has the same run
+
+    @property
+    def standing_verdicts(self) -> dict[str, Verdict]:
+        """The verdicts once the rest of the class is taken into account."""
+        same = {
+            "outcome": Outcome.REVIEW,
+            "summary": "Another submission shows the same run.",
+            "expected": "figures that differ from everyone else's, as they do between runs",
+            "found": "the same figures as in another submission",
+            "next_step": "an instructor looks at both; there is nothing for you to do yet",
+        }
+        return {
+            lab: Verdict(**vars(verdict) | same) if lab in self.twins else verdict
+            for lab, verdict in self.verdicts.items()
+        }
 
 
 class Records:
@@ -45,13 +61,26 @@ class Records:
                 lab: Verdict(**fields | {"outcome": Outcome(fields["outcome"])})
                 for lab, fields in stored["verdicts"].items()
             }
-            return Record(
-                State(stored["state"]), tuple(stored["notes"]), verdicts, stored["fingerprint"]
-            )
+            notes, twins = tuple(stored["notes"]), stored["twins"]
+            return Record(State(stored["state"]), notes, verdicts, stored["fingerprint"], twins)
         except FileNotFoundError:
             return None
         except (ValueError, LookupError, TypeError, AttributeError):
             return Record(State.PENDING)  # cut short by a power failure: grade it again
+
+    def all(self) -> Iterator[tuple[str, Record]]:
+        for path in sorted(self._folder.glob("*.json")):
+            if record := self.read(path.stem):
+                yield path.stem, record
+
+    def reset(
+        self, student: str, state: State = State.PENDING, notes: tuple[str, ...] = ()
+    ) -> None:
+        """Withdraw the earlier result, but remember which files it was about."""
+        earlier = self.read(student)
+        self.write(
+            student, Record(state, notes, fingerprint=earlier.fingerprint if earlier else "")
+        )
 
     def write(self, student: str, record: Record) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)

@@ -4,8 +4,11 @@ import csv
 import io
 import re
 import unicodedata
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
 
 from labproof.errors import LabproofError
 from labproof.proof.identity import fold
@@ -39,13 +42,35 @@ def read_roster(path: Path) -> list[Student]:
     if path.stat().st_size > MAX_BYTES:
         raise LabproofError(f"{path} is over {MAX_BYTES >> 20} MiB, too large for a roster.")
     try:
-        text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
-        rows, columns = _table(text)
+        text = _sheet(path) if path.suffix.lower() == ".xlsx" else path.read_text("utf-8-sig")
+        rows, columns = _table(unicodedata.normalize("NFC", text))
         return _students(rows, columns)
     except UnicodeDecodeError as error:
         raise LabproofError(f"{path} is not UTF-8 text. Save it as “CSV UTF-8”.") from error
     except (csv.Error, LabproofError) as error:
         raise LabproofError(f"{path}: {error}") from error
+
+
+def _sheet(path: Path) -> str:
+    """An Excel workbook's open sheet as CSV, with the zeros that an id is shown with."""
+    import openpyxl
+
+    out = io.StringIO()
+    try:
+        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+            for row in book.active.iter_rows(max_col=100):
+                csv.writer(out).writerow(map(_shown, row))
+                if out.tell() > MAX_BYTES:
+                    raise LabproofError("the sheet is too large for a roster.")
+    except (BadZipFile, KeyError, ValueError, SyntaxError) as error:
+        raise LabproofError("it is not a readable workbook. Save it as “CSV UTF-8”.") from error
+    return out.getvalue()
+
+
+def _shown(cell: Any) -> str:
+    text = "" if cell.value is None else str(cell.value)
+    padded = isinstance(cell.value, int) and re.fullmatch("0+", cell.number_format)
+    return text.zfill(len(cell.number_format)) if padded else text
 
 
 def _table(text: str) -> tuple[list[tuple[int, list[str]]], dict[str, int]]:

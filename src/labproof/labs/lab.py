@@ -14,6 +14,7 @@ from labproof.proof.identity import Identity
 from labproof.proof.judge import Expected
 from labproof.proof.record import Proof
 from labproof.proof.verdict import Verdict
+from labproof.settings import Course
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Lab:
     recompute: Callable[[Proof], Verdict]
     model: Model | None = None
     homework: str = ""
+    groq_models: tuple[str, ...] = ()  # whose stock log counts, unless the course says otherwise
 
     def prove(
         self,
@@ -49,8 +51,9 @@ class Lab:
         )
         return render(replace(proof, digest=digest(proof, outputs)))
 
-    def expected_of(self, who: Identity) -> Expected:
-        return Expected(self.name, who, self._verify)
+    def expected_of(self, student: str, course: Course = Course()) -> Expected:  # noqa: B008
+        models = course.models.get(self.name, self.groq_models)
+        return Expected(self.name, course.identity(student), self._verify, models)
 
     def _verify(self, proof: Proof) -> Verdict:
         drawn = self.draw(proof.who)

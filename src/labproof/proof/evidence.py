@@ -1,71 +1,126 @@
-"""Reading what a student handed in."""
+"""What the things that a student handed in show."""
 
-import json
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PureWindowsPath
 
 from labproof.errors import LabproofError
+from labproof.proof.files.archives import Budget
+from labproof.proof.files.document import Document
+from labproof.proof.files.listing import list_files
+from labproof.proof.files.walk import documents_in, documents_of
+from labproof.proof.logs import others
+from labproof.proof.logs.groqflow import Run, find_runs, read_state
+from labproof.proof.logs.jobs import Job, find_jobs
+from labproof.proof.logs.terminal import plain_text
 from labproof.proof.record import Proof
 from labproof.proof.scan import find_blocks
 from labproof.proof.verdict import Verdict
 
-MAX_FILE_BYTES = 64 * 2**20
+MAX_PICTURES = 20
+_PATH = re.compile(
+    r"(?<![\w/\\:.~$-])(?:(?:~|\$HOME|\.\.?|[A-Z]:)?(?:[/\\][\w.+-]++){2,}+"
+    r"|[\w.~/\\+-]{1,200}\.(?:log|txt|out|o\d+|png|jpe?g|pdf)\b)"
+)
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What one file shows. `unreadable` says why it could not be read, if so."""
+    """What one document shows. `unreadable` says why it could not be read, if so."""
 
     source: str
     blocks: tuple[Proof | Verdict, ...] = ()
+    runs: tuple[Run, ...] = ()
+    jobs: tuple[Job, ...] = ()
+    llama_timings: dict[str, list[float]] = field(default_factory=dict)
+    jax_devices: dict[str, int] = field(default_factory=dict)
+    accelerator: str = ""  # one that the kit has no lab for
+    paths: tuple[str, ...] = ()  # files that are named in place of being shown
     unreadable: str = ""
     empty: bool = False
+    by_ocr: bool = False
+
+    @property
+    def kind(self) -> str:
+        kinds = {
+            "proof": self.blocks,
+            "groqflow": self.runs,
+            "llama.cpp": self.llama_timings,
+            "jax": self.jax_devices,
+        } | {job.scheduler: True for job in self.jobs}
+        return next((kind for kind, found in kinds.items() if found), "other")
 
 
-def read_file(path: Path, name: str = "") -> Evidence:
-    name = name or path.name
+def examine(documents: Iterable[Document]) -> Iterator[Evidence]:
+    """Pictures come last: OCR is slow, and a caller that has its proof need not wait for it."""
+    pictures: list[Document] = []
+    for document in documents:
+        if document.problem:
+            yield Evidence(document.name, unreadable=document.problem)
+        elif not document.picture:
+            yield _from_text(document)
+        elif len(pictures) <= MAX_PICTURES:
+            pictures.append(document)
+    for document in pictures[:MAX_PICTURES]:
+        evidence = _from_picture(document)
+        if evidence.kind != "other" or not document.is_incidental:
+            yield evidence
+    if len(pictures) > MAX_PICTURES:
+        yield Evidence(pictures[-1].name, unreadable=f"more than {MAX_PICTURES} pictures")
+
+
+def read_path(path: Path) -> list[Evidence]:
+    """A file or a folder, and the files beside it that it names."""
+    if path.is_dir():
+        return list(examine(documents_in(path, list_files(path).sizes))) or [
+            Evidence(path.name, empty=True)
+        ]
+    found = list(examine(documents_of(path, path.name, Budget())))
+    folder = path.absolute().parent.resolve()
+    named = {n for item in found for p in item.paths for n in (p, PureWindowsPath(p).name)}
+    beside = {Path(os.path.realpath(folder / name)) for name in named} - {path.resolve()}
+    names = [
+        str(p.relative_to(folder))
+        for p in sorted(beside)
+        if p.is_relative_to(folder) and os.path.isfile(p)
+    ]
+    return found + list(examine(documents_in(folder, names)))
+
+
+def _from_text(document: Document) -> Evidence:
+    text = plain_text(document.text)
+    state = read_state(text) if document.name.endswith((".yaml", ".yml")) else None
+    runs = [state] if state else find_runs(text)
+    evidence = _stock(document.name, text, blocks=find_blocks(text), runs=runs)
+    if evidence.kind != "other":
+        return evidence
+    if "\0" in text:
+        return Evidence(document.name, unreadable="binary data, or text that is not saved as UTF-8")
+    paths = _PATH.findall(text[:2000]) if document.is_answer else []
+    return replace(evidence, paths=tuple(paths), empty=not text.strip())
+
+
+def _from_picture(document: Document) -> Evidence:
+    from labproof.proof.pictures.screenshot import Screenshot
+
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise LabproofError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    if len(data) > MAX_FILE_BYTES:
-        return Evidence(name, unreadable=f"a file over the limit of {MAX_FILE_BYTES >> 20} MiB")
-    text = data.decode("utf-8-sig", errors="replace")
-    try:
-        notebook = json.loads(text) if text.lstrip()[:1] == "{" else None
-    except (ValueError, RecursionError):
-        notebook = None
-    if isinstance(notebook, dict) and "cells" in notebook:
-        return read_notebook(notebook, name)
-    blocks = tuple(find_blocks(text))
-    if not blocks and "\0" in text:
-        return Evidence(name, unreadable="binary data, or text that is not saved as UTF-8")
-    return Evidence(name, blocks, empty=not text.strip())
+        shot = Screenshot(document.picture)
+    except LabproofError as error:
+        return Evidence(document.name, unreadable=str(error))
+    return replace(_stock(document.name, shot.text(), shot.blocks(), shot.runs()), by_ocr=True)
 
 
-def read_notebook(notebook: dict[str, Any], name: str) -> Evidence:
-    """The blocks pasted in a notebook's cells or printed by them."""
-    return Evidence(name, tuple(find_blocks("\n".join(_notebook_texts(notebook)))))
-
-
-def _notebook_texts(notebook: dict[str, Any]) -> Iterator[str]:
-    for cell in _objects(notebook["cells"]):
-        yield _joined(cell.get("source"))
-        outputs = _objects(cell.get("outputs"))
-        # One print can arrive in pieces, with warnings in between.
-        for stream in ("stdout", "stderr"):
-            yield "".join(_joined(out.get("text")) for out in outputs if out.get("name") == stream)
-        for data in _objects([out.get("data") for out in outputs]):
-            yield _joined(data.get("text/plain"))
-
-
-def _objects(value: object) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def _joined(value: object) -> str:
-    parts = value if isinstance(value, list) else [value]
-    return "".join(part for part in parts if isinstance(part, str))
+def _stock(
+    name: str, text: str, blocks: Iterable[Proof | Verdict], runs: Iterable[Run]
+) -> Evidence:
+    return Evidence(
+        name,
+        blocks=tuple(blocks),
+        runs=tuple(runs),
+        jobs=tuple(find_jobs(text)),
+        llama_timings=others.llama_timings(text),
+        jax_devices=others.jax_devices(text),
+        accelerator=others.other_accelerator(text),
+    )

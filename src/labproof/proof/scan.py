@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from labproof.proof import block
 from labproof.proof.escapes import NOISE
+from labproof.proof.logs.terminal import plain_text
 from labproof.proof.record import Proof
 from labproof.proof.verdict import Verdict
 
 MAX_BLOCKS = 1000
 COPY_AGAIN = "copy the whole block again, unchanged, or hand in the lab's proof.txt"
 
-_ANSI = re.compile(r"\x1b\[[0-?]*+[ -/]*+[@-~]")
 _GAP = rf"[\s{NOISE}]*+"  # a narrow terminal can break a line inside a marker
 _BEGIN, _END = (_GAP.join(marker.replace(" ", "")) for marker in (block.BEGIN, block.END))
 _MARKER = re.compile(rf"{_BEGIN}{_GAP}(?P<format>[0-9]{{1,4}})|{_END}")
@@ -22,7 +23,7 @@ _MAX_PREFIX = 200
 def find_blocks(text: str) -> list[Proof | Verdict]:
     """Each distinct block in `text`: its proof, or the verdict that says why it is unreadable."""
     found: list[Proof | Verdict] = []
-    for count, item in enumerate(_blocks(_ANSI.sub("", text))):
+    for count, item in enumerate(_blocks(plain_text(text))):
         if count == MAX_BLOCKS:
             return [_unreadable("There are too many proof blocks.", f"over {MAX_BLOCKS} blocks")]
         if item not in found:
@@ -68,7 +69,8 @@ def _read(text: str, begin: re.Match[str], end: int) -> Proof | Verdict:
             return block.parse(candidate)
         except block.DamagedBlock as error:
             damage = str(error)
-    return _unreadable("The proof block was damaged or edited after it was printed.", damage)
+    verdict = _unreadable("The proof block was damaged or edited after it was printed.", damage)
+    return replace(verdict, lines=text[begin.start() : end][:3000])
 
 
 def _without_prefix(inside: str, prefix: str) -> str:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self
 
+from labproof.proof.masking import mask
+
 
 class Outcome(StrEnum):
     """From best to worst."""
@@ -22,6 +24,9 @@ class Verdict:
     found: str
     next_step: str
     source: str = ""
+    lines: str = ""  # those that decided it
+    in_picture: bool = False
+    runs: tuple[str, ...] = ()  # marks that only copies of the same run share
 
     @classmethod
     def review(cls, summary: str, *, expected: str, found: str, next_step: str) -> Self:
@@ -38,9 +43,10 @@ class Verdict:
     @property
     def reasons(self) -> list[str]:
         place = f" in {self.source}" if self.source else ""
-        return [
+        lines = [
             self.summary,
             f"Expected: {self.expected}.",
             f"Found{place}: {self.found}.",
             f"Next: {self.next_step}.",
         ]
+        return [mask(line) for line in lines]

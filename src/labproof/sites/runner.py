@@ -16,8 +16,9 @@ from labproof.errors import LabproofError, unknown
 from labproof.files import write_whole
 from labproof.labs.shared.form import HEADLESS_VARIABLE
 from labproof.proof.block import render
-from labproof.proof.evidence import read_notebook
+from labproof.proof.files.notebook import notebook_documents
 from labproof.proof.record import Proof
+from labproof.proof.scan import find_blocks
 from labproof.sites.engine import ENGINE, CutOff
 from labproof.sites.parameters import declared_types, typed_values
 
@@ -74,7 +75,8 @@ def run_lab(notebook: Path, parameters: dict[str, Any], out: Path, progress: boo
     finally:
         del os.environ[HEADLESS_VARIABLE]
     printed = {"cells": [{"outputs": cell.get("outputs")} for cell in executed.cells]}
-    proofs = [item for item in read_notebook(printed, "").blocks if isinstance(item, Proof)]
+    blocks = find_blocks(next(notebook_documents(printed, "")).text)
+    proofs = [item for item in blocks if isinstance(item, Proof)]
     if not proofs:
         return Run(target)
     text = render(proofs[-1])

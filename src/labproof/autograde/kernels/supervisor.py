@@ -18,8 +18,8 @@ from labproof.autograde.kernels.client import execute
 from labproof.autograde.kernels.job import Job, Kernel, Ran, Sandbox, fork, receive, send
 from labproof.autograde.kernels.kernel import start_kernel
 from labproof.autograde.sandbox import jail, linux, watchdog
-from labproof.autograde.sandbox.copying import copy_files, list_files
 from labproof.errors import LabproofError
+from labproof.proof.files.listing import copy_files, list_files
 
 _PAGE = resource.getpagesize()
 _THREADS_EACH = 16

@@ -20,7 +20,7 @@ class Listing:
     skipped: list[str] = field(default_factory=list)
 
 
-def list_files(folder: Path, ignore: Sequence[str] = ()) -> Listing:
+def list_files(folder: Path, ignore: Sequence[str] = (), most: int = MAX_ENTRIES) -> Listing:
     """The plain files, and links to them. Links that lead elsewhere, and pipes, are skipped."""
     listing, root = Listing(), folder.resolve()
     pending, seen = [Path()], 0
@@ -28,9 +28,9 @@ def list_files(folder: Path, ignore: Sequence[str] = ()) -> Listing:
         within = pending.pop()
         for name in sorted(os.listdir(root / within)):
             seen += 1
-            if seen > MAX_ENTRIES or len(within.parts) > MAX_DEPTH:
+            if seen > most or len(within.parts) > MAX_DEPTH:
                 raise LabproofError(
-                    f"There are over {MAX_ENTRIES:,} files, or folders over {MAX_DEPTH} deep. "
+                    f"There are over {most:,} files, or folders over {MAX_DEPTH} deep. "
                     "Remove what is not homework, such as a virtual environment."
                 )
             if any(fnmatch.fnmatch(name, pattern) for pattern in ignore):

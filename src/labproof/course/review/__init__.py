@@ -1,0 +1,1 @@
+"""The page of proofs that need a person."""

@@ -1,0 +1,1 @@
+"""From files of any kind to the texts and pictures in them."""

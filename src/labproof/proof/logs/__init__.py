@@ -1,0 +1,1 @@
+"""Reading the stock output of GroqFlow, schedulers and other tools. All pure functions."""
