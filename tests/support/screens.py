@@ -97,7 +97,7 @@ def notebook(scratch, scale=1):
                 "form.print_live(proof)", outputs=[new_output("stream", text=text)]
             )
             nbformat.write(new_notebook(cells=[cell]), scratch / "work" / name)
-            run("application:close-all")
+            page.evaluate("jupyterapp.shell.currentWidget?.dispose()")
             run("apputils:change-theme", theme=f"JupyterLab {theme}")
             page.wait_for_selector(
                 f"body[data-jp-theme-name='JupyterLab {theme}']", state="attached"

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 _NUMBER = re.compile(r"(?<![\d.])\d{1,9}\.\d{1,6}(?![\d.])%?")
-# What may stand in a row. OCR reads a bar as I, l or 1, and a rule as a dash or a cross.
-_ROW = re.compile(r"[\d\s.%|│¦*`#>+:!Il\[\]\-—–十一]*+")
+# All that may stand in a row.
+_ROW = re.compile(r"[\d\s.%|│¦*`#>+:!\[\]\-—–]*+")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}[.,])")
 _COMMENT = re.compile(r"^ *[#>]+ ?")
 

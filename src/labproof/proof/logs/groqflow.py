@@ -33,7 +33,7 @@ _EVENT = re.compile(
     """,
     re.VERBOSE,
 )
-_BEFORE_ROW = re.compile(r"[\s\d|│¦#>*`Il\[\]:T.Z+-]*")
+_BEFORE_ROW = re.compile(r"[\s\d|│¦#>*`\[\]:T.Z+-]*")
 _RAISED = re.compile(r"^[\s#>]*+((?:\w++\.)*+\w*(?:Error|Exception|Interrupt)\b.*)", re.MULTILINE)
 _OWN_OUTPUT = re.compile(r"tensor\(|array\(|[Ss]imilarity|[Pp]redict|[Ll]atency|logits|finished!")
 

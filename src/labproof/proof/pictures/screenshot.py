@@ -17,7 +17,8 @@ from labproof.proof.verdict import Verdict
 
 _BEGIN = re.compile(r"BEG[I1l]N\s*LABPR[O0]{1,2}F", re.IGNORECASE)
 _END = re.compile(r"END\s*LABPR[O0]{1,2}F", re.IGNORECASE)
-_GROQ = re.compile(r"^[\W\dIl]*gr[o0][qg9](?![a-z(-])", re.IGNORECASE)
+_GROQ = re.compile(r"^[\W\dIlj]*gr[o0][qg9](?![a-z(-])", re.IGNORECASE)
+_BAR = re.compile(r"(?<![^\W\d])[^\W\d](?![^\W\d])|[(){}/\\_=]")  # a lone letter, or the like
 _SURE = 0.9
 _MAX_BLOCKS = 4
 
@@ -46,20 +47,20 @@ class Screenshot:
     def runs(self) -> list[Run]:
         """Figures count only if two readings give the same, and they agree with each other."""
         first, second = (list(find_runs(self._log(look))) for look in (0, 1))
-        confirmed = [(run.figures.latency_ms, run.figures.ips) for run in second if run.figures]
-        doubted = " ".join(
-            text
-            for row in self._rows
-            for text, score in (self._read(s, 0) for s in row)
-            if score < _SURE
-        )
+        again = [run.figures for run in second if run.figures]
+        readings = (self._read(strip, 0) for row in self._rows for strip in row)
+        doubted = {word for text, score in readings if score < _SURE for word in text.split()}
+
+        def is_sure(ips: float | None, others: list[float | None]) -> bool:
+            # A third decimal is the table's bar, read as 1.
+            return bool(ips and ips in others and ips == round(ips, 2) and f"{ips:.2f}" not in doubted)
+
         for number, run in enumerate(first):
-            if (figures := run.figures) and (
-                not figures.agree
-                or (figures.latency_ms, figures.ips) not in confirmed
-                or f"{figures.ips:.2f}" in doubted.split()
-            ):
-                first[number] = replace(run, unsure=True)
+            if figures := run.figures:
+                sure = figures.agree and is_sure(figures.ips, [each.ips for each in again])
+                if not is_sure(figures.on_chip_ips, [each.on_chip_ips for each in again]):
+                    figures = replace(figures, on_chip_ips=None)
+                first[number] = replace(run, figures=figures, unsure=not sure)
         return first
 
     def masked_png(self) -> bytes:
@@ -85,7 +86,7 @@ class Screenshot:
                 left, reach = label.left - 4 * label.height, 3  # a wrapped row goes on below
             if reach:
                 line = self._line([strip for strip in row if strip.right > left], look)
-                lines.append(_GROQ.sub("groq ", line))
+                lines.append(_GROQ.sub("groq ", _BAR.sub("|", line)))
                 reach -= 1
             else:
                 lines.append(self._line(row))
