@@ -31,7 +31,7 @@ class Homework:
     students_own: list[str]  # source files that a student's version replaces
 
     @classmethod
-    def load(cls, stored: Any, converter: Any, layout: Layout, options: LabProof) -> Self:
+    def load(cls, stored: Any, converter: Any, layout: Layout) -> Self:
         coursedir = converter.coursedir
         source, release = (layout.folder(step, ".", stored.name) for step in ("source", "release"))
         templates = [load_template(notebook, source, release) for notebook in stored.notebooks]
@@ -45,7 +45,7 @@ class Homework:
         return cls(
             name=stored.name,
             layout=layout,
-            options=options,
+            options=LabProof(parent=converter),
             course=find_course(layout.root),
             ignore=coursedir.ignore,
             templates=templates,
@@ -57,6 +57,14 @@ class Homework:
     @property
     def is_whole(self) -> bool:
         return len(self.wanted) == len(self.templates)
+
+    def lacks_result(self, student: str, templates: list[Template]) -> bool:
+        """Whether one of these notebooks was handed in and is not in `autograded/`."""
+        given, graded = (
+            self.layout.folder(s, student, self.name) for s in ("submitted", "autograded")
+        )
+        names = (f"{template.name}.ipynb" for template in templates)
+        return any((given / name).exists() and not (graded / name).exists() for name in names)
 
     def copy_source_files(self, folder: Path, overwritten_only: bool = True) -> None:
         kept = self.students_own if overwritten_only else []

@@ -50,7 +50,7 @@ class Runner:
         return ran
 
 
-def plan_sandbox(options: LabProof, layout: Layout) -> Sandbox:
+def plan_sandbox(options: LabProof, layout: Layout, staging: Path) -> Sandbox:
     problem = "c.LabProof.isolation is off" if options.isolation == "off" else isolation_problem()
     if problem and options.isolation == "required":
         raise LabproofError(
@@ -67,7 +67,7 @@ def plan_sandbox(options: LabProof, layout: Layout) -> Sandbox:
         if not os.path.exists(os.path.expanduser(path)):
             raise LabproofError(f"c.LabProof.readable names {path}, which does not exist.")
     exchange = options.config.Exchange.get("root", Exchange.root.default_value)
-    private = [layout.root, exchange, make_url(layout.db_url).database or layout.root]
+    private = [layout.root, staging, exchange, make_url(layout.db_url).database or layout.root]
     private += [layout.root / layout.steps[step] for step in STEPS]
     return Sandbox(
         isolated=not problem,

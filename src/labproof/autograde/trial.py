@@ -6,6 +6,8 @@ sandbox itself fails a test, which would otherwise cost every student the points
 
 import copy
 import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,24 +19,50 @@ from nbgrader.utils import setenv
 from labproof.autograde.homework import Homework
 from labproof.autograde.kernels import imports
 from labproof.autograde.kernels.job import Ran
+from labproof.autograde.kernels.pool import Pool
 from labproof.autograde.repair import repair
-from labproof.autograde.runner import Runner, sets_timeout
+from labproof.autograde.runner import Runner, plan_runner, plan_sandbox, sets_timeout
 from labproof.autograde.scoring import score_notebook
 from labproof.autograde.template import Template
 from labproof.errors import LabproofError
+from labproof.labs import find_lab
 from labproof.settings import STUDENT_VARIABLE
 
 _STUDENT = "instructor"
 _HEADROOM = 5  # a student's cell may take this many times the instructor's slowest
 
 
-def code_of(template: Template) -> list[str]:
+@contextmanager
+def ready_runners(
+    homework: Homework, execute: Execute, folder: Path
+) -> Iterator[dict[str, Runner]]:
+    """A runner for each notebook, with its imports done and its trial passed."""
+    if not execute.enabled:  # --no-execute
+        yield {}
+        return
+    with closing(Pool(folder, homework.options.environment)) as pool:
+        for template in homework.wanted:
+            for cell in template.proof_cells:
+                if model := find_lab(cell.proof_lab).model:
+                    model.fetch()  # the sandbox has no network
+        sandbox = plan_sandbox(homework.options, homework.layout, folder)
+        runners = {t.name: plan_runner(pool, sandbox, t, execute) for t in homework.wanted}
+        forked = [t for t in homework.wanted if runners[t.name].kernel.forked]
+        pool.preload([each for t in forked for each in imports.written_imports(_code(t))])
+        trial = _Trial(homework, execute, folder)
+        for template in homework.wanted:
+            if template.source and homework.options.check_source:
+                runners[template.name] = trial.adjusted(runners[template.name], template)
+        yield runners
+
+
+def _code(template: Template) -> list[str]:
     cells = _solved(template).cells if template.source else template.cells.values()
     return [cell.source for cell in cells if cell.cell_type == "code"]
 
 
 @dataclass(frozen=True)
-class Trial:
+class _Trial:
     homework: Homework
     execute: Execute
     folder: Path
@@ -58,7 +86,7 @@ class Trial:
             if fault := _fault(notebook, ran, template, stock):
                 raise _sandbox_at_fault(template, fault)
 
-        if runner.kernel.forked and not any(map(imports.changes_imports, code_of(template))):
+        if runner.kernel.forked and not any(map(imports.changes_imports, _code(template))):
             outputs = notebook.cells[-1].outputs
             printed = "".join(out.text for out in outputs if out.get("name") == "stdout")
             runner.pool.preload(imports.listed_imports(printed))

@@ -32,8 +32,8 @@ def mark_twins(homework: Homework, records: Records, writer: Writer) -> dict[str
         if twins != record.twins:
             updated = replace(record, twins=twins)
             for cell in cells:
-                if verdict := updated.standing_verdicts.get(cell.proof_lab):
-                    grade = proof_grade(cell, verdict, homework.course)
+                if standing := updated.standing_verdicts.get(cell.proof_lab):
+                    grade = proof_grade(cell, standing, homework.course)
                     changed[student] = writer.revise(student, cell.name, grade)
             records.write(student, updated)
     return changed

@@ -5,9 +5,10 @@ One JSON file for each submission, in `.labproof/records/ASSIGNMENT/`.
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 from labproof.course.layout import Layout
 from labproof.errors import LabproofError
@@ -34,7 +35,7 @@ class Record:
     @property
     def standing_verdicts(self) -> dict[str, Verdict]:
         """The verdicts once the rest of the class is taken into account."""
-        same = {
+        same: dict[str, Any] = {
             "outcome": Outcome.REVIEW,
             "summary": "Another submission shows the same run.",
             "expected": "figures that differ from everyone else's, as they do between runs",
@@ -42,7 +43,7 @@ class Record:
             "next_step": "an instructor looks at both; there is nothing for you to do yet",
         }
         return {
-            lab: Verdict(**vars(verdict) | same) if lab in self.twins else verdict
+            lab: replace(verdict, **same) if lab in self.twins else verdict
             for lab, verdict in self.verdicts.items()
         }
 

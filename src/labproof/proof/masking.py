@@ -6,7 +6,7 @@ _PRIVATE = {
     "ssh key": r"-----BEGIN [A-Z ]{0,30}KEY-----(?:[\s#>]*+[A-Za-z0-9+/=]{16,}+)*+"
     r"(?:[\s#>A-Za-z0-9+/=]{0,20}-----END [A-Z ]{0,30}KEY-----)?"
     r"|\b(?:ssh-(?:rsa|dss|ed25519)|ecdsa-sha2-[\w-]{1,20}) ?AAAA[\w+/=]++(?:\n[\w+/=]{20,}+)*+"
-    r"|\bSHA256:[\w+/]{20,}+",
+    r"|(?m:^(?=.*[a-z])(?=.*[G-Z])[A-Za-z0-9+/]{64,70}$)|\bSHA256:[\w+/]{20,}+",
     "token": r"\b(?:hf_|gh[pousr]_|github_pat_|gsk_|sk-|glpat-|xox[abp]-|AKIA|AIza|eyJ)[\w.-]{16,}+"
     r"|(?i:(?<=token)|(?<=password)|(?<=passwd)|(?<=secret)|(?<=api.key))[\"']? ?[=:] ?[\"']?"
     r"(?=[^\s\"']{0,99}\d)[^\s\"'()\[\]]{8,}+"

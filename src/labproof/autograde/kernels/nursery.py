@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 import signal
 import socket
 import sys
@@ -59,4 +60,6 @@ def _preload(imports: list[list[str]]) -> str:
 if __name__ == "__main__":
     with suppress(EOFError, ConnectionError):
         serve(socket.socket(fileno=int(sys.argv[1])))
+    # Only a grader that was killed leaves first, and leaves its copies of submissions behind.
+    shutil.rmtree(sys.argv[2], ignore_errors=True)
     os._exit(0)  # tearing down torch takes seconds

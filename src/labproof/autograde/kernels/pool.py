@@ -59,13 +59,13 @@ class Pool:
             return Ran(failure="could not be run: the process that runs notebooks has ended")
 
     def close(self) -> None:
+        self._nursery.kill()
+        self._nursery.wait()
         with self._lock:
             self._control.close()
             for channel in self._open:
                 with suppress(OSError):
                     channel.shutdown(socket.SHUT_RDWR)
-        self._nursery.kill()
-        self._nursery.wait()
 
     def _ask(self, request: bytes, *messages: object) -> Any:
         ours, theirs = socket.socketpair()
@@ -84,9 +84,10 @@ class Pool:
 
     def _start(self) -> None:
         self._control, theirs = socket.socketpair()
+        arguments = [str(theirs.fileno()), str(self._home.parent)]
         with theirs:
             self._nursery = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.nursery", str(theirs.fileno())],
+                [sys.executable, "-P", "-m", f"{__package__}.nursery", *arguments],
                 env=self._environment,
                 cwd=self._home,
                 stdin=subprocess.DEVNULL,

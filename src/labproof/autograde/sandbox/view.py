@@ -28,14 +28,13 @@ def readable_paths(more: Iterable[str]) -> list[str]:
     paths += [sys.prefix, sys.base_prefix, os.path.dirname(sys.executable)]
     paths += [*_import_path(), *labproof.__path__, *_editable_projects()]
     paths += [str(cache_folder()), _torch_cache(), *more]
-    # Without HOME and its parents, which would show everything in it.
-    home = Path.home().resolve()
-    return [path for path in both_spellings(paths) if not home.is_relative_to(path)]
+    return both_spellings(paths)
 
 
 def hidden_paths(more: Iterable[str]) -> list[str]:
     """What stays unseen even where it lies inside a readable folder."""
-    return both_spellings([str(kit.AUTOGRADER), f"{sys.prefix}/etc/jupyter", *more])
+    paths = [str(Path.home()), str(kit.AUTOGRADER), f"{sys.prefix}/etc/jupyter", *more]
+    return [path for path in both_spellings(paths) if path != "/"]
 
 
 def both_spellings(paths: Iterable[str]) -> list[str]:

@@ -15,10 +15,11 @@ from labproof.proof.pictures.ocr import Strip, find_rows, open_picture, read_str
 from labproof.proof.record import Proof
 from labproof.proof.verdict import Verdict
 
-_BEGIN = re.compile(r"BEG[I1l]N\s*LABPR[O0]{1,2}F", re.IGNORECASE)
-_END = re.compile(r"END\s*LABPR[O0]{1,2}F", re.IGNORECASE)
+_BEGIN = re.compile(r"BEG[I1l]N\W{0,3}LABPR[O0]{1,2}F", re.IGNORECASE)
+_END = re.compile(r"END\W{0,3}LABPR[O0]{1,2}F", re.IGNORECASE)
 _GROQ = re.compile(r"^[\W\dIlj]*gr[o0][qg9](?![a-z(-])", re.IGNORECASE)
-_BAR = re.compile(r"(?<![^\W\d])[^\W\d](?![^\W\d])|[(){}/\\_=]")  # a lone letter, or the like
+# A table's bar comes out as a lone letter, a bracket, or a 1 after a figure's two decimals.
+_BAR = re.compile(r"(?<![^\W\d])[^\W\d](?![^\W\d])|[(){}/\\]|(?<=\.\d\d)1(?!\d)")
 _SURE = 0.9
 _MAX_BLOCKS = 4
 
@@ -46,14 +47,13 @@ class Screenshot:
 
     def runs(self) -> list[Run]:
         """Figures count only if two readings give the same, and they agree with each other."""
-        first, second = (list(find_runs(self._log(look))) for look in (0, 1))
-        again = [run.figures for run in second if run.figures]
+        first, *others = (list(find_runs(self._log(look))) for look in range(3))
+        again = [run.figures for runs in others for run in runs if run.figures]
         readings = (self._read(strip, 0) for row in self._rows for strip in row)
         doubted = {word for text, score in readings if score < _SURE for word in text.split()}
 
         def is_sure(ips: float | None, others: list[float | None]) -> bool:
-            # A third decimal is the table's bar, read as 1.
-            return bool(ips and ips in others and ips == round(ips, 2) and f"{ips:.2f}" not in doubted)
+            return ips is not None and ips in others and f"{ips:.2f}" not in doubted
 
         for number, run in enumerate(first):
             if figures := run.figures:
