@@ -11,9 +11,14 @@ from multiprocessing.connection import Connection
 
 import psutil
 
-from labproof.autograde.kernels.client import warm_up
 from labproof.autograde.kernels.job import RUN, fork, receive, send
-from labproof.autograde.kernels.supervisor import supervise
+
+# nbformat imports jsonschema, which would spend 1.6 s on a grammar for checking IRIs.
+sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
+from labproof.autograde.kernels.client import warm_up  # noqa: E402
+from labproof.autograde.kernels.supervisor import supervise  # noqa: E402
+
+del sys.modules["rfc3987_syntax"]
 
 
 def serve(control: socket.socket) -> None:
@@ -52,6 +57,10 @@ def _preload(imports: list[list[str]]) -> str:
                 getattr(loaded, name, None)  # lazy packages load on first use
         if me.num_threads() > 1:
             return module
+    # transformers compiles a thousand patterns at its first from_pretrained, a third of the call.
+    if conversions := sys.modules.get("transformers.conversion_mapping"):
+        with suppress(Exception):
+            conversions.get_checkpoint_conversion_mapping("")
     gc.freeze()  # or a child's first collection would copy every page
     gc.enable()
     return ""
