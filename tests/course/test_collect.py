@@ -108,6 +108,7 @@ def test_a_plain_folder(course):
     files = {
         "class/007/ps/logs/a.log": "a",
         "AN.txt": "b",
+        "jo2_2027_01_30.txt": "f",
         "hw1_an_b.log": "c",
         "7.txt": "d",
         "jo1 and jo2.txt": "e",
@@ -119,6 +120,7 @@ def test_a_plain_folder(course):
     assert submitted() == {
         "007/ps/logs/a.log": "a",
         "an/ps/AN.txt": "b",
+        "jo2/ps/jo2_2027_01_30.txt": "f",
         "an_b/ps/hw1_an_b.log": "c",
     }
 

@@ -125,6 +125,7 @@ FAILED_STAGE = 'Building "minilmv2"\n    ✓ Exporting PyTorch to ONNX\n    × C
         (logs.run(2144.87), "rejected", "published sample"),
         (logs.build() + "GroqChip: 1\n", "rejected", "compiled, but no inference"),
         (logs.build() + logs.ERROR, "rejected", "ValueError: bad shape"),
+        (logs.ERROR.replace("<module>", "groqit"), "rejected", "The run failed"),
         (FAILED_STAGE, "rejected", "× Compiling model"),
         (
             logs.run(18000.5, "minilm_mine", "Accuracy", chip_ips=37576.72),
@@ -141,7 +142,7 @@ FAILED_STAGE = 'Building "minilmv2"\n    ✓ Exporting PyTorch to ONNX\n    × C
         (logs.run(2003.81) + setup_proof("bob"), "rejected", "another lab"),
         ("My log is at /home/ada/groqflow/run.log", "review", "hand in that file"),
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_verdicts(text, verdict, says):
     found, reasons = check(text)

@@ -83,7 +83,8 @@ class Matcher:
 
     def _in_canvas(self, found: re.Match[str]) -> set[str]:
         # A namesake whose own Canvas id is known, and is another, is not this student.
-        return self._by_lms_id.get(found["id"]) or self._named(found["who"]) - self._with_lms_id
+        namesakes = self._by_name.get(_letters(found["who"]), set()) - self._with_lms_id
+        return self._by_lms_id.get(found["id"]) or namesakes
 
     def _plain(self, name: str) -> Owned:
         """A folder for each student, or files whose names hold the student's id or name."""
@@ -93,8 +94,10 @@ class Matcher:
                 rest = folders[depth + 1 :]
                 rest = rest[1:] if rest[:1] == [self._assignment] else rest
                 return Owned(_only(owners, folder), "/".join([*rest, file]), from_system=False)
-        if _CANVAS.fullmatch(file):
-            return Owned(_only(set(), file.split("_")[0]), file)
+        if canvas := _CANVAS.fullmatch(file):  # its numbers and the rest may look like other ids
+            return Owned(
+                _only(self._with_id(canvas["who"]), canvas["who"]), file, from_system=False
+            )
         # The longest fit at each place, so that ann_lee.txt is not also ann's.
         breaks = [m.span() for m in re.finditer(r"[^\W_]+", file.rpartition(".")[0] or file)][:30]
         owners, reached = set(), 0

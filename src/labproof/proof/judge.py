@@ -12,6 +12,7 @@ from labproof.proof.evidence import Evidence
 from labproof.proof.identity import Identity, fold
 from labproof.proof.logs.verdicts import judge_runs
 from labproof.proof.record import Proof
+from labproof.proof.scan import MAX_BLOCKS
 from labproof.proof.verdict import Outcome, Verdict
 
 
@@ -27,8 +28,11 @@ class Expected:
 
 def judge(evidence: Iterable[Evidence], expected: Expected) -> Verdict:
     """The best verdict that anything earns. Among equals, the last block of the first file."""
-    verdicts, seen = [], []
+    verdicts, seen, blocks = [], [], 0
     for item in evidence:
+        blocks += len(item.blocks)
+        if item.blocks and blocks > MAX_BLOCKS:  # each one costs a run of the model
+            item = Evidence(item.source, unreadable=f"over {MAX_BLOCKS} proof blocks in all")
         seen.append(item)
         for verdict in _verdicts(item, expected):
             verdicts.append(replace(verdict, source=item.source, in_picture=item.by_ocr))

@@ -37,6 +37,7 @@ class Budget:
 
     megabytes: int = 1024
     members: int = 20_000
+    pdfs_left: int = 20
     _bytes_used: int = 0
     _members_used: int = 0
 

@@ -56,7 +56,9 @@ def _documents(
     elif data.startswith(_PICTURES):
         yield Document(name, picture=data)
     elif data.startswith(b"%PDF-"):
-        yield from pdf_documents(data, name)
+        budget.pdfs_left -= 1
+        too_many = [Document(name, problem=f"more than {archives.Budget.pdfs_left} PDFs")]
+        yield from pdf_documents(data, name) if budget.pdfs_left >= 0 else too_many
     else:
         yield from _from_text(data.decode("utf-8-sig", errors="replace"), name)
 

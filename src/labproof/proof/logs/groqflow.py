@@ -88,23 +88,10 @@ def find_runs(text: str) -> Iterator[Run]:
                 yield Run("succeeded", name, figures, spearman, excerpt=excerpt)
                 run, spearman = None, False
         elif kind in ("traceback", "stage", "killed"):
-            after = text[here : here + 20_000 * (kind == "traceback") + 200]
             # A script can fail before it builds. Other commands' errors are no GroqFlow run.
-            ours = (
-                script
-                and kind == "traceback"
-                and re.search(rf"{re.escape(script)}\.py|groqit", after[:600])
-            )
-            if run or ours:
-                raised = _RAISED.search(after) if kind == "traceback" else None
-                cause = raised[1] if raised else after.partition("\n")[0]
-                excerpt = _lines(text, here - 300, here + 900)
-                yield replace(
-                    run or Run(name=script),
-                    outcome="failed",
-                    cause=cause[:200].strip(),
-                    excerpt=excerpt,
-                )
+            frames = text[here : here + 600] if kind == "traceback" else ""
+            if run or "groqit" in frames or (script and f"{script}.py" in frames):
+                yield _failed(run or Run(name=script), text, here, raised=bool(frames))
                 run, script = None, ""
     if run:
         yield _unfinished(run, text[start:])
@@ -130,6 +117,13 @@ def read_state(text: str) -> Run | None:
 def _unfinished(run: Run, output: str) -> Run:
     more = bool(_OWN_OUTPUT.search(output))
     return replace(run, printed_more=more, excerpt=output[:_MAX_EXCERPT].strip())
+
+
+def _failed(run: Run, text: str, here: int, raised: bool) -> Run:
+    error = _RAISED.search(text, here, here + 20_000) if raised else None
+    cause = error[1] if error else text[here : here + 200].partition("\n")[0]
+    excerpt = _lines(text, here - 300, here + 900)
+    return replace(run, outcome="failed", cause=cause[:200].strip(), excerpt=excerpt)
 
 
 def _starts_line(text: str, here: int) -> bool:
