@@ -57,7 +57,7 @@ def whoami(student: str = "", course: str = "", term: str = "") -> Identity:
 
 
 def _parse(table: dict[str, Any]) -> Course:
-    if table.get("format", FORMAT) != FORMAT:
+    if str(table.get("format", FORMAT)) != str(FORMAT):
         raise LabproofError(
             f"its format is {table['format']!r}, and this labproof reads {FORMAT}. "
             "Upgrade labproof."

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -27,11 +28,26 @@ def read(content):
         "sep=\t\nUsername\tGiven name\tSurname\n007\tMartin\tKing, Jr.\nan\tAn\tNguye\u0302\u0303n",
         'Student,SIS Login ID\n    Points Possible,\n"King, Jr., Martin",007\n"Nguyễn, An",an\n',
         CLEAN + CLEAN,
+        CLEAN.replace(" Jr.", "\xa0Jr.\0"),
     ],
-    ids=["clean", "windows", "titled", "tabs", "canvas", "pasted twice"],
+    ids=["clean", "windows", "titled", "tabs", "canvas", "pasted twice", "odd spaces"],
 )
 def test_reads_the_same_class(content):
     assert read(content) == STUDENTS
+
+
+def test_a_workbook_keeps_the_zeros_that_it_shows():
+    book = openpyxl.Workbook()
+    for row in (
+        ["Spring"],
+        ["ID", "First name", "Last name"],
+        [7, "Martin", "King, Jr."],
+        ["an", "An", "Nguyễn"],
+    ):
+        book.active.append(row)
+    book.active["A3"].number_format = "000"
+    book.save("roster.xlsx")
+    assert read_roster(Path("roster.xlsx")) == STUDENTS
 
 
 @pytest.mark.parametrize(

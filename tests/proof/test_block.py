@@ -62,6 +62,7 @@ HANDLING = {
     "quoted then refilled": lambda text: textwrap.fill(quoted(text), 50),
     "narrow terminal": lambda text: hard_wrapped(text, 11),
     "wrapped then quoted": lambda text: quoted(hard_wrapped(text, 37)),
+    "padded with NUL": lambda text: text.replace("\n", "\0\n"),
     "double spaced": lambda text: text.replace("\n", "\n\n"),
     "no-break spaces": lambda text: text.replace(" ", "\xa0"),
     "smart quotes": lambda text: text.replace(' "', " “").replace('"', "”").replace("'", "’"),

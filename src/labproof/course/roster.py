@@ -12,6 +12,7 @@ from zipfile import BadZipFile
 
 from labproof.errors import LabproofError
 from labproof.proof.identity import fold
+from labproof.proof.logs.terminal import plain_text
 
 MAX_BYTES = 16 * 2**20
 # For each field, the headings that mean it, best first, without case, spaces or punctuation.
@@ -43,7 +44,7 @@ def read_roster(path: Path) -> list[Student]:
         raise LabproofError(f"{path} is over {MAX_BYTES >> 20} MiB, too large for a roster.")
     try:
         text = _sheet(path) if path.suffix.lower() == ".xlsx" else path.read_text("utf-8-sig")
-        rows, columns = _table(unicodedata.normalize("NFC", text))
+        rows, columns = _table(unicodedata.normalize("NFC", plain_text(text).replace("\0", "")))
         return _students(rows, columns)
     except UnicodeDecodeError as error:
         raise LabproofError(f"{path} is not UTF-8 text. Save it as “CSV UTF-8”.") from error
@@ -78,7 +79,7 @@ def _table(text: str) -> tuple[list[tuple[int, list[str]]], dict[str, int]]:
     candidates = []
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+        rows = [(reader.line_num, [" ".join(cell.split()) for cell in row]) for row in reader]
         for start, (_, row) in enumerate(rows[:50]):
             if "id" in (columns := _columns(row)):
                 candidates.append((len(columns), -start, rows, columns))

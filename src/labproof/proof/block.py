@@ -31,7 +31,7 @@ _MEASURED = "measured_"
 _PLAIN = ("lab", "model", "revision", "drawn", "backend", "host", "made")
 _WHO = ("student", "course", "term")
 _NAME = re.compile(r"[a-z][a-z0-9_]*")
-_DROPPED = re.compile(rf"[\s{NOISE}\u200b\ufeff\xad]+")
+_DROPPED = re.compile(rf"[\s\0{NOISE}\u200b\ufeff\xad]+")
 
 
 class DamagedBlock(Exception):
