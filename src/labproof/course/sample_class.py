@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -61,5 +62,6 @@ def do_homework(handout: Path, solution: Path, pasted: str) -> None:
     for cell, answer in zip(notebook.cells, solved.cells, strict=True):
         marks = cell.metadata.get("nbgrader", {})
         if marks.get("solution") and marks["grade_id"] != "sentences":
-            cell.source = answer.source if cell.cell_type == "code" else pasted
+            code = re.sub(r" *### (BEGIN|END) SOLUTION\n?", "", answer.source)
+            cell.source = code if cell.cell_type == "code" else pasted
     nbformat.write(notebook, handout)

@@ -19,13 +19,14 @@ class Roofline:
         """Measure a device with one matrix product and one copy too large for its caches."""
         import torch
 
-        size = 4096 if on.name == "cuda" else 768
+        size = 4096 if on.name == "cuda" else 1024
         matrix = torch.rand(size, size, device=on.device).to(on.dtype)
         source = torch.ones(2**25, device=on.device)
         target = torch.empty_like(source)
-        product = measure(lambda: matrix @ matrix, on, repeats=3)
-        copy = measure(lambda: target.copy_(source), on, repeats=3)
-        return cls(2e3 * size**3 / product.median_ms, 2e3 * source.nbytes / copy.median_ms)
+        product = measure(lambda: matrix @ matrix, on)
+        copy = measure(lambda: target.copy_(source), on)
+        # A limit is what the device does at its best.
+        return cls(2e3 * size**3 / min(product.runs_ms), 2e3 * source.nbytes / min(copy.runs_ms))
 
     def modelled_ms(self, flops: float, bytes_moved: float) -> float:
         return 1e3 * max(flops / self.flops_per_second, bytes_moved / self.bytes_per_second)
@@ -33,5 +34,5 @@ class Roofline:
     def __str__(self) -> str:
         return (
             f"{self.flops_per_second / 1e9:.0f} GFLOP/s and "
-            f"{self.bytes_per_second / 1e9:.0f} GB/s (both measured)"
+            f"{self.bytes_per_second / 1e9:.0f} GB/s (both measured, at best)"
         )
