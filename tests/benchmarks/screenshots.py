@@ -34,7 +34,7 @@ def take_screenshots(folder):
     installed = subprocess.check_output([program("fc-list"), ":", "family"], text=True)
     if missing := [font for font in FONTS if font not in installed]:
         sys.exit(f"Install these fonts first: {', '.join(missing)}")
-    rng = random.Random(1)
+    rng = random.Random(2)
     jobs = [
         (kind, number, *_content(kind, number, rng))
         for kind in COUNTS

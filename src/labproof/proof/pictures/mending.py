@@ -14,6 +14,7 @@ from labproof.proof.record import Proof
 
 _LOOK_ALIKE = "0O 0o 08 1l 1I lI 1i 5S 2Z 8B 6b 9g 9q '\" ., :; -_ cC oO pP sS uU vV wW xX zZ kK"
 _LOOK_ALIKE_CODE = "MN MH NH NW MW HW KX EF PF PR A4"
+_SPECKS = "~^*·´"
 _HEX = str.maketrans("OolI", "0011")
 _MAX_READINGS = 200
 _MAX_TRIES = 30_000
@@ -73,6 +74,8 @@ def _slips(text: str) -> Iterator[_Slip]:
         if char == "\n":
             yield from ((place, place, lost) for lost in ('"', '."'))
             yield max(place - 1, 0), place, ""
+        elif char in _SPECKS:
+            yield place, place + 1, ""
         elif char != " ":
             for pair in (_LOOK_ALIKE if place < code_start else _LOOK_ALIKE_CODE).split():
                 if char in pair:

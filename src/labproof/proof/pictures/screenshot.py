@@ -11,7 +11,7 @@ from PIL import ImageDraw
 from labproof.proof.logs.groqflow import Run, find_runs
 from labproof.proof.masking import mask
 from labproof.proof.pictures.mending import mend
-from labproof.proof.pictures.ocr import Strip, find_rows, open_picture, read_strip
+from labproof.proof.pictures.ocr import Strip, find_rows, open_picture, read_strip, whole_lines
 from labproof.proof.record import Proof
 from labproof.proof.verdict import Verdict
 
@@ -97,11 +97,7 @@ class Screenshot:
         right = begin.left + 4.6 * (begin.right - begin.left)
         margin = begin.left + begin.height
         rows = [[s for s in row if s.right > margin and s.left < right] for row in rows]
-        lines = [
-            replace(max(row, key=lambda s: s.right - s.left), left=begin.left, right=row[-1].right)
-            for row in rows
-            if row
-        ]
+        lines = [replace(line, left=begin.left) for line in whole_lines(list(filter(None, rows)))]
         for looks in (1, 2, 3):
             readings = [[self._read(line, look)[0] for look in range(looks)] for line in lines]
             if proof := mend(readings, persist=looks == 3):
