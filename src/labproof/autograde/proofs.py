@@ -14,7 +14,8 @@ from labproof.autograde.template import CellTemplate
 from labproof.autograde.text import plain
 from labproof.labs import find_lab
 from labproof.proof.evidence import examine
-from labproof.proof.files.notebook import notebook_documents
+from labproof.proof.files.document import Document
+from labproof.proof.files.notebook import printed_text
 from labproof.proof.files.walk import documents_in
 from labproof.proof.judge import judge
 from labproof.proof.verdict import Verdict
@@ -45,11 +46,9 @@ class HandedIn:
 
     def verdict(self, lab: str, student: str, course: Course, executed: Any | None) -> Verdict:
         """`executed` is the notebook after grading, which may have printed a proof itself."""
-        printed = {
-            "cells": [{"outputs": c.get("outputs")} for c in executed.cells] if executed else []
-        }
-        rerun = itertools.islice(notebook_documents(printed, "the grader's run of the .ipynb"), 1)
-        documents = itertools.chain(documents_in(self.folder, self.names), rerun)
+        printed = printed_text(executed.cells) if executed else ""
+        rerun = Document("the grader's run of the .ipynb", printed)
+        documents = itertools.chain(documents_in(self.folder, self.names), [rerun])
         return judge(examine(documents), find_lab(lab).expected_of(student, course))
 
 

@@ -16,7 +16,7 @@ from labproof.errors import LabproofError, unknown
 from labproof.files import write_whole
 from labproof.labs.shared.form import HEADLESS_VARIABLE
 from labproof.proof.block import render
-from labproof.proof.files.notebook import notebook_documents
+from labproof.proof.files.notebook import printed_text
 from labproof.proof.record import Proof
 from labproof.proof.scan import find_blocks
 from labproof.sites.engine import ENGINE, CutOff
@@ -74,8 +74,7 @@ def run_lab(notebook: Path, parameters: dict[str, Any], out: Path, progress: boo
         ) from error
     finally:
         del os.environ[HEADLESS_VARIABLE]
-    printed = {"cells": [{"outputs": cell.get("outputs")} for cell in executed.cells]}
-    blocks = find_blocks(next(notebook_documents(printed, "")).text)
+    blocks = find_blocks(printed_text(executed.cells))
     proofs = [item for item in blocks if isinstance(item, Proof)]
     if not proofs:
         return Run(target)

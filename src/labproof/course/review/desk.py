@@ -12,7 +12,7 @@ from labproof.autograde.gradebook import Writer
 from labproof.autograde.template import PROOF_PREFIX
 from labproof.autograde.text import plain
 from labproof.course.layout import Layout
-from labproof.course.records import Records, State
+from labproof.course.records import Record, Records, State
 from labproof.errors import LabproofError
 from labproof.proof.files.listing import list_files
 from labproof.proof.files.walk import documents_in
@@ -70,7 +70,7 @@ class Desk:
         """Returns the comment as the student will read it."""
         try:
             with self.layout.lock().acquire(timeout=2), self._writer() as writer:
-                record = dict(Records(self.layout, self.assignment).all()).get(student)
+                record = self._record(student)
                 if (
                     not record
                     or lab not in record.verdicts
@@ -88,7 +88,7 @@ class Desk:
 
     def picture(self, student: str, lab: str) -> bytes | None:
         """The picture that the verdict is about, masked, if it is about one."""
-        record = dict(Records(self.layout, self.assignment).all()).get(student)
+        record = self._record(student)
         if not record or lab not in record.verdicts:
             return None
         folder = self.layout.folder("submitted", student, self.assignment)
@@ -98,6 +98,10 @@ class Desk:
             if document.picture and document.name == source:
                 return Screenshot(document.picture).masked_png()
         return None
+
+    def _record(self, student: str) -> Record | None:
+        # The id comes from a request, so it must not lead to another folder.
+        return None if "/" in student else Records(self.layout, self.assignment).read(student)
 
     @contextmanager
     def _writer(self) -> Iterator[Writer]:

@@ -29,8 +29,17 @@ def notebook_documents(notebook: dict[str, Any], name: str) -> Iterator[Document
                     yield Document(label, picture=picture, is_incidental=place > len(attached))
 
 
+def printed_text(cells: list[dict[str, Any]]) -> str:
+    """What the cells printed, without their source."""
+    return "\n".join(text for cell in cells for text in _printed(cell))
+
+
 def _texts(cell: dict[str, Any]) -> Iterator[str]:
     yield _joined(cell.get("source"))
+    yield from _printed(cell)
+
+
+def _printed(cell: dict[str, Any]) -> Iterator[str]:
     outputs = _objects(cell.get("outputs"))
     # One print can arrive in pieces, with warnings in between.
     for stream in ("stdout", "stderr"):
