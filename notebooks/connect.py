@@ -28,9 +28,9 @@ import ipywidgets as widgets
 
 from labproof.labs.connect.figures import timeline_figure
 from labproof.labs.connect.terminal import Terminal, request_lines
-from labproof.labs.shared.explore import explore
-from labproof.labs.shared.figures import show
-from labproof.labs.shared.timing import measure
+from labproof.lesson.figures import show
+from labproof.lesson.timing import measure
+from labproof.lesson.widgets import explore
 from labproof.settings import whoami
 
 who = whoami(student, course, term)

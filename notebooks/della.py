@@ -48,12 +48,12 @@ from labproof.labs.della import LAB, auto_class, find_language, prompting_for, p
 from labproof.labs.della.corpus import read_corpus, write_translations
 from labproof.labs.della.journal import Journal
 from labproof.labs.della.runs import Usage, earlier_speeds
-from labproof.labs.shared.backends import choose_backend
-from labproof.labs.shared.claims import within
-from labproof.labs.shared.cost import Roofline
-from labproof.labs.shared.explore import explore
-from labproof.labs.shared.figures import bar_figure, latency_figure, show
-from labproof.labs.shared.timing import measure
+from labproof.lesson.backends import choose_backend
+from labproof.lesson.claims import within
+from labproof.lesson.cost import Roofline
+from labproof.lesson.figures import bar_figure, latency_figure, show
+from labproof.lesson.timing import measure
+from labproof.lesson.widgets import explore
 from labproof.places import results
 from labproof.settings import whoami
 

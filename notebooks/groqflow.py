@@ -33,10 +33,10 @@ from transformers import AutoConfig
 from labproof.labs.groqflow import LAB, find_task, picture_batch, proof_inputs
 from labproof.labs.groqflow.figures import error_figure, roofline_figure
 from labproof.labs.groqflow.session import GroqFlow
-from labproof.labs.shared.backends import choose_backend
-from labproof.labs.shared.cost import Roofline
-from labproof.labs.shared.explore import explore
-from labproof.labs.shared.figures import show
+from labproof.lesson.backends import choose_backend
+from labproof.lesson.cost import Roofline
+from labproof.lesson.figures import show
+from labproof.lesson.widgets import explore
 from labproof.settings import whoami
 
 inputs = proof_inputs(text, seq_len)

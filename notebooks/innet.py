@@ -35,9 +35,9 @@ from labproof.labs.innet.experiments import Setting, run_on_network
 from labproof.labs.innet.fixed_point import exponent_of, quantise, scale_for
 from labproof.labs.innet.model import train_alone
 from labproof.labs.innet.sizes import GRADIENT_VALUES, link_bytes, place_stages, zero_bytes
-from labproof.labs.shared.backends import choose_backend
-from labproof.labs.shared.explore import explore
-from labproof.labs.shared.figures import bar_figure, loss_figure, png, show
+from labproof.lesson.backends import choose_backend
+from labproof.lesson.figures import bar_figure, loss_figure, png, show
+from labproof.lesson.widgets import explore
 from labproof.settings import whoami
 
 choose_backend(backend, offered=("auto", "cpu"))

@@ -24,11 +24,11 @@ from transformers import AutoModel, AutoTokenizer
 
 from labproof.labs.minilm import LAB, MODEL, drawn_sentence, input_warnings, proof_inputs
 from labproof.labs.minilm.figures import sentence_figure
-from labproof.labs.shared.backends import BACKENDS, choose_backend
-from labproof.labs.shared.cost import Roofline
-from labproof.labs.shared.figures import latency_figure, png, show
-from labproof.labs.shared.form import Form
-from labproof.labs.shared.timing import measure
+from labproof.lesson.backends import BACKENDS, choose_backend
+from labproof.lesson.cost import Roofline
+from labproof.lesson.figures import latency_figure, png, show
+from labproof.lesson.form import Form
+from labproof.lesson.timing import measure
 from labproof.settings import whoami
 
 transformers.logging.disable_progress_bar()

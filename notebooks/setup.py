@@ -23,7 +23,7 @@ term = ""
 # **Predict.** Does the first line below name your system's Python, or a folder of this course?
 
 # %%
-from labproof.labs.shared.machine import examine
+from labproof.labs.doctor import examine
 from labproof.settings import whoami
 
 who = whoami(student, course, term)
@@ -66,9 +66,9 @@ for name in MODEL.files:
 # %%
 import torch
 
-from labproof.labs.shared.backends import choose_backend
-from labproof.labs.shared.cost import Roofline
-from labproof.labs.shared.timing import measure
+from labproof.lesson.backends import choose_backend
+from labproof.lesson.cost import Roofline
+from labproof.lesson.timing import measure
 
 on = choose_backend(backend, offered=("auto", "cpu", "cuda"))
 roofline = Roofline.of(on)
@@ -79,7 +79,7 @@ print(f"{on}: {roofline}")
 # take 4 times as long as 1 row? Do 256 rows take 4 times as long as 64?
 
 # %%
-from labproof.labs.shared.figures import latency_figure, show
+from labproof.lesson.figures import latency_figure, show
 
 weights = torch.rand(4096, 4096, device=on.device)
 measured, modelled = {}, {}

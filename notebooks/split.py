@@ -26,15 +26,15 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
-from labproof.labs.shared.cost import Link, Roofline
-from labproof.labs.shared.explore import explore
-from labproof.labs.shared.figures import bar_figure, png, show
 from labproof.labs.split import LAB, proof_inputs, token_ids, whole_logits
 from labproof.labs.split.gguf_file import Sizes, read_sizes
 from labproof.labs.split.gpt2 import LAYERS, attend, gelu, norm
 from labproof.labs.split.group import Group
 from labproof.labs.split.llama import bench, gpus, has_rpc, rpc_servers, sample_gguf
 from labproof.labs.split.planner import Device, Plan, assign, plan, tensor_split_speeds
+from labproof.lesson.cost import Link, Roofline
+from labproof.lesson.figures import bar_figure, png, show
+from labproof.lesson.widgets import explore
 from labproof.settings import whoami
 
 inputs = proof_inputs(text)

@@ -53,13 +53,13 @@ import optax
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
-from labproof.labs.shared.drawn_numbers import drawn_array
-from labproof.labs.shared.explore import explore
-from labproof.labs.shared.figures import bar_figure, loss_figure, png, show
 from labproof.labs.tpu import LAB, drawn_for, proof_inputs, proof_outputs
 from labproof.labs.tpu.figures import layout_figure
 from labproof.labs.tpu.model import batch_of, first_params, loss_of, new_optimiser, run_steps
 from labproof.labs.tpu.slice import Slice
+from labproof.lesson.drawn_numbers import drawn_array
+from labproof.lesson.figures import bar_figure, loss_figure, png, show
+from labproof.lesson.widgets import explore
 from labproof.settings import whoami
 
 inputs = proof_inputs(steps)

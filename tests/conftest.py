@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from labproof import places
-from labproof.labs.shared.models import cache_folder
+from labproof.system.model_cache import cache_folder
 
 settings.register_profile(
     "seeded",
@@ -30,7 +30,7 @@ pytest.register_assert_rewrite("support")
 
 def pytest_collection_modifyitems(items):
     """The long files first, so that no core is left alone with one at the end."""
-    folders = ["journeys", "sites", "autograde", "course", "labs"]
+    folders = ["released", "journeys", "sites", "autograde", "course", "labs"]
     items.sort(key=lambda item: [*folders, item.path.parent.name].index(item.path.parent.name))
 
 

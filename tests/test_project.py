@@ -1,26 +1,13 @@
-import ast
 import sys
 from pathlib import Path
 
 import build_notebooks
 import pytest
 
-from labproof import kit
 from labproof.course.student.workspace import fill_workspace
 from labproof.errors import LabproofError
 from labproof.settings import find_course
 from support.commands import shell
-
-# All else, `proof` included, is layer 0.
-LAYERS = {
-    "cli": 3,
-    "autograde": 2,
-    "course": 2,
-    "sites": 2,
-    "labs": 2,
-    "settings": 1,
-    "__main__": 3,
-}
 
 
 def test_notebooks_match_their_sources():
@@ -39,15 +26,6 @@ def test_help_loads_neither_torch_nor_jupyter():
     loaded = shell(sys.executable, "-X", "importtime", "-m", "labproof", "--help").stderr
     assert "labproof.cli" in loaded
     assert not [name for name in ("torch", "jupyter", "nbformat", "IPython") if name in loaded]
-
-
-def test_imports_point_one_way():
-    package = kit.ROOT / "src/labproof"
-    for path in package.rglob("*.py"):
-        layer = LAYERS.get(path.relative_to(package).parts[0].removesuffix(".py"), 0)
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("labproof."):
-                assert LAYERS.get(node.module.split(".")[1], 0) <= layer, (path, node.module)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ def softmax(scores):
 
 
 # %% test="test_answer" points=4
-from labproof.labs.shared.marks import Marks, expect
+from labproof.lesson.marks import Marks, expect
 
 marks = Marks(4)
 with marks.part(2, "equal scores", "divide by the sum of the row"):

@@ -26,7 +26,7 @@ def compute(scores):
 # %%
 from example_lab import LAB, drawn_input
 
-from labproof.labs.shared.timing import measure
+from labproof.lesson.timing import measure
 from labproof.settings import whoami
 
 who = whoami(student)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from labproof.labs.lab import Lab
-from labproof.labs.shared.drawn_numbers import drawn_array
+from labproof.lesson.drawn_numbers import drawn_array
+from labproof.lesson.lab import Lab
 from labproof.proof.digest import compare
 
 

@@ -15,8 +15,8 @@ import torch
 from transformers import AutoTokenizer
 
 from labproof.labs.della import LAB, drawn_wish
-from labproof.labs.shared.job_scripts import read_slurm
-from labproof.labs.shared.marks import Marks, expect
+from labproof.lesson.job_scripts import read_slurm
+from labproof.lesson.marks import Marks, expect
 from labproof.settings import whoami
 
 tokenizer = AutoTokenizer.from_pretrained(LAB.model.fetch())

@@ -12,7 +12,7 @@ student = ""  # your id in the course, if it is not your login name
 import numpy as np
 
 from labproof.labs.innet import drawn_topology
-from labproof.labs.shared.marks import Marks, expect
+from labproof.lesson.marks import Marks, expect
 from labproof.settings import whoami
 
 mine = drawn_topology(whoami(student))

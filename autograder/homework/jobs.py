@@ -13,8 +13,8 @@ student = ""  # your id in the course, if it is not your login name
 import os
 
 from labproof.labs.connect import drawn_needs
-from labproof.labs.shared.job_scripts import as_file, read_pbs, read_slurm
-from labproof.labs.shared.marks import Marks, expect
+from labproof.lesson.job_scripts import as_file, read_pbs, read_slurm
+from labproof.lesson.marks import Marks, expect
 from labproof.settings import whoami
 
 who = whoami(student)

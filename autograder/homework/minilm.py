@@ -15,9 +15,9 @@ import transformers
 from transformers import AutoModel, AutoTokenizer
 
 from labproof.labs.minilm import LAB, MODEL, drawn_sentence, proof_inputs
-from labproof.labs.shared.backends import choose_backend
-from labproof.labs.shared.marks import Marks, expect
-from labproof.labs.shared.timing import measure
+from labproof.lesson.backends import choose_backend
+from labproof.lesson.marks import Marks, expect
+from labproof.lesson.timing import measure
 from labproof.settings import whoami
 
 transformers.logging.disable_progress_bar()

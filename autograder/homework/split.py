@@ -10,9 +10,9 @@ student = ""  # your id in the course, if it is not your login name
 # %% locked="load"
 import numpy as np
 
-from labproof.labs.shared.marks import Marks, expect
 from labproof.labs.split import drawn_problem
 from labproof.labs.split.planner import assign
+from labproof.lesson.marks import Marks, expect
 from labproof.settings import whoami
 
 mine = drawn_problem(whoami(student))

@@ -14,8 +14,8 @@ import math
 from jax.sharding import AbstractMesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
-from labproof.labs.shared.marks import Marks, expect
 from labproof.labs.tpu import drawn_for
+from labproof.lesson.marks import Marks, expect
 from labproof.settings import whoami
 
 

@@ -13,6 +13,8 @@ HOME_VARIABLE = "LABPROOF_HOME"
 CLUSTER_VARIABLE = "LABPROOF_CLUSTER"
 # `labproof run` sets this to its --out.
 OUT_VARIABLE = "LABPROOF_OUT"
+# `labproof run` sets this: a headless run depends on its parameters alone.
+HEADLESS_VARIABLE = "LABPROOF_HEADLESS"
 
 
 def settings_folder() -> Path:

@@ -44,7 +44,9 @@ def task_of(course):
     """A process of the array that this test started."""
     for process in psutil.process_iter(["cmdline"]):
         words = process.info["cmdline"] or []
-        if "labproof.autograde.array.task" in words and words[-2].startswith(str(course.root)):
+        if "labproof.autograde.grading.array.task" in words and words[-2].startswith(
+            str(course.root)
+        ):
             return process
 
 

@@ -54,7 +54,7 @@ def test_a_killed_grader_loses_nothing_and_the_next_run_finishes(course, how):
 @pytest.mark.parametrize(
     "step",
     [
-        pytest.param("gradebook.Writer.save", marks=pytest.mark.slow),
+        pytest.param("gradebook.AssignmentGradebook.save", marks=pytest.mark.slow),
         "submission.Submission.publish",
     ],
 )
@@ -64,7 +64,8 @@ def test_a_forced_regrade_killed_between_two_steps_is_marked_then_finished(cours
     course.configure(f"""
 import os, sys
 if "autograde" in sys.argv:
-    from labproof.autograde import gradebook, submission
+    from labproof.autograde.grading import submission
+    from labproof.course import gradebook
     real = {step}
     {step} = lambda *arguments: (real(*arguments), os.kill(os.getpid(), 9))""")
     course.autograde("--student=s00", "--force", status=-9)

@@ -11,7 +11,7 @@ import pytest
 
 from labproof import kit
 from labproof.autograde.kernels.pool import isolation_problem
-from labproof.labs.shared.models import cache_folder
+from labproof.system.model_cache import cache_folder
 from support.commands import lacking, program, shell
 from support.courses import Course, answer, check
 

@@ -110,7 +110,7 @@ def test_a_model_may_take_over_30_seconds_to_load(tmp_path):
 
 def test_the_time_limit_grows_with_the_source_notebook(tmp_path):
     slow = "import time; time.sleep({}); x = 1"
-    floor = "import labproof.autograde.runner as runner; runner.CELL_SECONDS = 1"
+    floor = "import labproof.autograde.grading.runner as runner; runner.CELL_SECONDS = 1"
     course = Course.make(
         tmp_path / "course", [answer("code", slow.format(2)), check("test", "assert x", 1)], floor
     )

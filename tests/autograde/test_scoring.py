@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labproof.autograde.scoring import score_test
-from labproof.autograde.template import CellTemplate
+from labproof.autograde.notebook.scoring import score_test
+from labproof.autograde.notebook.template import CellTemplate
 
 
 def score(*outputs, source="f()"):
@@ -47,7 +47,7 @@ def test_a_result_is_worth(shown, points):
 
 def test_stderr_fails_a_test_only_where_it_reports_a_failure():
     assert score(stderr("UserWarning: slow")) == 4
-    assert score(stderr("Ran 2 tests\n\nFAILED (failures=1)\n")) == 0
+    assert score(stderr("RunResult 2 tests\n\nFAILED (failures=1)\n")) == 0
     assert score(stderr("wrong"), source="print('wrong', file=sys.stderr)") == 0
 
 

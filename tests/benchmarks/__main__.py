@@ -4,7 +4,7 @@ import argparse
 import importlib
 import platform
 
-from labproof.labs.shared.machine import usable_cores
+from labproof.system.machine import usable_cores
 
 NAMES = ("grading", "forgeries", "reading", "screenshots", "sites", "labs", "translation")
 

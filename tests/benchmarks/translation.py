@@ -7,7 +7,7 @@ import transformers
 
 from labproof.labs.della import LAB, find_language, prompting_for, proof_parts, scoring
 from labproof.labs.della.corpus import read_corpus
-from labproof.labs.shared.pretrained import load
+from labproof.lesson.pretrained import load
 from labproof.proof.identity import Identity
 from support.proofs import verdict_on
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from labproof.labs.della import LAB, find_language, prompting_for, proof_parts, scoring
-from labproof.labs.shared.pretrained import load
+from labproof.lesson.pretrained import load
 from labproof.proof.identity import Identity
 from support.commands import figures_after, printed, run_lab, wait_until
 from support.proofs import altered, assert_forgeries_are_rejected, parsed, verdict_on

@@ -11,7 +11,7 @@ import nbformat
 import pytest
 
 from labproof import kit
-from labproof.labs.shared.ports import free_port, listens
+from labproof.system.ports import free_port, listens
 from support.browser import chromium
 from support.commands import kill_tree, wait_until
 from support.guides import blocks

@@ -5,10 +5,10 @@ import random
 
 import pytest
 
-from labproof.labs.shared.cost import Roofline
 from labproof.labs.split.gguf_file import read_sizes
 from labproof.labs.split.llama import bench, rpc_servers, sample_gguf
 from labproof.labs.split.planner import CPU, Device, Plan, assign, plan
+from labproof.lesson.cost import Roofline
 from support.commands import conda_environment, figures_after, labproof, run_lab, shell
 from support.proofs import assert_forgeries_are_rejected
 

@@ -14,7 +14,7 @@ from labproof.labs.della import LAB, find_language, prompting_for, proof_parts, 
 from labproof.labs.della.corpus import Line, read_corpus
 from labproof.labs.della.journal import Journal, _held
 from labproof.labs.della.runs import earlier_speeds
-from labproof.labs.shared.pretrained import SMOLLM
+from labproof.lesson.pretrained import SMOLLM
 from labproof.proof.identity import Identity
 
 EN, DE = find_language("English"), find_language("deu_Latn")

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labproof.errors import LabproofError
-from labproof.labs.shared.cost import Link, Roofline
 from labproof.labs.split import drawn_problem
 from labproof.labs.split.gguf_file import Sizes, read_sizes
 from labproof.labs.split.planner import CPU, Device, assign, plan, tensor_split_speeds
+from labproof.lesson.cost import Link, Roofline
 from labproof.proof.identity import Identity
 
 MODEL = Sizes.like(60, 6656)  # about 18 GiB

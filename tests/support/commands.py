@@ -13,7 +13,7 @@ import pytest
 from click.testing import CliRunner
 
 from labproof.cli import main
-from labproof.labs.shared.environments import environment, installed
+from labproof.system.environments import environment, installed
 
 
 def labproof(*arguments):

@@ -4,7 +4,7 @@ They compile nothing, and "execute" on the CPU. Their arguments and files follow
 compile.py, onnx_helpers.py and execute.py. No figure from them means anything.
 """
 
-from labproof.labs.shared.environments import environment
+from labproof.system.environments import environment
 
 _PROGRAMS = {
     "lspci": 'print("01:00.0 1200: 1de0:0000")',

@@ -15,8 +15,8 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
 from labproof import kit
-from labproof.labs.shared.models import cache_folder
 from labproof.sites.jobs.record import find_job
+from labproof.system.model_cache import cache_folder
 from support.commands import labproof, lacking, shell, wait_until
 from support.courses import KERNEL
 

@@ -10,9 +10,9 @@ __all__ = ["configure"]
 def configure(c: Config) -> None:
     """Call this in `nbgrader_config.py`. Settings go under `c.LabProof`."""
     # By name, so that a program which only reads the config imports none of it.
-    c.Autograde.exporter_class = "labproof.autograde.hook.GradeEverything"
-    c.GenerateFeedback.exporter_class = "labproof.autograde.feedback.FeedbackExporter"
+    c.Autograde.exporter_class = "labproof.autograde.plugin.hook.GradeEverything"
+    c.GenerateFeedback.exporter_class = "labproof.autograde.plugin.feedback.FeedbackExporter"
     if "nbgrader.converters" in sys.modules:
-        from labproof.autograde.hook import accept_submissions_without_notebooks
+        from labproof.autograde.plugin.hook import accept_submissions_without_notebooks
 
         accept_submissions_without_notebooks()

@@ -8,6 +8,7 @@ import click
 
 from labproof.cli import instructor, jobs, proofs, run, sites, student, tpu
 from labproof.errors import LabproofError
+from labproof.system.packages import missing_package
 
 
 class _BadInput(click.ClickException):
@@ -20,6 +21,10 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except LabproofError as error:
             raise _BadInput(str(error)) from error
+        except ModuleNotFoundError as error:
+            if missing := missing_package(error.name):
+                raise _BadInput(str(missing)) from error
+            raise
         except OSError as error:
             if not error.filename:
                 raise

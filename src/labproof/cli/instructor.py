@@ -118,9 +118,9 @@ def report(out: Path) -> None:
     """Write a page of the class's scores, failed checks, verdicts and timings."""
     from labproof.course.layout import Layout
     from labproof.course.report.page import class_report
-    from labproof.files import write_whole
+    from labproof.files import write_atomically
 
-    write_whole(out, class_report(Layout.find(Path.cwd())))
+    write_atomically(out, class_report(Layout.find(Path.cwd())))
     click.echo(f"The report is in {out}.")
 
 
@@ -128,7 +128,7 @@ def report(out: Path) -> None:
 def update() -> None:
     """Apply labproof.toml: its homework, due dates and late policy. Makes the handouts anew."""
     from labproof.course.layout import Layout
-    from labproof.course.schedule import apply_course_file
+    from labproof.course.update import apply_course_file
 
     click.echo("\n".join(apply_course_file(Layout.find(Path.cwd()))))
 
@@ -140,7 +140,7 @@ def update() -> None:
 def extend(assignment: str, student: str, until: str) -> None:
     """Give STUDENT until UNTIL, such as "2027-02-08 17:00", in the course's time zone."""
     from labproof.course.layout import Layout
-    from labproof.course.schedule import grant_extension
+    from labproof.course.update import grant_extension
 
     click.echo(grant_extension(Layout.find(Path.cwd()), assignment, student, until))
 
@@ -161,7 +161,7 @@ def new(name: str) -> None:
 @click.option("--students", type=click.IntRange(1, 500), default=6, show_default=True)
 def demo(folder: Path | None, students: int) -> None:
     """Take a sample class from lab to grade, and leave its course in DIR (or labproof-demo)."""
-    from labproof.cli.walkthrough import run_demo
+    from labproof.cli.demo.walkthrough import run_demo
 
     run_demo(folder, students)
 

@@ -80,7 +80,7 @@ def download(lab: str | None, name: str | None, revision: str | None) -> None:
 @click.argument("names", nargs=-1, required=True, metavar="NAME...")
 def install(names: tuple[str, ...]) -> None:
     """Build the environments that some labs need: groqflow, llama.cpp or llama.cpp-rpc."""
-    from labproof.labs.shared.environments import environment
+    from labproof.system.environments import environment
 
     for name in names:
         click.echo(f"{name}: {environment(name)}")
@@ -91,13 +91,16 @@ def install(names: tuple[str, ...]) -> None:
 def doctor(site: str | None) -> None:
     """Say what works here, and the fix for what does not. Exits 1 if a lab cannot run."""
     from labproof.autograde.kernels.pool import isolation_problem
-    from labproof.labs.shared.machine import Finding, examine
+    from labproof.labs import all_labs
+    from labproof.labs.doctor import examine
     from labproof.sites.checkup import examine_site
     from labproof.sites.profiles.site import find_site
+    from labproof.system.machine import Finding
 
     place = find_site(site or "local")
     if place.profile.scheduler != "none":
-        findings = list(examine_site(place))
+        labs_with_a_model = [name for name, lab in all_labs().items() if lab.model]
+        findings = list(examine_site(place, labs_with_a_model))
     else:
         problem = isolation_problem()
         fix = "only graders need it: see Isolation in course/grading.md" if problem else ""

@@ -12,8 +12,8 @@ import click
 from labproof.errors import LabproofError
 
 if TYPE_CHECKING:
-    from labproof.labs.shared.processes import Command
     from labproof.sites.tpu import Tpu
+    from labproof.system.processes import Command
 
 _dry_run = click.option("--dry-run", is_flag=True, help="Print gcloud's command, and run nothing.")
 _queued = click.option("--queued", is_flag=True, help="As a queued resource, which waits for room.")
@@ -114,7 +114,7 @@ def _after_asking(words: list[str], warning: str, yes: bool, dry_run: bool) -> N
 
 
 def _run(commands: Sequence["Command"]) -> None:
-    from labproof.labs.shared.processes import run_all
+    from labproof.system.processes import run_all
 
     try:
         run_all(

@@ -23,7 +23,7 @@ from labproof.deadlines import find_zone
 from labproof.errors import LabproofError, unknown
 from labproof.proof.files import archives
 from labproof.proof.files.archives import Budget, Member
-from labproof.proof.files.listing import list_files
+from labproof.system.listing import list_files
 
 MAX_DOWNLOAD_MB = 8192
 MAX_DOWNLOAD_FILES = 200_000

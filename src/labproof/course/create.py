@@ -11,7 +11,7 @@ from labproof import kit
 from labproof.course.enrolment import enrol
 from labproof.course.layout import CONFIG_FILE, Layout
 from labproof.course.roster import Student
-from labproof.course.schedule import apply_course_file
+from labproof.course.update import apply_course_file
 from labproof.errors import LabproofError
 from labproof.labs import all_labs
 from labproof.settings import COURSE_FILE, FORMAT, Course

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import fields
 
 from labproof.course.grades import Question, Standing
-from labproof.tables import csv_text
+from labproof.system.tables import csv_text
 
 Questions = list[Question] | None
 # For each student: a row of theirs, and their value in each column.

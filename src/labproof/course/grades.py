@@ -8,7 +8,7 @@ from sqlalchemy import create_engine, text
 from sqlalchemy.exc import SQLAlchemyError
 
 from labproof.course.layout import Layout
-from labproof.course.records import Record, Records, State
+from labproof.course.records import GradingState, Record, Records
 from labproof.errors import LabproofError
 
 # Plain SQL: nbgrader's own classes take seconds to import, and a query for each student.
@@ -133,11 +133,11 @@ def questions(layout: Layout) -> list[Question]:
 
 
 def _status(record: Record | None, handed_in: bool, cells: int, scored: int) -> tuple[str, str]:
-    if record and handed_in and record.state is State.ERROR:
+    if record and handed_in and record.state is GradingState.ERROR:
         return "error", ""
-    if record and handed_in and record.state is State.PENDING:
+    if record and handed_in and record.state is GradingState.PENDING:
         return "ungraded", "Grading has not finished. Run nbgrader autograde."
-    if not scored and not (record and record.state is State.GRADED):
+    if not scored and not (record and record.state is GradingState.GRADED):
         return (
             ("ungraded", "Not graded yet.") if handed_in else ("missing", "Nothing was handed in.")
         )

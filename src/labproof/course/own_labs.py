@@ -8,9 +8,9 @@ import tomlkit
 from labproof import kit
 from labproof.course.layout import CONFIG_FILE, Layout
 from labproof.errors import LabproofError
-from labproof.files import write_whole
+from labproof.files import write_atomically
 from labproof.labs import OWN_LAB_FILE, all_labs, find_lab
-from labproof.labs.lab import Lab
+from labproof.lesson.lab import Lab
 from labproof.settings import COURSE_FILE, find_course
 
 _EXAMPLE = "example"
@@ -29,11 +29,11 @@ def scaffold(layout: Layout, name: str) -> Path:
     folder.mkdir(parents=True)
     for file in (OWN_LAB_FILE, "{}.ipynb", "{}-homework.ipynb"):
         text = (kit.AUTOGRADER / _EXAMPLE / file.format(_EXAMPLE)).read_text(encoding="utf-8")
-        write_whole(folder / file.format(name), text.replace(_EXAMPLE, name))
+        write_atomically(folder / file.format(name), text.replace(_EXAMPLE, name))
     if is_listed:
         document = tomlkit.parse((layout.root / COURSE_FILE).read_text(encoding="utf-8-sig"))
         document["homework"].setdefault(name, tomlkit.table())
-        write_whole(layout.root / COURSE_FILE, tomlkit.dumps(document))
+        write_atomically(layout.root / COURSE_FILE, tomlkit.dumps(document))
     return folder
 
 

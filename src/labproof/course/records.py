@@ -12,13 +12,13 @@ from typing import Any
 
 from labproof.course.layout import Layout
 from labproof.errors import LabproofError
-from labproof.files import write_whole
+from labproof.files import write_atomically
 from labproof.proof.verdict import Outcome, Verdict
 
 FORMAT = 1
 
 
-class State(StrEnum):
+class GradingState(StrEnum):
     PENDING = "pending"  # grading began and has not finished
     GRADED = "graded"
     ERROR = "error"
@@ -26,7 +26,7 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Record:
-    state: State
+    state: GradingState
     notes: tuple[str, ...] = ()
     verdicts: Mapping[str, Verdict] = field(default_factory=dict)  # by lab
     fingerprint: str = ""  # of the files that the verdicts are about
@@ -63,11 +63,13 @@ class Records:
                 for lab, fields in stored["verdicts"].items()
             }
             notes, twins = tuple(stored["notes"]), stored["twins"]
-            return Record(State(stored["state"]), notes, verdicts, stored["fingerprint"], twins)
+            return Record(
+                GradingState(stored["state"]), notes, verdicts, stored["fingerprint"], twins
+            )
         except FileNotFoundError:
             return None
         except (ValueError, LookupError, TypeError, AttributeError):
-            return Record(State.PENDING)  # cut short by a power failure: grade it again
+            return Record(GradingState.PENDING)  # cut short by a power failure: grade it again
 
     def all(self) -> Iterator[tuple[str, Record]]:
         for path in sorted(self._folder.glob("*.json")):
@@ -75,7 +77,7 @@ class Records:
                 yield path.stem, record
 
     def reset(
-        self, student: str, state: State = State.PENDING, notes: tuple[str, ...] = ()
+        self, student: str, state: GradingState = GradingState.PENDING, notes: tuple[str, ...] = ()
     ) -> None:
         """Withdraw the earlier result, but remember which files it was about."""
         earlier = self.read(student)
@@ -85,7 +87,9 @@ class Records:
 
     def write(self, student: str, record: Record) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
-        write_whole(self._path(student), json.dumps({"format": FORMAT, **asdict(record)}, indent=1))
+        write_atomically(
+            self._path(student), json.dumps({"format": FORMAT, **asdict(record)}, indent=1)
+        )
 
     def _path(self, student: str) -> Path:
         return self._folder / f"{student}.json"

@@ -13,7 +13,7 @@ from zipfile import BadZipFile
 from labproof.errors import LabproofError
 from labproof.proof.identity import fold
 from labproof.proof.logs.terminal import plain_text
-from labproof.tables import find_table
+from labproof.system.tables import find_table
 
 MAX_BYTES = 16 * 2**20
 # For each field, the headings that mean it, best first, without case, spaces or punctuation.

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from labproof.errors import LabproofError, unknown
-from labproof.labs.lab import Lab
+from labproof.lesson.lab import Lab
 
 # A course's own lab is such a file beside its homework.
 OWN_LAB_FILE = "{}_lab.py"

@@ -9,7 +9,6 @@ from pathlib import Path, PureWindowsPath
 from labproof.errors import LabproofError
 from labproof.proof.files.archives import Budget
 from labproof.proof.files.document import Document
-from labproof.proof.files.listing import list_files
 from labproof.proof.files.walk import documents_in, documents_of
 from labproof.proof.logs import others
 from labproof.proof.logs.groqflow import Run, find_runs, read_state
@@ -18,6 +17,7 @@ from labproof.proof.logs.terminal import plain_text
 from labproof.proof.record import Proof
 from labproof.proof.scan import find_blocks
 from labproof.proof.verdict import Verdict
+from labproof.system.listing import list_files
 
 MAX_PICTURES = 20
 _PATH = re.compile(

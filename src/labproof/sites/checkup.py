@@ -1,19 +1,19 @@
 """`labproof doctor --site`: each step from here to a job, with the fix for the one that fails."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from labproof.errors import LabproofError
-from labproof.labs import all_labs
-from labproof.labs.shared.machine import Finding
 from labproof.sites.prepare import kit_fingerprint
 from labproof.sites.profiles.site import Site
 from labproof.sites.remote import Remote, script_for
 from labproof.sites.schedulers import scheduler_of
+from labproof.system.machine import Finding
 
 _ENOUGH_GB = 10  # PyTorch with its CUDA libraries, and the labs' models
 
 
-def examine_site(site: Site) -> Iterator[Finding]:
+def examine_site(site: Site, labs: Sequence[str]) -> Iterator[Finding]:
+    """`labs` names those whose model should be in the site's cache."""
     subject = "your settings"
     try:
         remote = Remote(site)
@@ -24,14 +24,13 @@ def examine_site(site: Site) -> Iterator[Finding]:
             remote.ssh.open_hop(hop)
             yield Finding(subject, "logged in")
         subject = "a shell at the site"
-        yield from _at_the_site(remote)
+        yield from _at_the_site(remote, labs)
     except LabproofError as error:
         yield Finding(subject, "does not work", str(error), blocks_labs=True)
 
 
-def _at_the_site(remote: Remote) -> Iterator[Finding]:
+def _at_the_site(remote: Remote, labs: Sequence[str]) -> Iterator[Finding]:
     site, scheduler = remote.site, scheduler_of(remote.site)
-    labs = [name for name, lab in all_labs().items() if lab.model]
     sent = remote.ask(script_for(site, "checkup.sh.j2", scheduler=scheduler, labs=labs))
     found = {name: content.decode(errors="replace").strip() for name, content in sent.items()}
     prepare = f"run `labproof prepare {site.spec}`"

@@ -11,7 +11,7 @@ from wheel.wheelfile import WheelFile
 import labproof
 from labproof import kit
 from labproof.errors import LabproofError
-from labproof.labs.lab import Lab
+from labproof.lesson import Lab
 from labproof.sites.remote import Remote, script_for, unpacking
 
 

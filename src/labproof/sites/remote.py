@@ -10,10 +10,10 @@ from typing import Any
 
 from labproof import places
 from labproof.errors import LabproofError
-from labproof.labs.shared.models import cache_folder
 from labproof.sites.profiles.site import Site
 from labproof.sites.shell import quote, render
 from labproof.sites.ssh import Ssh
+from labproof.system.model_cache import cache_folder
 
 _MARK = b"--labproof--"
 _PAUSES = (0, 0.5, 2, 8)  # seconds before each try

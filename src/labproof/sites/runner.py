@@ -10,9 +10,8 @@ import papermill
 from jupyter_client.kernelspec import NoSuchKernel
 
 from labproof.errors import LabproofError
-from labproof.files import write_whole
-from labproof.labs.shared.explore import HEADLESS_VARIABLE
-from labproof.places import OUT_VARIABLE
+from labproof.files import write_atomically
+from labproof.places import HEADLESS_VARIABLE, OUT_VARIABLE
 from labproof.proof.block import render
 from labproof.proof.files.notebook import printed_text
 from labproof.proof.record import Proof
@@ -65,7 +64,7 @@ def run_lab(lab: LabNotebook, parameters: dict[str, Any], out: Path, progress: b
     if not proofs:
         return Run(target)
     text = render(proofs[-1])
-    write_whole(out / PROOF_FILE, text + "\n")
+    write_atomically(out / PROOF_FILE, text + "\n")
     return Run(target, proof=text, warnings=_warnings(executed))
 
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from labproof.files import write_whole
+from labproof.files import write_atomically
 from labproof.sites.profiles.site import Site
 from labproof.sites.ssh import PERSIST, Ssh
 
@@ -37,7 +37,7 @@ def write_block(name: str, block: str) -> None:
         gap = "\n" if kept and not kept.endswith("\n") else ""
         added = f"{gap}{begin}{block}{end}" if block else ""
         path.parent.mkdir(mode=0o700, exist_ok=True)
-        write_whole(path, kept.encode("latin-1") + added.encode())
+        write_atomically(path, kept.encode("latin-1") + added.encode())
         path.chmod(0o600)
 
 

@@ -12,7 +12,7 @@ from functools import cached_property
 
 from labproof import kit
 from labproof.errors import LabproofError
-from labproof.labs.shared.processes import Command
+from labproof.system.processes import Command
 
 # As a TPU's name: four shells on this machine, to practise on.
 LOCAL = "local"

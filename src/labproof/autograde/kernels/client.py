@@ -14,8 +14,8 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from nbformat.v4 import new_output
 
-from labproof.autograde.kernels.job import Job, Ran
 from labproof.autograde.kernels.kernel import ChildKernel
+from labproof.autograde.kernels.messages import RunRequest, RunResult
 
 _TIMEOUT = "CellTimeoutError"
 _BULKY = ("stream", "display_data", "update_display_data", "comm_open", "comm_msg")
@@ -46,7 +46,7 @@ def warm_up() -> None:
     new_output("stream")  # compiles the schema
 
 
-def execute(notebook: dict[str, Any], manager: ChildKernel, job: Job) -> Ran:
+def execute(notebook: dict[str, Any], manager: ChildKernel, job: RunRequest) -> RunResult:
     seconds = job.kernel.cell_seconds
     client = _Client(
         nbformat.from_dict(notebook),
@@ -68,8 +68,8 @@ def execute(notebook: dict[str, Any], manager: ChildKernel, job: Job) -> Ran:
     return asyncio.new_event_loop().run_until_complete(_execute(client, manager, job))
 
 
-async def _execute(client: _Client, manager: ChildKernel, job: Job) -> Ran:
-    ran, cells = Ran(), client.nb.cells
+async def _execute(client: _Client, manager: ChildKernel, job: RunRequest) -> RunResult:
+    ran, cells = RunResult(), client.nb.cells
 
     def record_failure(cell: Any, cell_index: int, execute_reply: Any) -> None:
         """The reply counts too, since a notebook can switch its tracebacks off."""
@@ -89,15 +89,15 @@ async def _execute(client: _Client, manager: ChildKernel, job: Job) -> Ran:
     try:
         ran.metadata["language_info"] = await _connect(client, manager, job.kernel.startup_seconds)
     except DeadKernelError:
-        return Ran(failure=f"could not be run: kernel `{job.kernel.argv[0]}` did not start")
+        return RunResult(failure=f"could not be run: kernel `{job.kernel.argv[0]}` did not start")
     for index, cell in enumerate(cells):
         start = time.monotonic()
         try:
             await client.async_execute_cell(cell, index, client.code_cells_executed + 1)
         except DeadKernelError:
-            return Ran(failure=f"ended its kernel in cell {index + 1}: the kernel died")
+            return RunResult(failure=f"ended its kernel in cell {index + 1}: the kernel died")
         except CellTimeoutError:
-            return Ran(failure=f"timed out in cell {index + 1} and could not be interrupted")
+            return RunResult(failure=f"timed out in cell {index + 1} and could not be interrupted")
         ran.seconds.append(time.monotonic() - start)
     client.set_widgets_metadata()
     if "widgets" in client.nb.metadata:

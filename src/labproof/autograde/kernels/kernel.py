@@ -12,7 +12,7 @@ from pathlib import Path
 from ipykernel.kernelapp import IPKernelApp
 from jupyter_client.manager import AsyncKernelManager
 
-from labproof.autograde.kernels.job import Job, fork
+from labproof.autograde.kernels.messages import RunRequest, fork
 
 
 class ChildKernel(AsyncKernelManager):
@@ -39,7 +39,7 @@ class ChildKernel(AsyncKernelManager):
                 os.killpg(self.pid, signal.SIGINT)
 
 
-def start_kernel(job: Job, folder: Path, unshared: Sequence[int]) -> ChildKernel:
+def start_kernel(job: RunRequest, folder: Path, unshared: Sequence[int]) -> ChildKernel:
     """`unshared` are the file descriptors that the kernel must not inherit."""
     manager = ChildKernel(connection_file=str(folder / ".kernel.json"))
     # A socket's path may be only about 100 bytes, and not every kind of kernel can use one.
@@ -51,7 +51,7 @@ def start_kernel(job: Job, folder: Path, unshared: Sequence[int]) -> ChildKernel
     return manager
 
 
-def _become_kernel(job: Job, argv: list[str], folder: Path, unshared: Sequence[int]) -> None:
+def _become_kernel(job: RunRequest, argv: list[str], folder: Path, unshared: Sequence[int]) -> None:
     os.setsid()
     for descriptor in unshared:
         os.close(descriptor)

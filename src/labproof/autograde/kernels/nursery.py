@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 
 import psutil
 
-from labproof.autograde.kernels.job import RUN, fork, receive, send
+from labproof.autograde.kernels.messages import RUN, fork, receive, send
 
 # nbformat imports jsonschema, which would spend 1.6 s on a grammar for checking IRIs.
 sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]

@@ -13,7 +13,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from labproof.autograde.kernels.job import PRELOAD, RUN, Job, Ran, receive, send
+from labproof.autograde.kernels.messages import PRELOAD, RUN, RunRequest, RunResult, receive, send
 from labproof.autograde.sandbox import view
 
 _MAX_RESTARTS = 4
@@ -48,15 +48,15 @@ class Pool:
         self._imports = []
         self._restart()
 
-    def run(self, job: Job, notebook: Any) -> Ran:
+    def run(self, job: RunRequest, notebook: Any) -> RunResult:
         cells = [
             {"cell_type": c.cell_type, "source": c.source, "metadata": c.metadata, "outputs": []}
             for c in notebook.cells
         ]
         try:
-            return Ran(**self._ask(RUN, asdict(job), {"cells": cells, "metadata": {}}))
+            return RunResult(**self._ask(RUN, asdict(job), {"cells": cells, "metadata": {}}))
         except (EOFError, OSError):
-            return Ran(failure="could not be run: the process that runs notebooks has ended")
+            return RunResult(failure="could not be run: the process that runs notebooks has ended")
 
     def close(self) -> None:
         self._nursery.kill()

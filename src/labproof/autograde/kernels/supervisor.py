@@ -15,11 +15,19 @@ from pathlib import Path
 from typing import IO
 
 from labproof.autograde.kernels.client import execute
-from labproof.autograde.kernels.job import Job, Kernel, Ran, Sandbox, fork, receive, send
 from labproof.autograde.kernels.kernel import start_kernel
+from labproof.autograde.kernels.messages import (
+    Kernel,
+    RunRequest,
+    RunResult,
+    Sandbox,
+    fork,
+    receive,
+    send,
+)
 from labproof.autograde.sandbox import jail, linux, watchdog
 from labproof.errors import LabproofError
-from labproof.proof.files.listing import copy_files, list_files
+from labproof.system.listing import copy_files, list_files
 
 _PAGE = resource.getpagesize()
 _THREADS_EACH = 16
@@ -29,13 +37,13 @@ def supervise(grader: Connection) -> None:
     os.setsid()
     fields = receive(grader)
     parts = {"sandbox": Sandbox(**fields["sandbox"]), "kernel": Kernel(**fields["kernel"])}
-    job = Job(**fields | parts)
+    job = RunRequest(**fields | parts)
     with tempfile.TemporaryFile() as answer:
         scratch = Path(tempfile.mkdtemp(dir=Path.home().parent))
         try:
             ran = _run(job, grader, scratch, answer)
         except (OSError, ValueError, LabproofError) as error:
-            ran = Ran(failure=f"could not be run ({error})")
+            ran = RunResult(failure=f"could not be run ({error})")
         finally:
             if os.path.ismount(scratch):
                 linux.unmount(str(scratch))
@@ -43,7 +51,7 @@ def supervise(grader: Connection) -> None:
     send(grader, vars(ran))
 
 
-def _run(job: Job, grader: Connection, scratch: Path, answer: IO[bytes]) -> Ran:
+def _run(job: RunRequest, grader: Connection, scratch: Path, answer: IO[bytes]) -> RunResult:
     sandbox, folder = job.sandbox, Path(job.folder)
     given = list_files(folder).sizes
     home_files = list_files(Path.home()).sizes  # what imports left there, such as a font cache
@@ -68,8 +76,8 @@ def _run(job: Job, grader: Connection, scratch: Path, answer: IO[bytes]) -> Ran:
         watchdog.kill_descendants()
     answer.seek(0)
     if failure or not (text := answer.read()):
-        return Ran(failure=failure or "ended the process that was running it")
-    ran = Ran(**json.loads(text))
+        return RunResult(failure=failure or "ended the process that was running it")
+    ran = RunResult(**json.loads(text))
     ran.disk_full = not _keep_new_files(scratch / "work", folder, given, sandbox.disk_mb << 20)
     return ran
 
@@ -94,7 +102,9 @@ def _hung_up(grader: Connection) -> bool:
     return bool(poller.poll(0))
 
 
-def _inside(job: Job, grader: Connection, scratch: Path, answer: IO[bytes], finish: int) -> None:
+def _inside(
+    job: RunRequest, grader: Connection, scratch: Path, answer: IO[bytes], finish: int
+) -> None:
     try:
         private = _confine(job, scratch)
         manager = start_kernel(job, private, unshared=[grader.fileno(), answer.fileno(), finish])
@@ -103,13 +113,13 @@ def _inside(job: Job, grader: Connection, scratch: Path, answer: IO[bytes], fini
         # Read only now, so that the kernel's memory never held the tests before they run.
         ran = execute(receive(grader), manager, job)
     except OSError as error:
-        ran = Ran(failure=f"could not be run ({error})")
+        ran = RunResult(failure=f"could not be run ({error})")
     answer.write(json.dumps(vars(ran)).encode())
     answer.flush()
     os.close(finish)
 
 
-def _confine(job: Job, scratch: Path) -> Path:
+def _confine(job: RunRequest, scratch: Path) -> Path:
     """Returns a folder for the kernel's sockets."""
     sandbox = job.sandbox
     if sys.platform == "linux":

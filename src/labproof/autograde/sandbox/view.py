@@ -10,7 +10,7 @@ from pathlib import Path
 
 import labproof
 from labproof import kit
-from labproof.labs.shared.models import cache_folder
+from labproof.system.model_cache import cache_folder
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib*", "/sys/devices/system/cpu", "/sys/devices/system/node")
 # Not all of /etc, which can hold a gradebook's password.

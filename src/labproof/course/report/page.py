@@ -12,7 +12,7 @@ from matplotlib.ticker import LogLocator
 from labproof.course.grades import questions, standings
 from labproof.course.layout import Layout
 from labproof.course.report.facts import SPEEDS, Facts, facts_of
-from labproof.labs.shared.figures import bar_figure, new_figure, png
+from labproof.lesson.figures import bar_figure, new_figure, png
 from labproof.settings import find_course
 
 _MOST_BARS = 8

@@ -7,18 +7,17 @@ from dataclasses import dataclass
 from filelock import Timeout
 from nbgrader.api import Gradebook
 
-from labproof.autograde.gradebook import Writer
-from labproof.autograde.template import PROOF_PREFIX
-from labproof.autograde.text import plain
+from labproof.course.gradebook import PROOF_PREFIX, AssignmentGradebook
 from labproof.course.layout import Layout
-from labproof.course.records import Record, Records, State
+from labproof.course.markdown import escape_markdown
+from labproof.course.records import GradingState, Record, Records
 from labproof.errors import LabproofError
-from labproof.proof.files.listing import list_files
 from labproof.proof.files.walk import documents_in
 from labproof.proof.masking import mask
 from labproof.proof.pictures.screenshot import Screenshot
 from labproof.proof.verdict import Outcome, Verdict
 from labproof.settings import find_course
+from labproof.system.listing import list_files
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class Desk:
                 )
                 for student, record in records.items()
                 for lab, verdict in record.standing_verdicts.items()
-                if verdict.outcome is Outcome.REVIEW and record.state is State.GRADED
+                if verdict.outcome is Outcome.REVIEW and record.state is GradingState.GRADED
             ]
         return sorted(cases, key=lambda case: (bool(case.decision), case.student))
 
@@ -80,7 +79,7 @@ class Desk:
                 credit = find_course(self.layout.root).credit
                 share = credit[Outcome.VERIFIED if accept else Outcome.REJECTED]
                 said = f"{'Accepted' if accept else 'Rejected'} on review. {mask(comment)}".strip()
-                writer.decide(student, PROOF_PREFIX + lab, share, plain(said))
+                writer.decide(student, PROOF_PREFIX + lab, share, escape_markdown(said))
                 return said
         except Timeout:
             raise LabproofError("A grader is running. Try again when it has finished.") from None
@@ -103,6 +102,6 @@ class Desk:
         return None if "/" in student else Records(self.layout, self.assignment).read(student)
 
     @contextmanager
-    def _writer(self) -> Iterator[Writer]:
+    def _writer(self) -> Iterator[AssignmentGradebook]:
         with Gradebook(self.layout.existing_db_url(), self.layout.course_id) as book:
-            yield Writer.of(book, self.assignment, self.layout)
+            yield AssignmentGradebook.of(book, self.assignment, self.layout)

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from labproof.course.own_labs import lab_from
 from labproof.errors import LabproofError
-from labproof.files import write_whole
+from labproof.files import write_atomically
 from labproof.proof.evidence import read_path
-from labproof.proof.files.listing import list_files
 from labproof.proof.judge import judge
 from labproof.proof.verdict import Verdict
 from labproof.settings import find_course, whoami
+from labproof.system.listing import list_files
 
 _COPIED_PROOF = "proof-from-the-lab.txt"
 _LEFT_OUT = [".ipynb_checkpoints", "__pycache__", "feedback"]
@@ -54,7 +54,7 @@ def pack_homework(start: Path, name: str, student: str = "") -> Packed:
     if not verdict.accepted and lesson.is_file():
         from_lab = judge(read_path(lesson), expected)
         if from_lab.accepted or (from_lab.lines and not verdict.lines):
-            write_whole(folder / _COPIED_PROOF, from_lab.lines + "\n")
+            write_atomically(folder / _COPIED_PROOF, from_lab.lines + "\n")
             verdict = judge(read_path(folder), expected)
 
     file = folder.parent / f"{re.sub(r'[^0-9A-Za-z._@-]', '-', student)}_{name}.zip"

@@ -9,7 +9,7 @@ from typing import Any
 from labproof import kit
 from labproof.course.student.hand_in import hand_in, homework_folder
 from labproof.deadlines import shown
-from labproof.files import write_whole
+from labproof.files import write_atomically
 from labproof.labs import all_labs
 from labproof.proof.files.notebook import printed_text
 from labproof.proof.record import Proof
@@ -41,7 +41,7 @@ def write_start_page(folder: Path) -> None:
         for cell in notebook["cells"]:
             if cell["cell_type"] == "code" and "show_progress()" in "".join(cell["source"]):
                 cell["outputs"] = [table]
-        write_whole(path, json.dumps(notebook, indent=1))
+        write_atomically(path, json.dumps(notebook, indent=1))
 
 
 def _progress(folder: Path) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from labproof import kit
 from labproof.course.layout import CONFIG_FILE, read_config
 from labproof.course.student.start_page import START_PAGE, write_start_page
-from labproof.files import write_whole
+from labproof.files import write_atomically
 from labproof.settings import WORKSPACE_FILE
 
 __all__ = ["START_PAGE", "fill_workspace", "is_course"]
@@ -44,9 +44,11 @@ def fill_workspace(folder: Path, exchange: Path | None = None) -> list[str]:
             target = folder / "updates" / _mark(content)[:6] / name
             notes.append(f"{name} holds your work, so the kit's newer one is {target}.")
         target.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(target, content)
+        write_atomically(target, content)
         given[name] = _mark(content)
-    write_whole(folder / WORKSPACE_FILE, json.dumps({"format": FORMAT, "given": given}, indent=1))
+    write_atomically(
+        folder / WORKSPACE_FILE, json.dumps({"format": FORMAT, "given": given}, indent=1)
+    )
     write_start_page(folder)
     return notes
 
@@ -68,4 +70,4 @@ def _configure(path: Path, exchange: Path | None) -> None:
         if exchange:
             text = re.sub(r"(?m)^c\.Exchange\.root = .*\n?", "", text).rstrip("\n")
             text += f"\nc.Exchange.root = {str(exchange.absolute())!r}\n"
-        write_whole(path, text)
+        write_atomically(path, text)

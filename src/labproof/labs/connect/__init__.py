@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from labproof.labs.lab import Lab
-from labproof.labs.shared.drawn_numbers import drawn_array
+from labproof.lesson.drawn_numbers import drawn_array
+from labproof.lesson.lab import Lab
 from labproof.proof.digest import compare
 from labproof.proof.identity import Identity
 from labproof.proof.record import Proof

@@ -4,7 +4,7 @@ import os
 import sys
 
 from labproof.labs.connect import JOB_VARIABLES, LAB, product
-from labproof.labs.shared.timing import measure
+from labproof.lesson.timing import measure
 from labproof.settings import whoami
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from labproof.labs.shared.figures import new_figure
+from labproof.lesson.figures import new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,11 +8,11 @@ from labproof.errors import LabproofError
 from labproof.labs.della import scoring
 from labproof.labs.della.families import Prompting, prompting_for
 from labproof.labs.della.languages import Language, find_language
-from labproof.labs.lab import Lab
-from labproof.labs.minilm.sentences import drawn_sentence
-from labproof.labs.shared.claims import BadClaim, rejecting_bad_claims, some_text
-from labproof.labs.shared.models import Model
-from labproof.labs.shared.pretrained import TOKENIZER_FILES, load
+from labproof.lesson.claims import BadClaim, some_text
+from labproof.lesson.drawn_sentences import drawn_sentence
+from labproof.lesson.lab import Lab
+from labproof.lesson.models import Model
+from labproof.lesson.pretrained import MODEL_FILES, load
 from labproof.proof.digest import compare
 from labproof.proof.identity import Identity
 from labproof.proof.record import Proof
@@ -31,7 +31,7 @@ __all__ = [
 T5 = Model(
     "google-t5/t5-small",
     "df1b051c49625cf57a3d0d8d3863ed4d13564fe4",
-    (*TOKENIZER_FILES, "generation_config.json"),
+    (*MODEL_FILES, "generation_config.json"),
     megabytes=245,
 )
 # Both are above what bf16 has shown: see course/benchmarks.md.
@@ -81,7 +81,6 @@ def proof_parts(
     return inputs, outputs
 
 
-@rejecting_bad_claims
 def _recompute(proof: Proof) -> Verdict:
     sentence = some_text("sentence", proof.inputs.get("sentence", ""), _MAX_CHARACTERS)
     source = LAB.model_named(proof.model).at(proof.revision)

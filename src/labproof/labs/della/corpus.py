@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from labproof.errors import LabproofError
-from labproof.files import write_whole
+from labproof.files import write_atomically
 from labproof.labs.della.languages import Language
 from labproof.proof.logs.terminal import plain_text
-from labproof.tables import csv_text, find_columns, find_table
+from labproof.system.tables import csv_text, find_columns, find_table
 
 MAX_BYTES = 200 * 2**20
 MAX_CHARACTERS = 2000
@@ -59,7 +59,7 @@ def read_corpus(path: str, source: Language, target: Language) -> list[Line]:
 def write_translations(path: Path, lines: Sequence[Line], translations: Sequence[str]) -> None:
     pairs = zip(lines, translations, strict=True)
     rows = [(line.source, translation, line.reference) for line, translation in pairs]
-    write_whole(path, "\ufeff" + csv_text([("source", "translation", "reference"), *rows]))
+    write_atomically(path, "\ufeff" + csv_text([("source", "translation", "reference"), *rows]))
 
 
 def _no_column(headings: dict[str, str]) -> str:

@@ -7,10 +7,10 @@ import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from labproof.labs.shared.machine import usable_cores
 from labproof.proof.identity import Identity, fold
 from labproof.proof.record import Proof
 from labproof.proof.scan import find_blocks
+from labproof.system.machine import usable_cores
 
 __all__ = ["Usage", "earlier_speeds"]
 

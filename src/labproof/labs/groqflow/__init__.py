@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from labproof.labs.groqflow.tasks import TASKS, find_task, picture_batch
-from labproof.labs.lab import Lab
-from labproof.labs.minilm.sentences import MAX_CHARACTERS, drawn_sentence
-from labproof.labs.shared.claims import rejecting_bad_claims, some_text, within
+from labproof.lesson.claims import MAX_CHARACTERS, some_text, within
+from labproof.lesson.drawn_sentences import drawn_sentence
+from labproof.lesson.lab import Lab
 from labproof.proof.digest import compare
 from labproof.proof.record import Proof
 from labproof.proof.verdict import Verdict
@@ -21,7 +21,6 @@ def proof_inputs(text: str, seq_len: object) -> dict[str, str]:
     return {"text": some_text("text", text, MAX_CHARACTERS), "seq_len": str(length)}
 
 
-@rejecting_bad_claims
 def _recompute(proof: Proof) -> Verdict:
     inputs = proof_inputs(proof.inputs.get("text", ""), proof.inputs.get("seq_len", ""))
     task = next(each for each in TASKS.values() if each.model.repo == proof.model)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from labproof.labs.shared.cost import Roofline
-from labproof.labs.shared.figures import new_figure
+from labproof.lesson.cost import Roofline
+from labproof.lesson.figures import new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -13,9 +13,9 @@ from typing import Any
 
 from labproof import places
 from labproof.errors import LabproofError, unknown
-from labproof.labs.shared.environments import environment
-from labproof.labs.shared.processes import die_with_parent
-from labproof.labs.shared.timing import Timing
+from labproof.lesson.timing import Timing
+from labproof.system.environments import environment
+from labproof.system.processes import die_with_parent
 
 __all__ = ["GroqEncoder", "GroqFlow"]
 

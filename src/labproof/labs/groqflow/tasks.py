@@ -7,19 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labproof.errors import unknown
-from labproof.labs.minilm.reference import MODEL as MINILM
-from labproof.labs.shared.drawn_numbers import drawn_array
-from labproof.labs.shared.models import Model
-from labproof.labs.shared.pretrained import GPT2, TOKENIZER_FILES, load
+from labproof.lesson.drawn_numbers import drawn_array
+from labproof.lesson.models import Model
+from labproof.lesson.pretrained import GPT2, MINILM, MODEL_FILES, load
 
 BERT = Model(
     "google-bert/bert-base-uncased",
     "86b5e0934494bd15c9632b12f734a8a67f723594",
-    TOKENIZER_FILES,
+    MODEL_FILES,
     440,
 )
 RESNET = Model(
-    "microsoft/resnet-50", "34c2154c194f829b11125337b98c8f5f9965ff19", TOKENIZER_FILES[:2], 103
+    "microsoft/resnet-50", "34c2154c194f829b11125337b98c8f5f9965ff19", MODEL_FILES[:2], 103
 )
 _AUTO_CLASSES = {
     "text": "AutoModelForCausalLM",

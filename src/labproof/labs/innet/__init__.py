@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from labproof.labs.innet.setting import STEPS
-from labproof.labs.lab import Lab
-from labproof.labs.shared.claims import rejecting_bad_claims, within
-from labproof.labs.shared.training import training_outputs
+from labproof.lesson.claims import within
+from labproof.lesson.lab import Lab
+from labproof.lesson.training import training_outputs
 from labproof.proof.digest import compare
 from labproof.proof.identity import Identity
 from labproof.proof.record import Proof
@@ -49,7 +49,6 @@ def proof_outputs(seed: str, losses: Sequence[float], head: Sequence[float]) -> 
     return training_outputs(losses, np.subtract(head, Part(seed, ["head"]).head()))
 
 
-@rejecting_bad_claims
 def _recompute(proof: Proof) -> Verdict:
     steps, seed = within("steps", proof.inputs.get("steps", ""), STEPS), drawn_seed(proof.who)
     from labproof.labs.innet.model import train_alone

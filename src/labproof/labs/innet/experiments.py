@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from labproof.labs.innet.setting import Setting
-from labproof.labs.shared.processes import Command
-from labproof.labs.shared.workers import program, results_of
+from labproof.system.processes import Command
+from labproof.system.workers import program, results_of
 
 __all__ = ["Run", "Setting", "run_on_network"]
 

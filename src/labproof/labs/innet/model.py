@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 
 from labproof.labs.innet.sizes import ALPHABET, BATCH, LENGTH, STAGES, WIDTH
-from labproof.labs.minilm.sentences import drawn_sentence
-from labproof.labs.shared.drawn_numbers import drawn_array
+from labproof.lesson.drawn_numbers import drawn_array
+from labproof.lesson.drawn_sentences import drawn_sentence
 from labproof.proof.identity import Identity
 
 _HEADS = 2

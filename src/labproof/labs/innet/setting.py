@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from labproof.errors import LabproofError, unknown
 from labproof.labs.innet.sizes import place_stages
-from labproof.labs.shared.claims import within
+from labproof.lesson.claims import within
 
 METHODS = ("path", "switch", "server", "ring")
 STEPS = range(2, 65)

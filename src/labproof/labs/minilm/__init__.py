@@ -1,8 +1,9 @@
 """Lab `minilm`: sentence embeddings from a model with fixed shapes."""
 
-from labproof.labs.lab import Lab
 from labproof.labs.minilm.reference import MODEL, recompute
-from labproof.labs.minilm.sentences import drawn_sentence, input_warnings, proof_inputs
+from labproof.labs.minilm.sentences import input_warnings, proof_inputs
+from labproof.lesson.drawn_sentences import drawn_sentence
+from labproof.lesson.lab import Lab
 
 __all__ = ["LAB", "MODEL", "drawn_sentence", "input_warnings", "proof_inputs"]
 

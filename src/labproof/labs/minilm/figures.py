@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from labproof.labs.shared.figures import new_figure
+from labproof.lesson.figures import new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

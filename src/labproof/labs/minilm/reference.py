@@ -7,18 +7,13 @@ from numpy.typing import NDArray
 
 from labproof.errors import LabproofError
 from labproof.labs.minilm.sentences import is_dummy, proof_inputs
-from labproof.labs.shared.models import Model
-from labproof.labs.shared.pretrained import TOKENIZER_FILES, load
+from labproof.lesson.models import Model
+from labproof.lesson.pretrained import MINILM, load
 from labproof.proof.digest import compare
 from labproof.proof.record import Proof
 from labproof.proof.verdict import Verdict
 
-MODEL = Model(
-    "sentence-transformers/all-MiniLM-L6-v2",
-    "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-    TOKENIZER_FILES,
-    megabytes=92,
-)
+MODEL = MINILM
 # Between the worst honest bf16 run and the nearest one-word edit: see course/benchmarks.md.
 TOLERANCE = 0.03
 

@@ -1,1 +1,1 @@
-"""Parts that several labs use. Heavy libraries are imported only when they are called."""
+"""Import paths that released notebooks use. New code imports from `labproof.lesson`."""

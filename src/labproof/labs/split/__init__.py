@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from labproof.labs.groqflow.tasks import TASKS
-from labproof.labs.lab import Lab
-from labproof.labs.minilm.sentences import MAX_CHARACTERS, drawn_sentence
-from labproof.labs.shared.claims import rejecting_bad_claims, some_text
-from labproof.labs.shared.models import Model
-from labproof.labs.shared.pretrained import GPT2, SMOLLM
+from labproof.lesson.claims import MAX_CHARACTERS, some_text
+from labproof.lesson.drawn_sentences import drawn_sentence
+from labproof.lesson.lab import Lab
+from labproof.lesson.models import Model
+from labproof.lesson.pretrained import GPT2, SMOLLM
 from labproof.proof.digest import compare
 from labproof.proof.identity import Identity
 from labproof.proof.record import Proof
@@ -60,7 +60,6 @@ def whole_logits(text: str, model: Model = GPT2) -> Any:
     return replace(TASKS["gpt2"], model=model).reference(text, _MAX_TOKENS)
 
 
-@rejecting_bad_claims
 def _recompute(proof: Proof) -> Verdict:
     texts = (proof_inputs(proof.inputs.get("text", ""))["text"], proof.drawn)
     return compare(

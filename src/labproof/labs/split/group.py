@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from labproof.errors import LabproofError, unknown
-from labproof.labs.shared.claims import within
-from labproof.labs.shared.pretrained import GPT2
-from labproof.labs.shared.processes import Command
-from labproof.labs.shared.workers import program, results_of
 from labproof.labs.split import gpt2
+from labproof.lesson.claims import within
+from labproof.lesson.pretrained import GPT2
+from labproof.system.processes import Command
+from labproof.system.workers import program, results_of
 
 __all__ = ["Group"]
 

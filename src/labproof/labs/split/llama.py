@@ -14,10 +14,10 @@ from pathlib import Path
 
 from labproof import places
 from labproof.errors import LabproofError
-from labproof.labs.shared.environments import environment, installed
-from labproof.labs.shared.ports import free_port, listens
-from labproof.labs.shared.pretrained import SMOLLM
-from labproof.labs.shared.processes import Command, run_all, started
+from labproof.lesson.pretrained import SMOLLM
+from labproof.system.environments import environment, installed
+from labproof.system.ports import free_port, listens
+from labproof.system.processes import Command, run_all, started
 
 __all__ = ["bench", "gpus", "has_rpc", "rpc_servers", "sample_gguf"]
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from labproof.errors import LabproofError
-from labproof.labs.shared.cost import Link, Roofline
 from labproof.labs.split.gguf_file import Sizes
+from labproof.lesson.cost import Link, Roofline
 
 __all__ = ["Device", "Plan", "assign", "plan", "tensor_split_speeds"]
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from labproof.labs.lab import Lab
-from labproof.labs.shared.claims import rejecting_bad_claims, within
-from labproof.labs.shared.drawn_numbers import drawn_array
-from labproof.labs.shared.training import training_outputs
+from labproof.lesson.claims import within
+from labproof.lesson.drawn_numbers import drawn_array
+from labproof.lesson.lab import Lab
+from labproof.lesson.training import training_outputs
 from labproof.proof.digest import compare
 from labproof.proof.identity import Identity
 from labproof.proof.record import Proof
@@ -69,7 +69,6 @@ def _step() -> Any:
     return jax.jit(step)
 
 
-@rejecting_bad_claims
 def _recompute(proof: Proof) -> Verdict:
     steps, seed = (
         int(proof_inputs(proof.inputs.get("steps", ""))["steps"]),

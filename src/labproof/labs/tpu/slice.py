@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from labproof.errors import LabproofError, unknown
-from labproof.labs.shared import drawn_numbers
-from labproof.labs.shared.ports import free_port
-from labproof.labs.shared.processes import Command
-from labproof.labs.shared.workers import program, results_of
+from labproof.lesson import drawn_numbers
 from labproof.sites.tpu import LOCAL_WORKERS, Tpu
+from labproof.system.ports import free_port
+from labproof.system.processes import Command
+from labproof.system.workers import program, results_of
 
 __all__ = ["Slice"]
 

@@ -3,7 +3,7 @@
 from pathlib import Path, PurePosixPath
 
 from labproof.errors import LabproofError
-from labproof.files import write_whole
+from labproof.files import write_atomically
 from labproof.sites.jobs.control import Control
 from labproof.sites.results import retire_proof, would_overwrite_work
 
@@ -25,5 +25,5 @@ def fetch(control: Control, out: Path) -> list[str]:
     out.mkdir(parents=True, exist_ok=True)
     for target, content in targets.items():
         target.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(target, content)
+        write_atomically(target, content)
     return too_large

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from labproof.errors import LabproofError
-from labproof.labs.shared.ports import free_port
 from labproof.sites.jobs.control import Control
 from labproof.sites.jobs.outcome import summary
 from labproof.sites.jobs.record import Job
@@ -16,6 +15,7 @@ from labproof.sites.jobs.script import job_script
 from labproof.sites.remote import Remote, script_for, unpacking
 from labproof.sites.schedulers import scheduler_of
 from labproof.sites.shell import remote_path
+from labproof.system.ports import free_port
 
 
 def node_shell(remote: Remote) -> int:

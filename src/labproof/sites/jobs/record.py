@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from labproof import places
 from labproof.errors import LabproofError, unknown
-from labproof.files import write_whole
+from labproof.files import write_atomically
 from labproof.sites.jobs.script import job_name
 from labproof.sites.profiles.site import Site
 from labproof.sites.schedulers.common import Status
@@ -54,7 +54,7 @@ class Job:
     def save(self) -> Self:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         stored = {"format": FORMAT} | _JOB.dump_python(self)
-        write_whole(self.path, json.dumps(stored, indent=1))
+        write_atomically(self.path, json.dumps(stored, indent=1))
         return self
 
 

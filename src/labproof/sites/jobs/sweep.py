@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from labproof.errors import LabproofError
-from labproof.files import write_whole
-from labproof.labs.shared.figures import new_figure, png
+from labproof.files import write_atomically
+from labproof.lesson.figures import new_figure, png
 from labproof.proof.record import Proof
 from labproof.proof.scan import find_blocks
 from labproof.sites.jobs.record import Sweep
 from labproof.sites.jobs.script import MAX_TASKS
 from labproof.sites.results import PROOF_FILE
-from labproof.tables import csv_text
+from labproof.system.tables import csv_text
 
 TABLE_FILE, PLOT_FILE = "sweep.csv", "sweep.png"
 
@@ -38,11 +38,11 @@ def gather(sweep: Sweep, states: Sequence[str], out: Path) -> list[list[str]]:
     rows = [["folder", sweep.name, "state", *(f"{name} (measured)" for name in names)]]
     for task, (value, state, each) in enumerate(zip(sweep.values, states, figures, strict=True)):
         rows.append([str(task), value, state, *(each.get(name, "") for name in names)])
-    write_whole(out / TABLE_FILE, csv_text([_as_number(cell) for cell in row] for row in rows))
+    write_atomically(out / TABLE_FILE, csv_text([_as_number(cell) for cell in row] for row in rows))
     (out / PLOT_FILE).unlink(missing_ok=True)
     if plotted := [name for name in names if name != "runs"][:4]:
         series = {name: [float(each.get(name, math.nan)) for each in figures] for name in plotted}
-        write_whole(out / PLOT_FILE, _plot(sweep, series))
+        write_atomically(out / PLOT_FILE, _plot(sweep, series))
     return rows
 
 

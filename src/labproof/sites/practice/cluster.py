@@ -14,12 +14,12 @@ import psutil
 
 from labproof import places
 from labproof.errors import LabproofError
-from labproof.labs.shared.ports import listens
 from labproof.sites.jobs.record import all_jobs
 from labproof.sites.practice.files import HOSTS, NODES, write_files
 from labproof.sites.profiles.site import find_site
 from labproof.sites.ssh import Ssh
 from labproof.sites.ssh_config import write_block
+from labproof.system.ports import listens
 
 SITE = "practice"
 # Each program, and the Debian package that has it.

@@ -9,8 +9,8 @@ import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
-from labproof.labs.shared.models import cache_folder
 from labproof.sites.shell import render
+from labproof.system.model_cache import cache_folder
 
 HOSTS = ("login", "head")
 NODES = ("cpu1", "mig1", "gpu1")

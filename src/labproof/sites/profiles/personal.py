@@ -6,7 +6,7 @@ from typing import Any
 import tomlkit
 
 from labproof import places
-from labproof.files import read_toml, write_whole
+from labproof.files import read_toml, write_atomically
 from labproof.sites.profiles.checked import Checked, Word
 
 FORMAT = 1
@@ -41,4 +41,4 @@ def remember(site: str, values: dict[str, Any]) -> None:
     section = next((name for name in document if name.lower() == site.lower()), site)
     document.setdefault(section, {}).update(checked)
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(path, tomlkit.dumps(document))
+    write_atomically(path, tomlkit.dumps(document))

@@ -1,0 +1,1 @@
+"""Reading, matching, repairing and scoring one notebook. Nothing here runs its code."""

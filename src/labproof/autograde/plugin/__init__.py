@@ -1,0 +1,1 @@
+"""The classes that nbgrader itself calls, once `configure` has named them."""

@@ -1,0 +1,1 @@
+"""`labproof demo`, and its sample class."""

@@ -1,0 +1,84 @@
+"""Figures that several labs draw."""
+
+import io
+import warnings
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+from labproof.lesson.timing import Timing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def new_figure(width: float, height: float) -> "Figure":
+    """A figure outside pyplot, on white so that it reads in a dark theme too."""
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), layout="constrained", facecolor="white")
+
+
+def png(figure: "Figure") -> bytes:
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        # A script that the font lacks is drawn as boxes; that is no fault of the student's.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(buffer, format="png", dpi=96)
+    return buffer.getvalue()
+
+
+def show(figure: "Figure") -> None:
+    from IPython.display import Image, display
+
+    display(Image(png(figure), alt=figure.axes[0].get_title()))
+
+
+def latency_figure(
+    measured: Mapping[int, Timing], modelled_ms: Mapping[int, float], x_label: str
+) -> "Figure":
+    """Every measured run beside the cost model's line."""
+    figure = new_figure(7, 3.2)
+    axes = figure.subplots()
+    runs = [(x, ms) for x, timing in measured.items() for ms in timing.runs_ms]
+    axes.plot(*zip(*runs, strict=True), "o", alpha=0.5, label="measured (each run)")
+    axes.plot(list(modelled_ms), list(modelled_ms.values()), "k--", label="modelled (roofline)")
+    axes.set(title="Latency", xlabel=x_label, ylabel="time for one call (ms)", yscale="log")
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter(lambda ms, _: f"{ms:g}" if f"{ms:e}"[0] in "25" else "")
+    axes.set_xscale("log", base=2)
+    axes.set_xticks(list(measured), [str(x) for x in measured])
+    axes.legend()
+    return figure
+
+
+def loss_figure(curves: Mapping[str, Sequence[float]]) -> "Figure":
+    """The first curve is a line and the others are marks, so that equal curves all show."""
+    figure = new_figure(7, 3.2)
+    axes = figure.subplots()
+    for (name, losses), style in zip(
+        curves.items(), cycle(("k-", "o", "x", "+", "1")), strict=False
+    ):
+        axes.plot(range(1, len(losses) + 1), losses, style, label=name, fillstyle="none")
+    axes.set(title="Training loss (measured)", xlabel="step", ylabel="loss (nats for a token)")
+    axes.locator_params("x", integer=True)
+    axes.legend()
+    return figure
+
+
+def bar_figure(title: str, x_label: str, bars: Mapping[str, float], digits: int = 1) -> "Figure":
+    """A bar whose name says that it is modelled or quoted is hatched."""
+    figure = new_figure(7, 1.2 + 0.35 * len(bars))
+    axes = figure.subplots()
+    for place, (name, value) in enumerate(bars.items()):
+        is_measured = "modelled" not in name and "quoted" not in name
+        colour, hatch = ("C0", None) if is_measured else ("white", "//")
+        axes.bar_label(
+            axes.barh(place, value, color=colour, hatch=hatch, edgecolor="C0"),
+            fmt=f" {{:,.{digits}f}}",
+        )
+    axes.set_yticks(range(len(bars)), list(bars), parse_math=False)
+    axes.set(title=title, xlabel=x_label)
+    axes.margins(x=0.18)
+    axes.invert_yaxis()
+    return figure

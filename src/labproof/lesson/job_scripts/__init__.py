@@ -1,0 +1,7 @@
+"""What a job script asks for, read as its scheduler would: homework is checked by meaning."""
+
+from labproof.lesson.job_scripts.pbs import read_pbs
+from labproof.lesson.job_scripts.request import Refused, Request, as_file
+from labproof.lesson.job_scripts.slurm import read_slurm
+
+__all__ = ["Refused", "Request", "as_file", "read_pbs", "read_slurm"]

@@ -1,0 +1,1 @@
+"""The operating system and the Python environment: processes, ports, files and packages."""

@@ -1,0 +1,79 @@
+"""The packages that the whole kit has and the light grader leaves out, and how to add them.
+
+Code imports these where it uses them, with no guard. Where an error reaches a user or would decide
+a grade, `missing_package` turns it into one line that holds the command.
+"""
+
+import shlex
+import sys
+from importlib.util import find_spec
+
+from labproof.errors import LabproofError
+
+# Packages that are used together are added together. Each is a module and its requirement.
+_GROUPS = (
+    {
+        "torch": "torch==2.13.*",
+        "transformers": "transformers>=5.27,<6",
+        "huggingface_hub": "huggingface-hub>=1.0",
+        "safetensors": "safetensors>=0.5",
+        "accelerate": "accelerate>=1.10",
+        "sentencepiece": "sentencepiece>=0.2",
+    },
+    {"jax": "jax>=0.10", "flax": "flax>=0.12", "optax": "optax>=0.2.5"},
+    {
+        "rapidocr": "rapidocr>=3.10,<3.11",
+        "onnxruntime": "onnxruntime>=1.22",
+        "PIL": "pillow>=11.0",
+        "pypdfium2": "pypdfium2>=5.0",
+    },
+    {"onnx": "onnx>=1.18", "onnxscript": "onnxscript>=0.5"},
+    {"matplotlib": "matplotlib>=3.9"},
+    {
+        "papermill": "papermill>=2.7",
+        "cloudpickle": "cloudpickle>=3.1",
+        "rich": "rich>=14.0",
+        "wheel": "wheel>=0.45",
+    },
+    {"gguf": "gguf>=0.17"},
+    {"sacrebleu": "sacrebleu>=2.5"},
+)
+# By module: what `pip install .` brings beyond `pip install ./autograder`.
+KIT_ONLY = {module: requirement for group in _GROUPS for module, requirement in group.items()}
+
+
+class MissingPackage(LabproofError):
+    """The work needs a part of the whole kit that this installation lacks."""
+
+
+def require(*modules: str) -> None:
+    """Raise `MissingPackage` unless all these modules of `KIT_ONLY` are installed."""
+    if absent := [module for module in modules if not is_installed(module)]:
+        raise _error_for(absent)
+
+
+def missing_package(module: str | None) -> MissingPackage | None:
+    """The error to report when importing `module` has failed.
+
+    It is None if the module is no part of the kit, or is installed and failed for another reason.
+    """
+    package = (module or "").partition(".")[0]
+    if package in KIT_ONLY and not is_installed(package):
+        return _error_for([package])
+    return None
+
+
+def is_installed(module: str) -> bool:
+    return find_spec(module) is not None
+
+
+def _error_for(absent: list[str]) -> MissingPackage:
+    requirements = [
+        requirement
+        for group in _GROUPS
+        if any(module in group for module in absent)
+        for module, requirement in group.items()
+        if not is_installed(module)
+    ]
+    command = shlex.join([sys.executable, "-m", "pip", "install", *requirements])
+    return MissingPackage(f"This needs {absent[0]}, which is not installed. Add it: {command}")
