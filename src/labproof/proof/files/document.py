@@ -13,3 +13,4 @@ class Document:
     problem: str = ""
     is_answer: bool = False  # short and the student's own, so a path in it stands for a file
     is_incidental: bool = False  # a picture that may well be no screenshot
+    from_notebook: bool = False  # its text holds a lesson's prose, or what cells printed
