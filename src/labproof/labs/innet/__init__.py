@@ -8,7 +8,7 @@ import numpy as np
 
 from labproof.labs.innet.setting import STEPS
 from labproof.lesson.claims import within
-from labproof.lesson.lab import Lab
+from labproof.lesson.lab import Lab, Speed
 from labproof.lesson.training import training_outputs
 from labproof.proof.digest import compare
 from labproof.proof.identity import Identity
@@ -57,4 +57,13 @@ def _recompute(proof: Proof) -> Verdict:
     return compare(proof, proof_outputs(seed, run["losses"], run["head"]), TOLERANCE)
 
 
-LAB = Lab("innet", lambda who: f"seed {drawn_seed(who)}", _recompute, homework="innet", week=8)
+LAB = Lab(
+    "innet",
+    lambda who: f"seed {drawn_seed(who)}",
+    _recompute,
+    homework="innet",
+    week=8,
+    title="In the network: training on routers",
+    minutes=60,
+    speed=Speed("step_ms", "time for one step (ms)"),
+)

@@ -6,7 +6,7 @@ from typing import Any
 from labproof.labs.groqflow.tasks import TASKS
 from labproof.lesson.claims import MAX_CHARACTERS, some_text
 from labproof.lesson.drawn_sentences import drawn_sentence
-from labproof.lesson.lab import Lab
+from labproof.lesson.lab import Lab, Speed
 from labproof.lesson.models import Model
 from labproof.lesson.pretrained import GPT2, SMOLLM
 from labproof.proof.digest import compare
@@ -76,4 +76,7 @@ LAB = Lab(
     week=7,
     side_models=(SMOLLM,),
     environments=("llama.cpp",),
+    title="Split: one model on two devices",
+    minutes=60,
+    speed=Speed("ms_1", "time for one token (ms)"),
 )

@@ -9,7 +9,7 @@ import numpy as np
 
 from labproof.lesson.claims import within
 from labproof.lesson.drawn_numbers import drawn_array
-from labproof.lesson.lab import Lab
+from labproof.lesson.lab import Lab, Speed
 from labproof.lesson.training import training_outputs
 from labproof.proof.digest import compare
 from labproof.proof.identity import Identity
@@ -87,4 +87,13 @@ def _recompute(proof: Proof) -> Verdict:
     )
 
 
-LAB = Lab("tpu", lambda who: str(drawn_for(who)), _recompute, homework="tpu", week=5)
+LAB = Lab(
+    "tpu",
+    lambda who: str(drawn_for(who)),
+    _recompute,
+    homework="tpu",
+    week=5,
+    title="TPU: one program on sixteen chips",
+    minutes=50,
+    speed=Speed("step_ms", "time for one step (ms)"),
+)
