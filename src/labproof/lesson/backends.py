@@ -1,5 +1,6 @@
 """Where a lab computes, and in what precision."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,15 +33,22 @@ class Backend:
             torch.cuda.synchronize(self.device)
 
 
+def backend_name(name: str, offered: Collection[str]) -> str:
+    """Return a backend's name without capitals or spaces, or raise if the lab does not offer it."""
+    name = name.strip().lower()
+    if name not in offered:
+        raise unknown("backend", name, offered)
+    return name
+
+
 def choose_backend(
     name: str = "auto", precision: str = "fp32", offered: tuple[str, ...] = BACKENDS
 ) -> Backend:
     """`auto` takes a GPU if there is one. A backend asked for by name is never swapped."""
     import torch
 
-    name, precision = name.strip().lower(), precision.strip().lower()
-    if name not in offered:
-        raise unknown("backend", name, offered)
+    name = backend_name(name, offered)
+    precision = precision.strip().lower()
     if precision not in PRECISIONS:
         raise unknown("precision", precision, PRECISIONS)
     if name == "groq" or (name == "auto" and "groq" in offered and _has_groq_card()):

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING
 
@@ -66,13 +66,25 @@ def loss_figure(curves: Mapping[str, Sequence[float]]) -> "Figure":
     return figure
 
 
-def bar_figure(title: str, x_label: str, bars: Mapping[str, float], digits: int = 1) -> "Figure":
-    """A bar whose name says that it is modelled or quoted is hatched."""
+def bar_figure(
+    title: str,
+    x_label: str,
+    bars: Mapping[str, float],
+    digits: int = 1,
+    *,
+    unmeasured: Collection[str] | None = None,
+) -> "Figure":
+    """Draw one bar for each name, and hatch those that `unmeasured` names.
+
+    Without `unmeasured`, a bar is hatched if its name holds "modelled" or "quoted". Released
+    notebooks rely on that.
+    """
+    if unmeasured is None:
+        unmeasured = [name for name in bars if "modelled" in name or "quoted" in name]
     figure = new_figure(7, 1.2 + 0.35 * len(bars))
     axes = figure.subplots()
     for place, (name, value) in enumerate(bars.items()):
-        is_measured = "modelled" not in name and "quoted" not in name
-        colour, hatch = ("C0", None) if is_measured else ("white", "//")
+        colour, hatch = ("white", "//") if name in unmeasured else ("C0", None)
         axes.bar_label(
             axes.barh(place, value, color=colour, hatch=hatch, edgecolor="C0"),
             fmt=f" {{:,.{digits}f}}",

@@ -51,4 +51,12 @@ def _recompute(proof: Proof) -> Verdict:
     return compare(proof, product(proof.who), _TOLERANCE)
 
 
-LAB = Lab("connect", lambda who: str(drawn_needs(who)), _recompute, homework="jobs", week=2)
+LAB = Lab(
+    name="connect",
+    draw=lambda who: str(drawn_needs(who)),
+    recompute=_recompute,
+    homework="jobs",
+    week=2,
+    title="Connect: from your laptop to a compute node",
+    minutes=40,
+)

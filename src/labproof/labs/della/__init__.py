@@ -10,7 +10,7 @@ from labproof.labs.della.families import Prompting, prompting_for
 from labproof.labs.della.languages import Language, find_language
 from labproof.lesson.claims import BadClaim, some_text
 from labproof.lesson.drawn_sentences import drawn_sentence
-from labproof.lesson.lab import Lab
+from labproof.lesson.lab import Lab, Speed
 from labproof.lesson.models import Model
 from labproof.lesson.pretrained import MODEL_FILES, load
 from labproof.proof.digest import compare
@@ -127,4 +127,15 @@ def _claimed_tokens(proof: Proof, name: str, model: Any, prompting: Prompting) -
     return tokens
 
 
-LAB = Lab("della", drawn_sentence, _recompute, T5, homework="della", week=6, takes_any_model=True)
+LAB = Lab(
+    name="della",
+    draw=drawn_sentence,
+    recompute=_recompute,
+    model=T5,
+    homework="della",
+    week=6,
+    takes_any_model=True,
+    title="Della: one notebook for a CPU, a MIG slice and an A100",
+    minutes=45,
+    speed=Speed(figure="lines_per_second", label="lines a second"),
+)

@@ -31,11 +31,13 @@ def _recompute(proof: Proof) -> Verdict:
 
 _DEFAULT, *_OTHERS = (task.model for task in TASKS.values())
 LAB = Lab(
-    "groqflow",
-    drawn_sentence,
-    _recompute,
-    _DEFAULT,
+    name="groqflow",
+    draw=drawn_sentence,
+    recompute=_recompute,
+    model=_DEFAULT,
     other_models=tuple(_OTHERS),
     week=3,
     environments=("groqflow",),
+    title="GroqFlow: from PyTorch to a GroqChip",
+    minutes=45,
 )

@@ -8,5 +8,13 @@ from labproof.lesson.lab import Lab
 __all__ = ["LAB", "MODEL", "drawn_sentence", "input_warnings", "proof_inputs"]
 
 LAB = Lab(
-    "minilm", drawn_sentence, recompute, MODEL, homework="minilm", week=4, groq_models=("minilm",)
+    name="minilm",
+    draw=drawn_sentence,
+    recompute=recompute,
+    model=MODEL,
+    homework="minilm",
+    week=4,
+    groq_models=("minilm",),
+    title="MiniLM: your own input instead of the dummy input",
+    minutes=30,
 )

@@ -29,4 +29,11 @@ def _recompute(proof: Proof) -> Verdict:
     return compare(proof, rows @ matrix, _TOLERANCE)
 
 
-LAB = Lab("setup", _draw, _recompute, week=1)
+LAB = Lab(
+    name="setup",
+    draw=_draw,
+    recompute=_recompute,
+    week=1,
+    title="Setup: what can this machine do?",
+    minutes=15,
+)
