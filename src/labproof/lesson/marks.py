@@ -3,32 +3,74 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from labproof.system.packages import MissingPackage, missing_package
+
+# In the metadata of a test cell's result: the titles of the parts that were lost.
+LOST_PARTS_KEY = "labproof_lost_parts"
+
 
 class _Mismatch(AssertionError):
     pass
 
 
 def expect(holds: object, expected: object, found: object) -> None:
+    """Fail the current part unless `holds` is true, saying what was expected and what found."""
     if not holds:
         raise _Mismatch(f"Expected: {expected}.\n  Found: {found}.")
 
 
+class _Score(float):
+    """A number that shows as any other does, and leaves the lost parts in its cell's result."""
+
+    lost_parts: tuple[str, ...] = ()
+
+    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, str], dict[str, list[str]]]:
+        # With no data here, IPython writes the usual text/plain, which is what nbgrader scores.
+        return {}, {LOST_PARTS_KEY: list(self.lost_parts)}
+
+
 class Marks:
-    """Counts down from full marks, so a right answer validates while some parts are hidden."""
+    """The points of one test cell, which must end on `marks.score`.
+
+    It counts down from full marks, so that a right answer validates while some parts are hidden.
+    """
 
     def __init__(self, points: float) -> None:
-        self.score = float(points)
+        self._points_left = float(points)
+        self._lost_parts: list[str] = []
+
+    @property
+    def score(self) -> float:
+        score = _Score(self._points_left)
+        score.lost_parts = tuple(self._lost_parts)
+        return score
+
+    @score.setter
+    def score(self, points: float) -> None:
+        self._points_left = float(points)
 
     @contextmanager
     def part(self, points: float, title: str, next_step: str) -> Iterator[None]:
+        """Run one check. If it raises, take off `points`, and print the reason and `next_step`."""
         try:
             yield
         except Exception as error:
-            self.score -= points
-            if isinstance(error, _Mismatch):
-                reason = str(error)
-            else:
-                reason = f"Expected: an answer.\n  Found: {type(error).__name__} {error}"
-            print(f"0/{points:g} {title}\n  {reason}\n  Next: {next_step}.")
+            if _is_missing_package(error):
+                raise  # the installation is at fault, and the answer may well be right
+            self._points_left -= points
+            self._lost_parts.append(str(title))
+            print(f"0/{points:g} {title}\n  {_reason(error)}\n  Next: {next_step}.")
         else:
             print(f"{points:g}/{points:g} {title}")
+
+
+def _is_missing_package(error: Exception) -> bool:
+    if isinstance(error, ModuleNotFoundError):
+        return missing_package(error.name) is not None
+    return isinstance(error, MissingPackage)
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, _Mismatch):
+        return str(error)
+    return f"Expected: an answer.\n  Found: {type(error).__name__} {error}"
