@@ -8,7 +8,12 @@ from zoneinfo import ZoneInfo
 
 from labproof.errors import LabproofError
 
-_WRITTEN = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ T]+(\d\d?)(:.+))?", re.IGNORECASE)
+_SECONDS_IN_A_DAY = 24 * 60 * 60
+_WRITTEN = re.compile(
+    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)"
+    r"(?:[ T]+(?P<hour>\d\d?)(?P<after_hour>:.+))?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -18,9 +23,10 @@ class LatePolicy:
     grace_minutes: float = 0
 
     def late_submission_penalty(self, student: str, score: float, seconds_late: float) -> float:
-        """As nbgrader's late plugins are called."""
-        days = math.ceil(max(seconds_late - 60 * self.grace_minutes, 0) / 86400)
-        return score * min(days * self.per_day, self.at_most)
+        """Return the points to take off `score`. nbgrader's late plugins have this signature."""
+        seconds_counted = max(seconds_late - 60 * self.grace_minutes, 0)
+        days_begun = math.ceil(seconds_counted / _SECONDS_IN_A_DAY)
+        return score * min(days_begun * self.per_day, self.at_most)
 
 
 def find_zone(name: str) -> ZoneInfo:
@@ -31,22 +37,19 @@ def find_zone(name: str) -> ZoneInfo:
 
 
 def in_utc(written: object, zone: str, what: str) -> datetime:
-    """With no zone attached, as nbgrader keeps times. A day alone means its last second."""
+    """Read a date or time, and return it in UTC with no zone attached, as nbgrader keeps times.
+
+    `zone` applies if `written` has none of its own. `what` names the value in an error.
+    """
     try:
-        if not (parts := _WRITTEN.fullmatch(str(written).strip())):
-            raise ValueError(written)
-        year, month, day, hour, rest = parts.groups()
-        time = f"{hour:0>2}{rest.upper().replace(' UTC', 'Z')}" if hour else "23:59:59"
-        moment = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2} {time}")
-        if not moment.tzinfo and not zone:
-            raise LabproofError(
-                f'{what} needs a time zone. Add a line such as timezone = "Europe/Paris".'
-            )
-        return (
-            moment.replace(tzinfo=moment.tzinfo or find_zone(zone))
-            .astimezone(UTC)
-            .replace(tzinfo=None)
-        )
+        moment = _parse(str(written))
+        if moment.tzinfo is None:
+            if not zone:
+                raise LabproofError(
+                    f'{what} needs a time zone. Add a line such as timezone = "Europe/Paris".'
+                )
+            moment = moment.replace(tzinfo=find_zone(zone))
+        return moment.astimezone(UTC).replace(tzinfo=None)
     except (ValueError, OverflowError):
         raise LabproofError(
             f"{what} is {str(written)!r}. Write the year first, and a 24-hour time: "
@@ -54,5 +57,19 @@ def in_utc(written: object, zone: str, what: str) -> datetime:
         ) from None
 
 
-def shown(moment: datetime, zone: str) -> str:
-    return f"{moment.replace(tzinfo=UTC).astimezone(find_zone(zone or 'UTC')):%Y-%m-%d %H:%M %Z}"
+def local_time_text(moment: datetime, zone: str) -> str:
+    """Return a time that is kept in UTC as a person in `zone` reads it."""
+    local = moment.replace(tzinfo=UTC).astimezone(find_zone(zone or "UTC"))
+    return f"{local:%Y-%m-%d %H:%M %Z}"
+
+
+def _parse(text: str) -> datetime:
+    """Read a year-first date and time, or raise ValueError. A day alone means its last second."""
+    parts = _WRITTEN.fullmatch(text.strip())
+    if parts is None:
+        raise ValueError(text)
+    day = f"{parts['year']}-{parts['month']:0>2}-{parts['day']:0>2}"
+    if parts["hour"] is None:
+        return datetime.fromisoformat(f"{day} 23:59:59")
+    after_hour = parts["after_hour"].upper().replace(" UTC", "Z")
+    return datetime.fromisoformat(f"{day} {parts['hour']:0>2}{after_hour}")

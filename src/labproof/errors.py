@@ -9,7 +9,7 @@ class LabproofError(Exception):
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> LabproofError:
-    """The error for a mistyped name, with the nearest match and all the choices."""
+    """Return the error for a mistyped name, with the nearest match and all the choices."""
     choices = sorted(known)
     nearest = difflib.get_close_matches(name.lower(), choices, n=1, cutoff=0.5)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""

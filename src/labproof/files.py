@@ -12,16 +12,21 @@ Parsed = TypeVar("Parsed")
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
+    """Write `content` beside `path` and then move it there, so that no reader sees half of it."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     partial.write_bytes(content.encode() if isinstance(content, str) else content)
     partial.replace(path)
 
 
 def read_toml(path: Path, version: int, parse: Callable[[dict[str, Any]], Parsed]) -> Parsed:
-    """`parse` gets all but the key `format`. Any mistake is reported with the file's name."""
+    """Return what `parse` makes of a TOML file whose key `format`, if it has one, is `version`.
+
+    `parse` gets the other keys. Any mistake is reported with the file's name.
+    """
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        if str(found := table.pop("format", version)) != str(version):
+        found = table.pop("format", version)
+        if str(found) != str(version):
             raise LabproofError(
                 f"its format is {found!r}, and this labproof reads {version}. Upgrade labproof."
             )

@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated
+
+from pydantic import AfterValidator, ConfigDict, Field, WrapValidator
 
 from labproof.deadlines import LatePolicy, in_utc
-from labproof.errors import LabproofError, unknown
 from labproof.files import read_toml
 from labproof.proof.identity import DEFAULT_COURSE, DEFAULT_TERM, Identity
+from labproof.system.checked import Checked, advice
 
 COURSE_FILE = "labproof.toml"
 FORMAT = 1
@@ -20,21 +22,18 @@ STUDENT_VARIABLE = "LABPROOF_STUDENT"
 DEFAULT_CREDIT = {"verified": 1.0, "evidenced": 1.0, "rejected": 0.0}
 # Marks a student's working folder, and lists what the kit put there.
 WORKSPACE_FILE = ".labproof-kit.json"
-_TEXTS = {
-    "course": "accelerators",
-    "term": "2027-spring",
-    "timezone": "Europe/Paris",
-    "site": "della",
-}
 
 
 @dataclass(frozen=True)
 class Course:
+    """What the course file says, with its due dates worked out."""
+
     name: str = DEFAULT_COURSE
     term: str = DEFAULT_TERM
-    credit: Mapping[str, float] = field(default_factory=DEFAULT_CREDIT.copy)
+    credit: Mapping[str, float] = field(default_factory=DEFAULT_CREDIT.copy)  # by verdict
     models: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by lab
-    homework: Mapping[str, datetime | None] | None = None  # due dates, in UTC; None if not listed
+    # Each homework's due date, in UTC. The whole is None if the file lists no homework.
+    homework: Mapping[str, datetime | None] | None = None
     late: LatePolicy | None = None
     timezone: str = ""
     site: str = ""
@@ -44,7 +43,10 @@ class Course:
 
 
 def find_course_file(start: Path) -> Path | None:
-    """In `start` or the nearest folder above. A student's labs use their newest homework's."""
+    """Return the course file in `start` or the nearest folder above it, if there is one.
+
+    A student's working folder has none of its own, and uses that of the homework fetched last.
+    """
     start = start.absolute()
     for folder in (start, *start.parents):
         if os.path.isfile(folder / COURSE_FILE):
@@ -57,76 +59,98 @@ def find_course_file(start: Path) -> Path | None:
 
 
 def find_course(start: Path) -> Course:
-    """The course of the nearest course file; else the default one."""
+    """Return the course of the nearest course file, or the default course if there is no file."""
     path = find_course_file(start)
-    return read_toml(path, FORMAT, _parse) if path else Course()
+    if path is None:
+        return Course()
+    return read_toml(path, FORMAT, lambda table: _CourseFile.of(table).as_course())
 
 
 def whoami(student: str = "", course: str = "", term: str = "") -> Identity:
-    """Whose proof to make. What is left empty comes from the login name and the course file."""
+    """Return whose proof to make. What is left empty comes from the login and the course file."""
     here = find_course(Path.cwd())
     # Plain papermill turns an id such as 1234 into a number.
-    student, course, term = (str(part).strip() for part in (student, course, term))
     return Identity(
-        student or os.environ.get(STUDENT_VARIABLE) or getpass.getuser(),
-        course or here.name,
-        term or here.term,
+        student=str(student).strip() or os.environ.get(STUDENT_VARIABLE) or getpass.getuser(),
+        course=str(course).strip() or here.name,
+        term=str(term).strip() or here.term,
     )
 
 
-def _parse(table: dict[str, Any]) -> Course:
-    _only_known(
-        table, ["course", "term", "credit", "models", "homework", "late", "timezone", "site"]
-    )
-    name, term = table.get("course", DEFAULT_COURSE), table.get("term", DEFAULT_TERM)
-    for key, example in _TEXTS.items():
-        if key in table and not (isinstance(table[key], str) and table[key].strip()):
-            raise LabproofError(f'{key} must be text in quotes, such as {key} = "{example}".')
-    credit = table.get("credit", {})
-    if not isinstance(credit, dict):
-        raise LabproofError("credit must be a [credit] section with a line for each verdict.")
-    _only_known(credit, list(DEFAULT_CREDIT))
-    for verdict, share in credit.items():
-        if type(share) not in (int, float) or not 0 <= share <= 1:
-            raise LabproofError(f"credit.{verdict} is {share!r}; give a share from 0 to 1.")
-    models = table.get("models", {})
-    if not isinstance(models, dict) or not all(
-        isinstance(names, list) and all(isinstance(each, str) and each.strip() for each in names)
-        for names in models.values()
-    ):
-        raise LabproofError('[models] takes a list for each lab, such as minilm = ["bert_tiny"].')
-    zone, site = (table.get(key, "").strip() for key in ("timezone", "site"))
-    homework = _homework(table["homework"], zone) if "homework" in table else None
-    late = _late(table["late"]) if "late" in table else None
-    return Course(
-        name.strip(), term.strip(), DEFAULT_CREDIT | credit, models, homework, late, zone, site
-    )
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is blank")
+    return text
 
 
-def _homework(sections: Any, zone: str) -> dict[str, datetime | None]:
-    if not isinstance(sections, dict) or not all(isinstance(s, dict) for s in sections.values()):
-        raise LabproofError("give each homework a heading of its own, such as [homework.minilm].")
-    dues = {}
-    for name, section in sections.items():
-        _only_known(section, ["due"])
-        dues[name] = in_utc(section["due"], zone, f"homework.{name}.due") if section else None
-    return dues
+def _text_such_as(example: str) -> WrapValidator:
+    return advice(f'give text in quotes, such as "{example}"')
 
 
-def _late(section: Any) -> LatePolicy:
-    if not isinstance(section, dict):
-        raise LabproofError("late must be a [late] section, with a line such as per_day = 0.1.")
-    limits = {"per_day": 1, "at_most": 1, "grace_minutes": 100_000}
-    _only_known(section, list(limits))
-    for key, value in section.items():
-        if type(value) not in (int, float) or not 0 <= value <= limits[key]:
-            raise LabproofError(
-                f"late.{key} is {value!r}; give a number from 0 to {limits[key]:,}."
-            )
-    return LatePolicy(**section)
+_Text = Annotated[str, AfterValidator(_not_blank)]
+_Share = Annotated[float, Field(ge=0, le=1), advice("give a share from 0 to 1")]
+_Minutes = Annotated[float, Field(ge=0, le=100_000), advice("give a number from 0 to 100,000")]
+_LIST_OF_MODELS = advice('give a list of names for each lab, such as minilm = ["bert_tiny"]')
+_ModelNames = Annotated[list[Annotated[_Text, _LIST_OF_MODELS]], _LIST_OF_MODELS]
+_OWN_HEADING = advice("give each homework a heading of its own, such as [homework.minilm]")
 
 
-def _only_known(table: dict[str, Any], keys: list[str]) -> None:
-    for key in table:
-        if key not in keys:
-            raise unknown("setting", key, keys)
+class _Section(Checked):
+    # TOML has types of its own, so neither "0.5" nor true is taken for a number.
+    model_config = ConfigDict(strict=True, str_strip_whitespace=False)
+
+
+class _CreditSection(_Section):
+    verified: _Share = DEFAULT_CREDIT["verified"]
+    evidenced: _Share = DEFAULT_CREDIT["evidenced"]
+    rejected: _Share = DEFAULT_CREDIT["rejected"]
+
+
+class _LateSection(_Section):
+    per_day: _Share = LatePolicy.per_day
+    at_most: _Share = LatePolicy.at_most
+    grace_minutes: _Minutes = LatePolicy.grace_minutes
+
+
+class _HomeworkSection(_Section):
+    due: object = None  # a date, a time or text: `in_utc` reads it, in the course's zone
+
+
+class _CourseFile(_Section):
+    course: Annotated[_Text, _text_such_as("accelerators")] = DEFAULT_COURSE
+    term: Annotated[_Text, _text_such_as("2027-spring")] = DEFAULT_TERM
+    timezone: Annotated[_Text, _text_such_as("Europe/Paris")] = ""
+    site: Annotated[_Text, _text_such_as("della")] = ""
+    credit: Annotated[
+        _CreditSection, advice("write a [credit] section with a line for each verdict")
+    ] = _CreditSection()
+    models: Annotated[dict[str, _ModelNames], _LIST_OF_MODELS] = Field(default_factory=dict)
+    homework: Annotated[
+        dict[str, Annotated[_HomeworkSection, _OWN_HEADING]] | None, _OWN_HEADING
+    ] = None
+    late: Annotated[
+        _LateSection | None, advice("write a [late] section, with a line such as per_day = 0.1")
+    ] = None
+
+    def as_course(self) -> Course:
+        return Course(
+            name=self.course.strip(),
+            term=self.term.strip(),
+            credit=self.credit.model_dump(),
+            models=self.models,
+            homework=self._due_dates(),
+            late=LatePolicy(**self.late.model_dump()) if self.late else None,
+            timezone=self.timezone.strip(),
+            site=self.site.strip(),
+        )
+
+    def _due_dates(self) -> dict[str, datetime | None] | None:
+        if self.homework is None:
+            return None
+        dates: dict[str, datetime | None] = {}
+        for name, section in self.homework.items():
+            if section.due is None:
+                dates[name] = None
+            else:
+                dates[name] = in_utc(section.due, self.timezone.strip(), f"homework.{name}.due")
+        return dates

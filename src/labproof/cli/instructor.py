@@ -139,8 +139,8 @@ def update() -> None:
 @click.argument("until")
 def extend(assignment: str, student: str, until: str) -> None:
     """Give STUDENT until UNTIL, such as "2027-02-08 17:00", in the course's time zone."""
+    from labproof.course.extensions import grant_extension
     from labproof.course.layout import Layout
-    from labproof.course.update import grant_extension
 
     click.echo(grant_extension(Layout.find(Path.cwd()), assignment, student, until))
 

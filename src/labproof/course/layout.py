@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from filelock import BaseFileLock, FileLock
 from sqlalchemy import make_url
@@ -15,19 +15,30 @@ from traitlets.config.loader import Config, PyFileConfigLoader
 
 from labproof.errors import LabproofError
 
+if TYPE_CHECKING:
+    from nbgrader.coursedir import CourseDirectory
+
 CONFIG_FILE = "nbgrader_config.py"
 STEPS = ("source", "release", "submitted", "autograded", "feedback", "solution")
 # nbgrader's own files in a submission.
-RECEIPTS = ("timestamp.txt", "submission_secret.txt")
+TIMESTAMP_FILE = "timestamp.txt"
+SECRET_FILE = "submission_secret.txt"
+RECEIPTS = (TIMESTAMP_FILE, SECRET_FILE)
+_GRADEBOOK_FILE = "gradebook.db"
 _STRUCTURE = os.path.join("{nbgrader_step}", "{student_id}", "{assignment_id}")
+# These stand for a student and an assignment in a path that is then made into a pattern.
+_ANY_STUDENT = "\0"
+_ANY_ASSIGNMENT = "\1"
 
 
 @dataclass(frozen=True)
 class Layout:
+    """One course's folders and gradebook."""
+
     root: Path
     db_url: str
     structure: str
-    steps: Mapping[str, str]
+    steps: Mapping[str, str]  # each step's folder name
     course_id: str
     config: Config  # empty unless `find` read it
 
@@ -35,47 +46,58 @@ class Layout:
     def of(
         cls, root: str | Path, settings: Mapping[str, Any], config: Config | None = None
     ) -> Self:
-        """From the settings under `c.CourseDirectory`, with nbgrader's defaults."""
+        """Return the layout for the settings under `c.CourseDirectory`, with nbgrader's defaults."""
         root = Path(root).absolute()
         return cls(
-            root,
-            settings.get("db_url") or f"sqlite:///{root / 'gradebook.db'}",
-            settings.get("directory_structure", _STRUCTURE),
-            {step: settings.get(f"{step}_directory", step) for step in STEPS},
-            settings.get("course_id", ""),
-            config or Config(),
+            root=root,
+            db_url=settings.get("db_url") or f"sqlite:///{root / _GRADEBOOK_FILE}",
+            structure=settings.get("directory_structure", _STRUCTURE),
+            steps={step: settings.get(f"{step}_directory", step) for step in STEPS},
+            course_id=settings.get("course_id", ""),
+            config=config or Config(),
         )
 
     @classmethod
-    def of_coursedir(cls, coursedir: Any) -> Self:
+    def of_coursedir(cls, coursedir: "CourseDirectory") -> Self:
         return cls.of(coursedir.root, coursedir.trait_values())
 
     @classmethod
     def find(cls, start: Path) -> Self:
-        """The course in `start`, or in the nearest folder above it."""
+        """Return the course in `start`, or in the nearest folder above it."""
         start = start.absolute()
-        marks = (CONFIG_FILE, "gradebook.db")
-        folders = [f for f in (start, *start.parents) if any((f / m).is_file() for m in marks)]
-        config = read_config(*folders[:1])
-        settings = config.CourseDirectory
-        if not folders and "root" not in settings:
+        for folder in (start, *start.parents):
+            if (folder / CONFIG_FILE).is_file() or (folder / _GRADEBOOK_FILE).is_file():
+                config = read_config(folder)
+                root = folder / config.CourseDirectory.get("root", "")
+                return cls.of(root, config.CourseDirectory, config)
+
+        config = read_config()  # the user's own settings may name a course elsewhere
+        if "root" not in config.CourseDirectory:
             raise LabproofError(
                 f"There is no course here: no {CONFIG_FILE} in {start} or above it. "
                 "Go to the course's folder, or make one with `labproof init DIR`."
             )
-        return cls.of(Path(*folders[:1], settings.get("root", "")), settings, config)
+        return cls.of(config.CourseDirectory["root"], config.CourseDirectory, config)
 
     @property
     def own_folder(self) -> Path:
         return self.root / ".labproof"
 
+    @property
+    def set_aside_folder(self) -> Path:
+        """Where files are kept that a command took out of use."""
+        return self.own_folder / "set-aside"
+
     def lock(self) -> BaseFileLock:
-        """Held by whatever changes submissions or grades."""
+        """Return the lock to hold while changing submissions or grades."""
         self.own_folder.mkdir(exist_ok=True)
         return FileLock(self.own_folder / "grading.lock")
 
     def existing_db_url(self) -> str:
-        """For use from any folder. Opening a missing SQLite file would make an empty one."""
+        """Return the gradebook's URL in a form that works from any folder.
+
+        A missing SQLite file is an error, because opening it would make an empty one.
+        """
         url = make_url(self.db_url)
         if url.get_backend_name() != "sqlite":
             return self.db_url
@@ -91,41 +113,58 @@ class Layout:
             nbgrader_step=self.steps[step], student_id=student, assignment_id=assignment
         )
 
+    def source(self, assignment: str) -> Path:
+        return self.folder("source", ".", assignment)
+
     def owner_of(self, submitted: Path) -> tuple[str, str]:
-        """The student and assignment that a folder in `submitted/` belongs to."""
-        pattern = re.escape(str(self.folder("submitted", "\0", "\1")))
-        pattern = pattern.replace("\0", "(?P<student>.*)", 1).replace("\1", "(?P<name>.*)", 1)
+        """Return the student and the assignment that a folder in `submitted/` belongs to."""
+        pattern = re.escape(str(self.folder("submitted", _ANY_STUDENT, _ANY_ASSIGNMENT)))
+        pattern = pattern.replace(_ANY_STUDENT, "(?P<student>.*)", 1)
+        pattern = pattern.replace(_ANY_ASSIGNMENT, "(?P<assignment>.*)", 1)
         match = re.fullmatch(pattern, str(submitted), re.DOTALL)
         if not match:
             raise LabproofError(f"{submitted} does not fit c.CourseDirectory.directory_structure.")
-        return match["student"], match["name"]
+        return match["student"], match["assignment"]
 
     def submitters(self, assignment: str) -> list[str]:
-        pattern = glob.escape(str(self.folder("submitted", "\0", assignment))).replace("\0", "*")
-        return [self.owner_of(Path(path))[0] for path in glob.glob(pattern) if os.path.isdir(path)]
+        """Return the students who have a folder for this assignment in `submitted/`."""
+        pattern = glob.escape(str(self.folder("submitted", _ANY_STUDENT, assignment)))
+        students = []
+        for path in glob.glob(pattern.replace(_ANY_STUDENT, "*")):
+            if os.path.isdir(path):
+                student, _ = self.owner_of(Path(path))
+                students.append(student)
+        return students
 
     def submitted_at(self, student: str, assignment: str) -> datetime | None:
-        """In UTC, as nbgrader reads it."""
+        """Return the submission's time in UTC, or None if it has no timestamp."""
         return stamp_in(self.folder("submitted", student, assignment))
 
     def resubmitted(self, student: str, assignment: str) -> bool:
-        """Whether what is in `submitted/` is newer than what was graded."""
-        new, old = (
-            _stamp(self.folder(s, student, assignment)) for s in ("submitted", "autograded")
-        )
+        """Return whether what is in `submitted/` is newer than what was graded."""
+        submitted = _stamp_text(self.folder("submitted", student, assignment))
+        graded = _stamp_text(self.folder("autograded", student, assignment))
+        if not submitted or not graded or submitted == graded:
+            return False
         try:
-            return bool(new and old) and new != old and _parse_stamp(new) > _parse_stamp(old)
+            return _parse_stamp(submitted) > _parse_stamp(graded)
         except LabproofError:
             return True  # grading it again reports the cause
 
 
+def is_course(folder: Path) -> bool:
+    """Return whether `folder` is an instructor's course. A student's has no `source/`."""
+    return (folder / CONFIG_FILE).is_file() and (folder / "source").is_dir()
+
+
 def read_config(*folders: Path) -> Config:
-    """nbgrader's settings: those of the system and the user, and then of these folders."""
+    """Return nbgrader's settings: the system's, then the user's, then those in these folders."""
     from jupyter_core.paths import jupyter_config_path
 
     config = Config()
     for folder in [*map(Path, reversed(jupyter_config_path())), *folders]:
-        if (path := folder.absolute() / CONFIG_FILE).is_file():
+        path = folder.absolute() / CONFIG_FILE
+        if path.is_file():
             try:
                 config.merge(PyFileConfigLoader(CONFIG_FILE, str(path.parent)).load_config())
             except Exception as error:  # it is a program, so it can raise anything
@@ -134,12 +173,13 @@ def read_config(*folders: Path) -> Config:
 
 
 def stamp_in(folder: Path) -> datetime | None:
-    text = _stamp(folder)
+    """Return the time in a folder's `timestamp.txt`, in UTC, as nbgrader reads it."""
+    text = _stamp_text(folder)
     return _parse_stamp(text) if text else None
 
 
-def _stamp(folder: Path) -> str:
-    path = folder / "timestamp.txt"
+def _stamp_text(folder: Path) -> str:
+    path = folder / TIMESTAMP_FILE
     if not path.is_file() or path.is_symlink():
         return ""
     with path.open(encoding="utf-8-sig", errors="replace") as file:

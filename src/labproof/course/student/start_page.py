@@ -8,7 +8,7 @@ from typing import Any
 
 from labproof import kit
 from labproof.course.student.hand_in import hand_in, homework_folder
-from labproof.deadlines import shown
+from labproof.deadlines import local_time_text
 from labproof.files import write_atomically
 from labproof.labs import all_labs
 from labproof.proof.files.notebook import printed_text
@@ -69,7 +69,7 @@ def _homework(folder: Path, name: str, course: Course) -> str:
     if not name or (course.homework is not None and name not in course.homework):
         return " | "
     due = (course.homework or {}).get(name)
-    when = shown(due, course.timezone) if due else ""
+    when = local_time_text(due, course.timezone) if due else ""
     if not (place := homework_folder(folder, name)):
         return f"{name}: not fetched | {when}"
     path = place / f"{name}-homework.ipynb"
