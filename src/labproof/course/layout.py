@@ -46,7 +46,7 @@ class Layout:
     def of(
         cls, root: str | Path, settings: Mapping[str, Any], config: Config | None = None
     ) -> Self:
-        """Return the layout for the settings under `c.CourseDirectory`, with nbgrader's defaults."""
+        """Return the layout that `c.CourseDirectory`'s settings give, with nbgrader's defaults."""
         root = Path(root).absolute()
         return cls(
             root=root,
