@@ -93,7 +93,6 @@ def test_through_pbs_into_postgresql(pbs, tmp_path):
     assert not (there.root / "gradebook.db").exists()
 
 
-@pytest.mark.slow
 def test_what_always_kills_its_task_is_an_error_and_never_a_zero(pbs, tmp_path):
     Path("course").mkdir()
     Path("course/fatal.py").write_text(

@@ -37,9 +37,7 @@ def has_ended(process):
         return True
 
 
-@pytest.mark.parametrize(
-    "how", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_grader_loses_nothing_and_the_next_run_finishes(course, how):
     with start(course) as grader:
         wait_until(lambda: ("graded", 1) in outcomes(course))
@@ -51,20 +49,14 @@ def test_a_killed_grader_loses_nothing_and_the_next_run_finishes(course, how):
     assert outcomes(course) == {("graded", 1)}
 
 
-@pytest.mark.parametrize(
-    "step",
-    [
-        pytest.param("gradebook.AssignmentGradebook.save", marks=pytest.mark.slow),
-        "submission.Submission.publish",
-    ],
-)
+@pytest.mark.parametrize("step", ["gradebook.AssignmentGradebook.save", "saving.publish"])
 def test_a_forced_regrade_killed_between_two_steps_is_marked_then_finished(course, step):
     course.autograde("--student=s00")
     course.submit("s00", course.handout(code="x = 2"))
     course.configure(f"""
 import os, sys
 if "autograde" in sys.argv:
-    from labproof.autograde.grading import submission
+    from labproof.autograde.grading import saving
     from labproof.course import gradebook
     real = {step}
     {step} = lambda *arguments: (real(*arguments), os.kill(os.getpid(), 9))""")

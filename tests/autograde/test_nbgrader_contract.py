@@ -1,12 +1,14 @@
-"""What labproof assumes of nbgrader. When one fails after an upgrade, start in autograde/hook.py."""
+"""What labproof assumes of nbgrader. When one fails after an upgrade, start in autograde/plugin/hook.py."""
 
 import inspect
+import sys
 
 from nbgrader import api, preprocessors
 from nbgrader.converters import Autograde, BaseConverter
 from nbgrader.coursedir import CourseDirectory
 
 from labproof.course.layout import STEPS, Layout
+from support.commands import shell
 
 
 def test_the_exporter_is_built_after_the_search_and_before_the_loop():
@@ -17,6 +19,24 @@ def test_the_exporter_is_built_after_the_search_and_before_the_loop():
         BaseConverter.convert_notebooks
     )
     assert not {"start", "convert_notebooks"} & vars(Autograde).keys()
+
+
+def test_naming_our_exporter_is_enough_to_wrap_init_notebooks():
+    """In a process of its own, where `configure` comes before any import of nbgrader."""
+    program = """
+from traitlets.config import Config
+from labproof.autograde import configure
+config = Config()
+configure(config)
+from nbgrader.converters import Autograde
+from nbgrader.coursedir import CourseDirectory
+print(Autograde.init_notebooks.__module__)
+Autograde(coursedir=CourseDirectory(), config=config)
+print(Autograde.init_notebooks.__module__)
+"""
+    before, after = shell(sys.executable, "-c", program).stdout.split()
+    assert before == "nbgrader.converters.base"
+    assert after == "labproof.autograde.plugin.hook"
 
 
 def test_grading_has_no_step_or_setting_that_we_do_not_know():

@@ -7,7 +7,17 @@ from labproof.autograde.notebook.template import CellTemplate
 
 
 def score(*outputs, source="f()"):
-    cell = CellTemplate("t", "code", source, source, None, True, False, False, 4.0)
+    cell = CellTemplate(
+        name="t",
+        cell_type="code",
+        source=source,
+        released=source,
+        checksum=None,
+        locked=True,
+        solution=False,
+        task=False,
+        points=4.0,
+    )
     return score_test(list(outputs), cell).score
 
 
@@ -47,7 +57,7 @@ def test_a_result_is_worth(shown, points):
 
 def test_stderr_fails_a_test_only_where_it_reports_a_failure():
     assert score(stderr("UserWarning: slow")) == 4
-    assert score(stderr("RunResult 2 tests\n\nFAILED (failures=1)\n")) == 0
+    assert score(stderr("Ran 2 tests\n\nFAILED (failures=1)\n")) == 0
     assert score(stderr("wrong"), source="print('wrong', file=sys.stderr)") == 0
 
 

@@ -1,6 +1,13 @@
-"""Right, isolated and fast grading for any nbgrader course: see `configure`."""
+"""Right, isolated and fast grading for any nbgrader course: see `configure`.
 
-import sys
+Each folder imports only those below it:
+
+    plugin/      the classes that nbgrader calls
+    grading/     a class's way from `submitted/` to the gradebook
+    notebook/    reading, repairing and scoring one notebook
+    kernels/     running one notebook
+    sandbox/     what that notebook's code can reach
+"""
 
 from traitlets.config import Config
 
@@ -12,7 +19,3 @@ def configure(c: Config) -> None:
     # By name, so that a program which only reads the config imports none of it.
     c.Autograde.exporter_class = "labproof.autograde.plugin.hook.GradeEverything"
     c.GenerateFeedback.exporter_class = "labproof.autograde.plugin.feedback.FeedbackExporter"
-    if "nbgrader.converters" in sys.modules:
-        from labproof.autograde.plugin.hook import accept_submissions_without_notebooks
-
-        accept_submissions_without_notebooks()

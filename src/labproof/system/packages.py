@@ -37,6 +37,11 @@ _GROUPS = (
     },
     {"gguf": "gguf>=0.17"},
     {"sacrebleu": "sacrebleu>=2.5"},
+    # These come with torch, transformers and JAX, so a student's answer may well use them.
+    {"scipy": "scipy"},
+    {"sympy": "sympy"},
+    {"networkx": "networkx"},
+    {"tokenizers": "tokenizers"},
 )
 # By module: what `pip install .` brings beyond `pip install ./autograder`.
 KIT_ONLY = {module: requirement for group in _GROUPS for module, requirement in group.items()}

@@ -3,12 +3,17 @@
 import fnmatch
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
+from nbformat import NotebookNode
+from nbgrader import api
+from nbgrader.converters import Autograde
 from nbgrader.utils import find_all_files
 
+from labproof.autograde.grading.preprocessors import Preprocessors, Resources
 from labproof.autograde.notebook.read import grade_id
 from labproof.autograde.notebook.template import Template, load_template
 from labproof.autograde.options import LabProof
@@ -17,7 +22,7 @@ from labproof.errors import LabproofError
 from labproof.labs import find_lab
 from labproof.lesson.lab import Lab
 from labproof.settings import Course, find_course
-from labproof.system.listing import copy_files
+from labproof.system.packages import is_installed
 
 
 @dataclass(frozen=True)
@@ -26,35 +31,41 @@ class Homework:
     layout: Layout
     options: LabProof
     course: Course
-    ignore: list[str]
+    preprocessors: Preprocessors
+    ignore: list[str]  # patterns of files that are never copied
     templates: list[Template]
     wanted: list[Template]  # those that --notebook asks for
-    source_files: list[str]
+    source_files: list[str]  # beside the source notebooks
     students_own: list[str]  # source files that a student's version replaces
 
     @classmethod
-    def load(cls, stored: Any, converter: Any, layout: Layout) -> Self:
-        source, release = (layout.folder(step, ".", stored.name) for step in ("source", "release"))
-        templates = [load_template(notebook, source, release) for notebook in stored.notebooks]
-        return cls.of(stored.name, templates, converter)
-
-    @classmethod
-    def of(cls, name: str, templates: list[Template], converter: Any) -> Self:
+    def of(
+        cls,
+        name: str,
+        templates: list[Template],
+        converter: Autograde,
+        preprocessors: Preprocessors,
+    ) -> Self:
         coursedir = converter.coursedir
         layout = Layout.of_coursedir(coursedir)
-        source = layout.folder("source", ".", name)
-        wanted = [t for t in templates if fnmatch.fnmatchcase(t.name, coursedir.notebook_id)]
+        wanted = [
+            template
+            for template in templates
+            if fnmatch.fnmatchcase(template.name, coursedir.notebook_id)
+        ]
         if not wanted:
             raise LabproofError(
                 f"{name} has no notebook called {coursedir.notebook_id!r} in the gradebook. "
                 f"Check --notebook, or run `nbgrader generate_assignment {name}`."
             )
+        source = layout.folder("source", ".", name)
         files = find_all_files(str(source), [*coursedir.ignore, "*.ipynb"])
         return cls(
             name=name,
             layout=layout,
             options=LabProof(parent=converter),
             course=find_course(layout.root),
+            preprocessors=preprocessors,
             ignore=coursedir.ignore,
             templates=templates,
             wanted=wanted,
@@ -63,31 +74,69 @@ class Homework:
         )
 
     @property
-    def is_whole(self) -> bool:
+    def wants_every_notebook(self) -> bool:
         return len(self.wanted) == len(self.templates)
 
+    @property
+    def source_folder(self) -> Path:
+        return self.layout.folder("source", ".", self.name)
+
+    def submitted_folder(self, student: str) -> Path:
+        return self.layout.folder("submitted", student, self.name)
+
+    def autograded_folder(self, student: str) -> Path:
+        return self.layout.folder("autograded", student, self.name)
+
     def lab(self, name: str) -> Lab:
-        return find_lab(name, self.layout.folder("source", ".", self.name))
+        return find_lab(name, self.source_folder)
 
-    def lacks_result(self, student: str, templates: list[Template]) -> bool:
+    def fetch_models(self) -> None:
+        """Download the models of its proofs ahead: sandboxes and compute nodes have no network."""
+        if not is_installed("huggingface_hub"):
+            return  # only a submission that needs a model fails, and it says what to install
+        for template in self.wanted:
+            for cell in template.proof_cells:
+                if model := self.lab(cell.proof_lab).model:
+                    model.fetch()
+
+    def lacks_result(self, student: str, templates: Sequence[Template]) -> bool:
         """Whether one of these notebooks was handed in and is not in `autograded/`."""
-        given, graded = (
-            self.layout.folder(s, student, self.name) for s in ("submitted", "autograded")
+        submitted = self.submitted_folder(student)
+        autograded = self.autograded_folder(student)
+        return any(
+            (submitted / template.file_name).exists()
+            and not (autograded / template.file_name).exists()
+            for template in templates
         )
-        names = (f"{template.name}.ipynb" for template in templates)
-        return any((given / name).exists() and not (graded / name).exists() for name in names)
 
-    def copy_source_files(self, folder: Path, overwritten_only: bool = True) -> None:
-        kept = self.students_own if overwritten_only else []
-        names = [name for name in self.source_files if name not in kept]
-        copy_files(self.layout.folder("source", ".", self.name), names, folder)
+    def resources(self, template: Template, student: str, stage: Path) -> Resources:
+        """Return what nbgrader passes to a preprocessor beside the notebook."""
+        return {
+            "unique_key": template.name,
+            "metadata": {"name": template.name, "path": str(stage)},
+            "nbgrader": {
+                "student": student,
+                "assignment": self.name,
+                "notebook": template.name,
+                "db_url": self.layout.db_url,
+            },
+        }
 
-    @staticmethod
-    def write_visible(notebook: Any, template: Template, folder: Path) -> None:
-        """A copy for code that reads or `%run`s a notebook, with the tests as students got them."""
-        cells = []
-        for cell in notebook.cells:
-            wanted = template.cells.get(grade_id(cell))
-            cells.append({**cell, "source": wanted.released} if wanted and wanted.locked else cell)
-        text = json.dumps({**notebook, "cells": cells})
-        (folder / f"{template.name}.ipynb").write_text(text, encoding="utf-8")
+
+def load_templates(assignment: api.Assignment, layout: Layout) -> list[Template]:
+    source = layout.folder("source", ".", assignment.name)
+    release = layout.folder("release", ".", assignment.name)
+    return [load_template(notebook, source, release) for notebook in assignment.notebooks]
+
+
+def write_without_hidden_tests(notebook: NotebookNode, template: Template, folder: Path) -> None:
+    """Write a copy for code that reads or `%run`s a notebook, with tests as students got them."""
+    cells = []
+    for cell in notebook.cells:
+        wanted = template.cells.get(grade_id(cell))
+        if wanted and wanted.locked:
+            cells.append({**cell, "source": wanted.released})
+        else:
+            cells.append(cell)
+    text = json.dumps({**notebook, "cells": cells})
+    (folder / template.file_name).write_text(text, encoding="utf-8")

@@ -1,70 +1,61 @@
-"""Preparing, running and scoring submissions on this machine. The gradebook is not touched."""
+"""Taking submissions through prepare, execute and score on this machine, several at a time."""
 
-import logging
-from collections.abc import Callable, Iterable, Iterator
+import shutil
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-
-from sqlalchemy.exc import OperationalError
+from tempfile import TemporaryDirectory
 
 from labproof.autograde.grading.homework import Homework
-from labproof.autograde.grading.preprocessors import Pipeline
-from labproof.autograde.grading.submission import Submission
+from labproof.autograde.grading.runner import Runner
+from labproof.autograde.grading.submission.execute import execute
+from labproof.autograde.grading.submission.failures import attempt
+from labproof.autograde.grading.submission.prepare import prepare
+from labproof.autograde.grading.submission.score import score
+from labproof.autograde.grading.submission.values import Executed, Failed, Prepared, Scored
 from labproof.autograde.grading.trial import ready_runners
-from labproof.errors import LabproofError
 from labproof.system.machine import usable_cores
 
-Step = Callable[[Submission], None]
+Before = Callable[[str], None]
+Finish = Callable[[Scored | Failed], None]
 
 
-def work_through(
-    homework: Homework,
-    pipeline: Pipeline,
-    students: Iterable[str],
-    folder: Path,
-    before: Step,
-    finish: Step,
+def grade_here(
+    homework: Homework, students: Iterable[str], *, before: Before, finish: Finish
 ) -> None:
-    """`finish` gets each submission, scored or with its `failure`, in the caller's thread."""
-    jobs, log = homework.options.jobs or usable_cores(), homework.options.log
-    running: dict[Future[None], Submission] = {}
+    """Call `before` with each student's id, grade them, and call `finish` with the outcome.
 
-    def finish_until(left: int) -> None:
-        while len(running) > left:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                submission = running.pop(future)
-                with failing_alone(submission, log):
-                    future.result()
-                    submission.score()
-                finish(submission)
+    Both are called in the caller's thread. Other threads do nothing but wait for notebooks.
+    """
+    jobs = homework.options.jobs or usable_cores()
+    running: dict[Future[Executed], Prepared] = {}
 
-    # Threads only wait for notebooks.
-    with (
-        ThreadPoolExecutor(jobs) as threads,
-        ready_runners(homework, pipeline.execute, folder) as runners,
-    ):
-        for number, student in enumerate(students):
-            submission = Submission(homework, pipeline, student, folder / str(number))
-            with failing_alone(submission, log):
-                before(submission)
-                submission.prepare()
-                running[threads.submit(submission.run, runners)] = submission
-            if submission.failure:
-                finish(submission)
-            finish_until(2 * jobs)
-        finish_until(0)
+    def start(student: str, stage: Path, runners: Mapping[str, Runner]) -> None:
+        before(student)
+        prepared = prepare(homework, student, stage)
+        running[threads.submit(execute, homework, prepared, runners)] = prepared
+
+    def finish_those_done() -> None:
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            prepared = running.pop(future)
+            finish(attempt(homework, prepared.student, partial(_score_result, homework, future)))
+            shutil.rmtree(prepared.stage, ignore_errors=True)
+
+    with TemporaryDirectory(prefix="labproof-", ignore_cleanup_errors=True) as name:
+        folder = Path(name).resolve()
+        # The runners close first, which ends the notebooks that the threads wait for.
+        with ThreadPoolExecutor(jobs) as threads, ready_runners(homework, folder) as runners:
+            for number, student in enumerate(students):
+                stage = folder / str(number)
+                if failed := attempt(homework, student, partial(start, student, stage, runners)):
+                    finish(failed)
+                    shutil.rmtree(stage, ignore_errors=True)
+                while len(running) > 2 * jobs:  # enough to keep each core busy
+                    finish_those_done()
+            while running:
+                finish_those_done()
 
 
-@contextmanager
-def failing_alone(submission: Submission, log: logging.Logger) -> Iterator[None]:
-    """Whatever goes wrong with one submission is its own failure, and no one else's."""
-    try:
-        yield
-    except OperationalError:
-        raise
-    except Exception as error:
-        log.debug("While grading %s", submission.student, exc_info=True)
-        first_line = str(error).partition("\n")[0][:300]
-        unforeseen = f"{type(error).__name__}: {first_line}. Run with --debug for the traceback."
-        submission.failure = str(error) if isinstance(error, LabproofError) else unforeseen
+def _score_result(homework: Homework, future: Future[Executed]) -> Scored:
+    return score(homework, future.result())

@@ -1,9 +1,19 @@
 """The course's own preprocessors, which still run, each at its place in nbgrader's order."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
+from nbconvert.exporters import Exporter
+from nbformat import NotebookNode
 from nbgrader import preprocessors as stock
+from nbgrader.converters import Autograde
 from traitlets.utils.importstring import import_item
+
+from labproof.course.gradebook import LatePenalties
+
+Resources = dict[str, Any]
+Preprocessor = Callable[[NotebookNode, Resources], tuple[NotebookNode, Resources]]
 
 # labproof does the work of these.
 _REPLACED = (
@@ -16,40 +26,70 @@ _REPLACED = (
 )
 
 
-class Pipeline:
-    def __init__(self, converter: Any, exporter: Any) -> None:
-        self.before_run: list[Any] = []
-        self.before_scoring: list[Any] = []
-        self.after_saving: list[Any] = []
-        self.execute = stock.Execute(parent=exporter, enabled=False)
-        self.late_penalties = None
+@dataclass(frozen=True)
+class Preprocessors:
+    """nbgrader's one list, cut where it runs the notebook and where it saves the grades."""
 
-        stage = self.before_run
+    before_run: Sequence[Preprocessor]
+    execute: stock.Execute  # only its settings are used
+    before_scoring: Sequence[Preprocessor]
+    after_saving: Sequence[Preprocessor]
+    late_penalties: LatePenalties | None
+
+    @classmethod
+    def of(cls, converter: Autograde, exporter: Exporter) -> Self:
+        before_run: list[Preprocessor] = []
+        before_scoring: list[Preprocessor] = []
+        after_saving: list[Preprocessor] = []
+        execute = stock.Execute(parent=exporter, enabled=False)
+        late_penalties = None
+
+        current = before_run
         for entry in [*converter.sanitize_preprocessors, *converter.autograde_preprocessors]:
-            step = import_item(entry) if isinstance(entry, str) else entry
-            step = step(parent=exporter) if isinstance(step, type) else step
+            step = _built(entry, exporter)
             if isinstance(step, stock.Execute):
                 if type(step) is not stock.Execute:
                     converter.log.warning(
                         "labproof runs the notebooks, so only the settings of %s apply.",
                         type(step).__name__,
                     )
-                self.execute, stage = step, self.before_scoring
+                execute = step
+                current = before_scoring
                 continue
             if isinstance(step, stock.SaveAutoGrades):
-                stage = self.after_saving
+                current = after_saving
             if type(step) is stock.AssignLatePenalties and step.enabled:
                 step.init_plugin()
-                self.late_penalties = step.plugin_inst
-            if type(step) not in _REPLACED:
-                stage.append(step)
+                late_penalties = step.plugin_inst
+            if type(step) not in _REPLACED:  # a course's subclass of one of those still runs
+                current.append(step)
+        return cls(
+            before_run=before_run,
+            execute=execute,
+            before_scoring=before_scoring,
+            after_saving=after_saving,
+            late_penalties=late_penalties,
+        )
 
     @property
-    def before_saving(self) -> list[Any]:
+    def before_saving(self) -> list[Preprocessor]:
         return [*self.before_run, self.execute, *self.before_scoring]
 
+    @property
+    def names_before_saving(self) -> list[str]:
+        return [type(step).__name__ for step in self.before_saving]
 
-def apply(steps: list[Any], notebook: Any, resources: dict[str, Any]) -> Any:
+
+def preprocess(
+    steps: Sequence[Preprocessor], notebook: NotebookNode, resources: Resources
+) -> NotebookNode:
     for step in steps:
         notebook, resources = step(notebook, resources)
     return notebook
+
+
+def _built(entry: Any, exporter: Exporter) -> Any:
+    """A config may give a preprocessor as a dotted name, a class, an object or a function."""
+    if isinstance(entry, str):
+        entry = import_item(entry)
+    return entry(parent=exporter) if isinstance(entry, type) else entry

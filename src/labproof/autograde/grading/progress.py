@@ -10,7 +10,10 @@ from tqdm import tqdm
 
 class Progress:
     def __init__(self, log: logging.Logger) -> None:
-        self.graded = self.repaired = self.failed = self.skipped = 0
+        self.graded = 0
+        self.repaired = 0
+        self.failed = 0
+        self.skipped = 0
         self.to_review: set[tuple[str, str]] = set()  # assignment and student
         self._log = log
         self._on_terminal = sys.stderr.isatty()
@@ -18,7 +21,7 @@ class Progress:
     @contextmanager
     def bar(self, assignment: str, total: int) -> Iterator[None]:
         interval = 0.1 if self._on_terminal else 10
-        # nbgrader would say so for every student.
+        # nbgrader would log a line about permissions for every student.
         self._log.addFilter(_not_about_permissions)
         try:
             with tqdm(total=total, desc=assignment, unit="student", mininterval=interval) as bar:
@@ -29,7 +32,8 @@ class Progress:
 
     def succeed(self, student: str, notes: Sequence[str]) -> None:
         self.graded += 1
-        self.repaired += bool(notes)
+        if notes:
+            self.repaired += 1
         self._advance(logging.WARNING, student, notes)
 
     def fail(self, student: str, cause: str) -> None:
@@ -37,7 +41,10 @@ class Progress:
         self._advance(logging.ERROR, student, [cause])
 
     def set_waiting(self, assignment: str, student: str, waits: bool) -> None:
-        (self.to_review.add if waits else self.to_review.discard)((assignment, student))
+        if waits:
+            self.to_review.add((assignment, student))
+        else:
+            self.to_review.discard((assignment, student))
 
     def summary(self) -> str:
         skipped = f"; {self.skipped} already graded (see --force)" if self.skipped else ""

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+
+from nbformat import NotebookNode
 
 from labproof.autograde.notebook.read import grade_id, read_notebook
 from labproof.autograde.notebook.template import Template
@@ -16,61 +17,97 @@ NOTEBOOK_NAME = re.compile(r"\.ipynb(\.json|\.txt)?$", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Match:
-    name: str
-    notebook: Any
+    file_name: str
+    notebook: NotebookNode
+
+
+@dataclass(frozen=True, order=True)
+class _Likeness:
+    """How much a file looks like one homework notebook. Earlier fields weigh more."""
+
+    has_most_cells: bool
+    has_its_name: bool
+    share_of_cells: float
+
+    @property
+    def is_plausible(self) -> bool:
+        return self.has_most_cells or self.has_its_name
 
 
 def find_homework(
     folder: Path, files: Sequence[str], template: Template, templates: Sequence[Template]
 ) -> Match | None:
-    """The file to grade for `template`; None if there is none. An error if it is not plain."""
-    exact = f"{template.name}.ipynb"
-    named = Match(exact, read_notebook(folder / exact)) if exact in files else None
-    if named and not _untouched(named.notebook, template):
-        return named
+    """Return the file to grade for `template`, or None. Raise if several could be the one.
 
-    taken = {f"{each.name}.ipynb" for each in templates}
+    A file that the student has worked in comes before an untouched handout, whatever its name.
+    """
+    exact = None
+    if template.file_name in files:
+        exact = Match(template.file_name, read_notebook(folder / template.file_name))
+        if not _is_untouched(exact.notebook, template):
+            return exact
+
+    taken = {each.file_name for each in templates}
     candidates = []
     for name in files:
         if name in taken or not NOTEBOOK_NAME.search(name):
             continue
         try:
-            notebook = read_notebook(folder / name)
+            candidate = Match(name, read_notebook(folder / name))
         except LabproofError:
-            if named:
+            if exact:
                 continue
             raise  # it may be the homework, so its absence would be no honest zero
-        likeness = [_likeness(name, notebook, each) for each in templates]
-        if likeness[templates.index(template)] == max(likeness) > (False, False, 0):
-            candidates.append(Match(name, notebook))
+        if _is_most_like(candidate, template, templates):
+            candidates.append(candidate)
 
-    worked = {_text(m.notebook): m for m in candidates if not _untouched(m.notebook, template)}
-    if len(worked) > 1:
-        names = ", ".join(sorted(match.name for match in worked.values()))
+    # By their text, so that copies of one file count once.
+    worked_in = {
+        _cell_texts(candidate.notebook): candidate
+        for candidate in candidates
+        if not _is_untouched(candidate.notebook, template)
+    }
+    if len(worked_in) > 1:
+        names = ", ".join(sorted(match.file_name for match in worked_in.values()))
         raise LabproofError(
-            f"Several different files could be {exact}: {names}. Give the right one that name."
+            f"Several different files could be {template.file_name}: {names}. "
+            "Give the right one that name."
         )
-    return next(iter(worked.values()), None) or named or next(iter(candidates), None)
+    if worked_in:
+        return next(iter(worked_in.values()))
+    if exact:
+        return exact
+    return candidates[0] if candidates else None
 
 
-def _likeness(name: str, notebook: Any, template: Template) -> tuple[bool, bool, float]:
-    """Whether it has the homework's cells, whether it has its name, and what share of the cells."""
-    ids = set(map(grade_id, notebook.cells))
-    texts = {cell.source.strip() for cell in notebook.cells}
+def _is_most_like(candidate: Match, template: Template, templates: Sequence[Template]) -> bool:
+    """Whether the file looks like `template`, and like no other notebook more."""
+    likeness = _likeness(candidate, template)
+    best = max(_likeness(candidate, each) for each in templates)
+    return likeness.is_plausible and likeness == best
+
+
+def _likeness(candidate: Match, template: Template) -> _Likeness:
+    names = {grade_id(cell) for cell in candidate.notebook.cells}
+    texts = {cell.source.strip() for cell in candidate.notebook.cells}
     present = [
-        cell.name in ids or (cell.locked and cell.released.strip() in texts)
+        cell
         for cell in template.cells.values()
+        if cell.name in names or (cell.locked and cell.released.strip() in texts)
     ]
-    share = sum(present) / max(len(present), 1)
-    named = re.search(rf"(?i)(?<![^\W_]){re.escape(template.name)}(?![^\W_])", Path(name).name)
-    return (share >= 0.5, bool(named), share) if share >= 0.5 or named else (False, False, 0)
+    share = len(present) / max(len(template.cells), 1)
+    # With no letter or digit on either side: `hw` is in `hw_final`, and not in `hw2`.
+    as_a_word = rf"(?<![^\W_]){re.escape(template.name)}(?![^\W_])"
+    has_its_name = re.search(as_a_word, Path(candidate.file_name).name, re.IGNORECASE) is not None
+    return _Likeness(has_most_cells=share >= 0.5, has_its_name=has_its_name, share_of_cells=share)
 
 
-def _untouched(notebook: Any, template: Template) -> bool:
-    return template.handout is not None and _text(notebook) == _text(template.handout)
+def _is_untouched(notebook: NotebookNode, template: Template) -> bool:
+    return template.handout is not None and _cell_texts(notebook) == _cell_texts(template.handout)
 
 
-def _text(notebook: Any) -> tuple[str, ...]:
+def _cell_texts(notebook: NotebookNode) -> tuple[str, ...]:
+    """Return what a person wrote: no empty cell, and none that papermill added."""
     return tuple(
         cell.source.strip()
         for cell in notebook.cells

@@ -1,110 +1,145 @@
 """Making a submitted notebook hold each of the instructor's cells once, as it was set."""
 
 from collections import defaultdict
-from typing import Any
+from dataclasses import dataclass
 
 from nbformat import NotebookNode, from_dict
 
-from labproof.autograde.notebook.read import grade_id
+from labproof.autograde.notebook.read import grade_id, with_cells
 from labproof.autograde.notebook.template import CellTemplate, Template
 
 _SKIP_TAG = "skip-execution"
 
 
-def repair(notebook: Any, template: Template) -> list[str]:
-    """Mend `notebook` in place. Returns a note for each repair."""
+@dataclass(frozen=True)
+class Repaired:
+    notebook: NotebookNode
+    notes: tuple[str, ...]  # one for each repair
+
+
+def repair(notebook: NotebookNode, template: Template) -> Repaired:
+    """Return a repaired copy. `notebook` is left as it is."""
     notes: list[str] = []
-    places = _places(notebook.cells, template, notes)
-    cells: list[Any] = []
+    chosen = _choose_cells(notebook.cells, template, notes)
+    cells = []
     for index, cell in enumerate(notebook.cells):
-        name = grade_id(cell)
-        if name in places and index == places[name][-1]:
-            cells.append(_as_set(cell, template.cells[name], notes))
-        elif not (name in places and _is_piece(cell, template.cells[name])):
+        if index in chosen:
+            cells.append(_as_set(cell, chosen[index], notes))
+        elif not _is_spare_piece(cell, template):
             cells.append(_rebuilt(cell, cell.get("cell_type"), cell.source))
-    notebook.cells = _with_missing(cells, template, notes)
+    cells = _with_missing(cells, template, notes)
 
     # Fresh ids: copied cells share theirs, and older notebooks have none.
-    for number, cell in enumerate(notebook.cells):
+    for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"
-    notebook.nbformat_minor = max(notebook.nbformat_minor, 5)
+    repaired = with_cells(notebook, cells)
+    repaired.nbformat_minor = max(notebook.nbformat_minor, 5)
     if template.kernelspec:
-        notebook.metadata.kernelspec = from_dict(template.kernelspec)
-    return notes
+        repaired.metadata.kernelspec = from_dict(template.kernelspec)
+    return Repaired(repaired, tuple(notes))
 
 
-def _places(cells: list[Any], template: Template, notes: list[str]) -> dict[str, list[int]]:
-    """Where each of the instructor's cells stands. The last place is the one that counts."""
-    places = defaultdict(list)
+def _choose_cells(
+    cells: list[NotebookNode], template: Template, notes: list[str]
+) -> dict[int, CellTemplate]:
+    """Return, by index, the one cell that stands for each of the instructor's. Adds to `notes`."""
+    by_name = defaultdict(list)
+    unmarked_by_text = defaultdict(list)
     for index, cell in enumerate(cells):
         if grade_id(cell) in template.cells:
-            places[grade_id(cell)].append(index)
+            by_name[grade_id(cell)].append(index)
+        elif cell.source.strip():
+            unmarked_by_text[cell.source.strip()].append(index)
 
-    unmarked = defaultdict(list)
-    for index, cell in enumerate(cells):
-        if grade_id(cell) not in template.cells:
-            unmarked[cell.source.strip()].append(index)
+    chosen = {}
     for name, wanted in template.cells.items():
-        same_text = unmarked[wanted.released.strip()]
-        if name not in places and wanted.locked and wanted.released.strip() and same_text:
-            # Colab and some editors drop cell metadata.
-            places[name].append(same_text.pop(0))
-            cells[places[name][0]].metadata["nbgrader"] = {"grade_id": name}
-            notes.append(f"Cell {name} had lost its grading marks and was known by its text.")
-        elif len(places.get(name, ())) > 1:
+        marked = by_name[name]
+        same_text = unmarked_by_text[wanted.released.strip()]
+        if len(marked) == 1:
+            chosen[marked[0]] = wanted
+        elif marked:
+            chosen[_copy_that_counts(cells, marked, wanted)] = wanted
             notes.append(f"Cell {name} was copied or split. It is graded once.")
-            if wanted.solution:  # an answer counts before a copy that was left blank
-                places[name].sort(key=lambda index: cells[index].source != wanted.source)
-    return dict(places)
+        elif wanted.locked and same_text:  # Colab and some editors drop cell metadata
+            chosen[same_text.pop(0)] = wanted
+            notes.append(f"Cell {name} had lost its grading marks and was known by its text.")
+    return chosen
 
 
-def _is_piece(cell: Any, wanted: CellTemplate) -> bool:
-    """A spare copy or half of a locked cell, with no line of the student's own."""
-    return wanted.locked and all(line.strip() in wanted.source for line in cell.source.splitlines())
+def _copy_that_counts(cells: list[NotebookNode], copies: list[int], wanted: CellTemplate) -> int:
+    """Return the index of the last copy, or of an answer's last copy that is not blank."""
+    answered = [index for index in copies if cells[index].source != wanted.source]
+    if wanted.solution and answered:
+        return answered[-1]
+    return copies[-1]
 
 
-def _as_set(cell: Any, wanted: CellTemplate, notes: list[str]) -> NotebookNode:
+def _is_spare_piece(cell: NotebookNode, template: Template) -> bool:
+    """Whether it is a copy or a half of a locked cell, with no line of the student's own."""
+    wanted = template.cells.get(grade_id(cell))
+    if wanted is None or not wanted.locked:
+        return False
+    return all(line.strip() in wanted.source for line in cell.source.splitlines())
+
+
+def _as_set(cell: NotebookNode, wanted: CellTemplate, notes: list[str]) -> NotebookNode:
+    """Return the cell with the type, marks and locked text that it was given. Adds to `notes`."""
     rebuilt = _rebuilt(cell, wanted.cell_type, wanted.source if wanted.locked else cell.source)
     rebuilt.metadata.nbgrader = from_dict(wanted.metadata())
     if cell.get("cell_type") != wanted.cell_type:
         notes.append(f"Cell {wanted.name} was turned back into a {wanted.cell_type} cell.")
-    if _SKIP_TAG in rebuilt.metadata.get("tags", ()) and wanted.locked:
+    if wanted.locked and _SKIP_TAG in rebuilt.metadata.get("tags", ()):
         rebuilt.metadata.tags.remove(_SKIP_TAG)
         notes.append(f"Cell {wanted.name} was tagged {_SKIP_TAG}. It was run all the same.")
     return rebuilt
 
 
-def _rebuilt(cell: Any, cell_type: object, source: str) -> NotebookNode:
-    """A valid cell with `cell`'s tags, pictures and outputs, and none of its grading marks."""
+def _rebuilt(cell: NotebookNode, cell_type: object, source: str) -> NotebookNode:
+    """Return a valid cell with `cell`'s tags, pictures and outputs, and no grading marks."""
+    rebuilt = NotebookNode(cell_type="raw", source=source, metadata=NotebookNode())
     tags = cell.get("metadata", {}).get("tags")
-    metadata = {"tags": sorted(set(map(str, tags)))} if isinstance(tags, list) else {}
-    fields = {"cell_type": "raw", "source": source, "metadata": metadata}
+    if isinstance(tags, list):
+        rebuilt.metadata.tags = sorted({str(tag) for tag in tags})
     if cell_type == "code":
-        fields |= {"cell_type": "code", "outputs": cell.get("outputs", [])}
-        fields["execution_count"] = cell.get("execution_count")
+        rebuilt.cell_type = "code"
+        rebuilt.outputs = cell.get("outputs", [])
+        rebuilt.execution_count = cell.get("execution_count")
     elif cell_type == "markdown":
-        fields["cell_type"] = "markdown"
+        rebuilt.cell_type = "markdown"
         if cell.get("attachments"):
-            fields["attachments"] = cell["attachments"]
-    return NotebookNode(fields, metadata=from_dict(metadata))
+            rebuilt.attachments = cell["attachments"]
+    return rebuilt
 
 
-def _with_missing(cells: list[Any], template: Template, notes: list[str]) -> list[Any]:
-    """Put each deleted cell back as late as its order allows, after whatever replaced it."""
-    place = len(cells)
+def _with_missing(
+    cells: list[NotebookNode], template: Template, notes: list[str]
+) -> list[NotebookNode]:
+    """Return `cells` with each deleted one put back. Adds to `notes`.
+
+    It goes as late as the homework's order allows, so that it follows whatever replaced it.
+    """
     present = {grade_id(cell): index for index, cell in enumerate(cells)}
-    additions: dict[int, list[Any]] = defaultdict(list)
+    missing_before: dict[int, list[CellTemplate]] = defaultdict(list)
+    next_present = len(cells)
     for name, wanted in reversed(template.cells.items()):
         if name in present:
-            place = present[name]
+            next_present = present[name]
         elif wanted.locked or wanted.points is not None:
-            # An answer's stub would overwrite a definition that the student made elsewhere.
-            source = wanted.source if wanted.locked else ""
-            cell = _rebuilt({}, wanted.cell_type, source)
-            cell.metadata.nbgrader = from_dict(wanted.metadata())
-            additions[place].insert(0, cell)
-    for place in sorted(additions):
-        notes += [f"Cell {grade_id(c)} was missing and was put back." for c in additions[place]]
-    for place in sorted(additions, reverse=True):
-        cells[place:place] = additions[place]
-    return cells
+            missing_before[next_present].insert(0, wanted)
+
+    complete = []
+    for index in range(len(cells) + 1):
+        for wanted in missing_before.get(index, ()):
+            complete.append(_restored(wanted))
+            notes.append(f"Cell {wanted.name} was missing and was put back.")
+        if index < len(cells):
+            complete.append(cells[index])
+    return complete
+
+
+def _restored(wanted: CellTemplate) -> NotebookNode:
+    # An answer comes back empty: its stub would overwrite a definition made elsewhere.
+    source = wanted.source if wanted.locked else ""
+    cell = _rebuilt(NotebookNode(), wanted.cell_type, source)
+    cell.metadata.nbgrader = from_dict(wanted.metadata())
+    return cell

@@ -1,8 +1,8 @@
 """From a cell's outputs to its points."""
 
 import re
-from typing import Any
 
+from nbformat import NotebookNode
 from nbgrader.utils import compute_checksum
 
 from labproof.autograde.notebook.read import grade_id
@@ -20,51 +20,69 @@ _FAILURE = re.compile(r"^(Traceback \(most recent call last\)|FAILED \()", re.MU
 _ROUNDING = 1e-6
 
 
-def score_notebook(notebook: Any, template: Template) -> dict[str, CellGrade]:
+def score_notebook(notebook: NotebookNode, template: Template) -> dict[str, CellGrade]:
+    """Return the grade of each test and each answer, by the cell's name."""
     grades = {}
     for cell in notebook.cells:
         wanted = template.cells.get(grade_id(cell))
         if wanted and wanted.is_test:
             grades[wanted.name] = score_test(cell.outputs, wanted)
         elif wanted and wanted.solution:
-            blank = compute_checksum(cell) == wanted.checksum
-            grades[wanted.name] = CellGrade(0.0, "No response.") if blank else CellGrade()
+            is_blank = compute_checksum(cell) == wanted.checksum
+            grades[wanted.name] = CellGrade(0.0, "No response.") if is_blank else CellGrade()
     return grades
 
 
-def score_test(outputs: list[Any], wanted: CellTemplate) -> CellGrade:
+def score_test(outputs: list[NotebookNode], wanted: CellTemplate) -> CellGrade:
+    """A test that fails earns nothing, one whose result is a number that, and any other all."""
     points = wanted.points or 0.0
-    stderr = "".join(out.get("text", "") for out in outputs if out.get("name") == "stderr")
-    if any(out["output_type"] == "error" for out in outputs) or _FAILURE.search(stderr):
+    stderr = "".join(output.get("text", "") for output in outputs if output.get("name") == "stderr")
+    if _has_failed(outputs, stderr, wanted):
         return CellGrade(0.0)
-    if stderr and "stderr" in wanted.source:  # the instructor's own way to fail a test
-        return CellGrade(0.0)
-    results = [out["data"] for out in outputs if out["output_type"] == "execute_result"]
-    shown = str(results[0].get("text/plain", "")).strip() if results else ""
-    value = _value(shown)
+
+    result = _result_text(outputs)
+    value = _partial_credit(result)
     if value is None:
         value = points
     slack = _ROUNDING * max(points, 1)
-    if not -slack <= value <= points + slack:  # NaN too
-        note = f"Test {wanted.name} gave {shown[:40]}, which is no score from 0 to {points:g}."
+    if not -slack <= value <= points + slack:  # NaN is outside every range
+        note = f"Test {wanted.name} gave {result[:40]}, which is no score from 0 to {points:g}."
         return CellGrade(note=f"{note} It needs a grade by hand.")
+
     score = min(max(value, 0.0), points)
     if score != value:
-        return CellGrade(score, note=f"Test {wanted.name} gave {shown}, counted as {score:g}.")
+        return CellGrade(score, note=f"Test {wanted.name} gave {result}, counted as {score:g}.")
     if stderr and score:
         return CellGrade(score, note=f"Test {wanted.name} printed a warning, which costs nothing.")
     return CellGrade(score)
 
 
-def _value(shown: str) -> float | None:
-    """The partial credit that a cell's result stands for, if it stands for any."""
-    if fraction := _FRACTION.fullmatch(shown):
+def _has_failed(outputs: list[NotebookNode], stderr: str, wanted: CellTemplate) -> bool:
+    if any(output["output_type"] == "error" for output in outputs):
+        return True
+    if _FAILURE.search(stderr):
+        return True
+    # Under stock nbgrader any stderr fails a test, and an instructor may have relied on that.
+    return bool(stderr) and "stderr" in wanted.source
+
+
+def _result_text(outputs: list[NotebookNode]) -> str:
+    """Return the value of the cell's last line as it was shown, or "" if there was none."""
+    for output in outputs:
+        if output["output_type"] == "execute_result":
+            return str(output["data"].get("text/plain", "")).strip()
+    return ""
+
+
+def _partial_credit(result: str) -> float | None:
+    """Return the number that a cell's result stands for, or None if it is no number."""
+    if fraction := _FRACTION.fullmatch(result):
         return int(fraction[1]) / int(fraction[2])
-    if wrapped := _WRAPPED.fullmatch(shown[:200]):
-        shown = wrapped["number"].strip()
-    if shown in _FALSE:
+    if wrapped := _WRAPPED.fullmatch(result[:200]):
+        result = wrapped["number"].strip()
+    if result in _FALSE:
         return 0.0
     try:
-        return float(shown)
+        return float(result)
     except ValueError:
         return None

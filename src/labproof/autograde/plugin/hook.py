@@ -1,13 +1,19 @@
-"""Where labproof meets nbgrader's `Autograde`. `test_nbgrader_contract.py` watches these points."""
+"""Where labproof meets nbgrader's `Autograde`. `test_nbgrader_contract.py` watches these points.
+
+nbgrader imports this module when it builds an `Autograde` whose config names `GradeEverything`.
+"""
 
 from contextlib import chdir
 from typing import Any
 
 from nbconvert.exporters import NotebookExporter
-from nbgrader.converters import Autograde, BaseConverter, NbGraderException
+from nbgrader.converters import Autograde, NbGraderException
 
+from labproof.autograde.grading.batch import grade_batch
 from labproof.autograde.grading.selection import submission_folders
 from labproof.errors import LabproofError
+
+_stock_init_notebooks = Autograde.init_notebooks
 
 
 class GradeEverything(NotebookExporter):
@@ -16,9 +22,7 @@ class GradeEverything(NotebookExporter):
     This one grades them all at that moment, and leaves the loop nothing to do.
     """
 
-    def __init__(self, parent: Any, **kwargs: Any) -> None:
-        from labproof.autograde.grading.batch import grade_batch
-
+    def __init__(self, parent: Autograde, **kwargs: Any) -> None:
         super().__init__(parent=parent, **kwargs)  # type: ignore[no-untyped-call]
         parent.assignments = {}
         try:
@@ -29,15 +33,16 @@ class GradeEverything(NotebookExporter):
             raise NbGraderException(str(error)) from None
 
 
-def accept_submissions_without_notebooks() -> None:
-    """Let grading start when no submission holds an .ipynb, as when one is only a proof.
+def _init_notebooks(converter: Autograde) -> None:
+    """Let grading start when no submission holds an .ipynb, as when each is only a proof.
 
-    nbgrader gives up before any extension point in that case, so this one method is wrapped.
+    A course that has not called `configure` gets nbgrader's own method.
     """
-    Autograde.init_notebooks = _init_notebooks
+    uses_labproof = issubclass(converter.exporter_class, GradeEverything)
+    if uses_labproof and submission_folders(converter.coursedir):
+        return
+    _stock_init_notebooks(converter)
 
 
-def _init_notebooks(converter: Any) -> None:
-    ours = issubclass(converter.exporter_class, GradeEverything)
-    if not (ours and submission_folders(converter.coursedir)):
-        BaseConverter.init_notebooks(converter)
+# With no notebook, nbgrader gives up before any extension point. So this one method is wrapped.
+Autograde.init_notebooks = _init_notebooks

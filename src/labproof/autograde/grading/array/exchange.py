@@ -5,95 +5,89 @@ import os
 import shutil
 import tempfile
 from dataclasses import dataclass, replace
-from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-import nbformat
 from pydantic import TypeAdapter
 
-from labproof.autograde.grading.submission import Submission
+from labproof.autograde.grading.submission.values import Failed, Scored
 from labproof.autograde.notebook.template import Template
-from labproof.course.gradebook import NotebookGrades
 from labproof.files import write_atomically
-from labproof.proof.verdict import Verdict
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
-class Plan:
+class ArrayPlan:
     """All that a task needs, so that none opens the gradebook."""
 
     root: str
     assignment: str
     templates: list[Template]
     config: dict[str, dict[str, Any]]  # the settings that JSON can carry, flags included
-    steps: list[str]  # the pipeline that a task must arrive at
+    preprocessors: list[str]  # the names of those that a task must arrive at
     variables: dict[str, str]
     import_path: list[str]
     shares: list[list[str]]  # each task's students
 
 
-@dataclass(frozen=True)
-class _Result:
-    """The fields of a scored `Submission`."""
-
-    student: str
-    failure: str
-    timestamp: datetime | None
-    fingerprint: str
-    notes: list[str]
-    verdicts: dict[str, Verdict]
-    grades: dict[str, NotebookGrades]
-    notebooks: dict[str, Any]
-    files: list[str]
-
-
-_PLAN, _RESULT = TypeAdapter(Plan), TypeAdapter(_Result)
+_PLAN = TypeAdapter(ArrayPlan)
+_OUTCOME: TypeAdapter[Scored | Failed] = TypeAdapter(Scored | Failed)
 
 
 @dataclass(frozen=True)
 class Exchange:
     folder: Path
 
-    def write_plan(self, plan: Plan) -> None:
-        for name in ("results", "partial", "warnings"):
-            (self.folder / name).mkdir(parents=True)
-        write_atomically(self.folder / "plan.json", json.dumps(_PLAN.dump_python(plan)))
-
-    def read_plan(self) -> Plan:
-        plan = _PLAN.validate_python(json.loads((self.folder / "plan.json").read_bytes()))
-        templates = [
-            replace(t, handout=nbformat.from_dict(t.handout), source=nbformat.from_dict(t.source))
-            for t in plan.templates
-        ]
-        return replace(plan, templates=templates)
-
-    def hand_over(self, submission: Submission) -> None:
-        """The result appears whole or not at all, whenever its task is killed."""
-        partial = Path(tempfile.mkdtemp(dir=self.folder / "partial"))
-        if not submission.failure:
-            shutil.move(submission.stage, partial / "stage")
-        result = _Result(**{name: getattr(submission, name) for name in _Result.__annotations__})
-        text = json.dumps(_RESULT.dump_python(result), default=str)
-        (partial / "result.json").write_text(text, encoding="ascii")
-        partial.rename(self.folder / "results" / partial.name)
-
-    def take(self, like: Submission) -> Submission | None:
-        """A result that has arrived, in a copy of `like`."""
-        with os.scandir(self.folder / "results") as entries:
-            if not (entry := next(entries, None)):
-                return None
-        taken = Path(entry).rename(self.folder / "partial" / entry.name)
-        result = _RESULT.validate_python(json.loads((taken / "result.json").read_bytes()))
-        (taken / "result.json").unlink()
-        fields = vars(replace(result, notebooks=dict(nbformat.from_dict(result.notebooks))))
-        return replace(like, stage=taken / "stage", **fields)
-
     @property
     def refusal(self) -> Path:
-        """Why no task can grade anything."""
+        """The file in which a task says why it can grade nothing."""
         return self.folder / "refusal.txt"
 
+    def write_plan(self, plan: ArrayPlan) -> None:
+        for name in ("results", "partial", "warnings"):
+            (self.folder / name).mkdir(parents=True)
+        _write(self.folder / "plan.json", _PLAN, plan)
+
+    def read_plan(self) -> ArrayPlan:
+        return _read(self.folder / "plan.json", _PLAN)
+
+    def hand_over(self, outcome: Scored | Failed) -> None:
+        """Leave it for the grader. It appears whole or not at all, whenever the task is killed."""
+        partial = Path(tempfile.mkdtemp(dir=self.folder / "partial"))
+        if isinstance(outcome, Scored):
+            shutil.move(outcome.stage, partial / "stage")
+        _write(partial / "result.json", _OUTCOME, outcome)
+        partial.rename(self.folder / "results" / partial.name)
+
+    def take(self) -> Scored | Failed | None:
+        """Return an outcome that has arrived and was not taken before, or None."""
+        with os.scandir(self.folder / "results") as entries:
+            entry = next(entries, None)
+        if entry is None:
+            return None
+        taken = Path(entry).rename(self.folder / "partial" / entry.name)
+        outcome = _read(taken / "result.json", _OUTCOME)
+        (taken / "result.json").unlink()
+        if isinstance(outcome, Scored):
+            return replace(outcome, stage=taken / "stage")
+        return outcome
+
+    def warnings_file(self, task: int) -> Path:
+        return self.folder / "warnings" / str(task)
+
     def warnings(self) -> set[str]:
-        texts = (path.read_text(encoding="utf-8") for path in self.folder.glob("warnings/*"))
-        return {line for text in texts for line in text.splitlines()}
+        """Return each distinct line that the tasks have logged."""
+        lines = set()
+        for path in self.folder.glob("warnings/*"):
+            lines.update(path.read_text(encoding="utf-8").splitlines())
+        return lines
+
+
+# By `json` and not by pydantic's own, which refuses the lone surrogates that a notebook can hold.
+def _write(path: Path, adapter: TypeAdapter[Value], value: Value) -> None:
+    write_atomically(path, json.dumps(adapter.dump_python(value), default=str))
+
+
+def _read(path: Path, adapter: TypeAdapter[Value]) -> Value:
+    return adapter.validate_python(json.loads(path.read_bytes()))

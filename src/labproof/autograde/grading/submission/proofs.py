@@ -5,8 +5,11 @@ import hashlib
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
+
+from nbformat import NotebookNode
 
 from labproof.autograde.grading.homework import Homework
 from labproof.autograde.notebook.template import CellTemplate
@@ -22,40 +25,48 @@ from labproof.settings import Course
 
 
 @dataclass(frozen=True)
-class HandedIn:
+class ProofFiles:
     """The files that a proof can be in: the student's own, as submitted."""
 
     folder: Path
     names: Sequence[str]
+    fingerprint: str  # of their content and the time of handing in; records store it
 
     @classmethod
-    def of(cls, homework: Homework, folder: Path, names: Sequence[str]) -> Self:
-        source = homework.layout.folder("source", ".", homework.name)
+    def of(
+        cls, homework: Homework, folder: Path, files: Sequence[str], timestamp: datetime | None
+    ) -> Self:
         # A sample log that came with the homework is not the student's evidence.
-        given = (name for name in names if name in homework.source_files)
-        same = {name for name in given if filecmp.cmp(source / name, folder / name, shallow=False)}
-        return cls(folder, sorted(set(names) - same))
-
-    def fingerprint(self, submitted_at: object) -> str:
-        digest = hashlib.sha256(str(submitted_at).encode())
-        for name in self.names:
-            with (self.folder / name).open("rb") as file:
+        names = sorted(name for name in files if not _is_as_given(homework, folder, name))
+        digest = hashlib.sha256(str(timestamp).encode())
+        for name in names:
+            with (folder / name).open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
-        return digest.hexdigest()
+        return cls(folder, names, digest.hexdigest())
 
-    def verdict(self, expected: Expected, executed: Any | None) -> Verdict:
+    def verdict(self, expected: Expected, executed: NotebookNode | None) -> Verdict:
         """`executed` is the notebook after grading, which may have printed a proof itself."""
         printed = printed_text(executed.cells) if executed else ""
-        rerun = Document("the grader's run of the .ipynb", printed)
+        rerun = Document("the grader's run of the .ipynb", printed, from_notebook=True)
         documents = itertools.chain(documents_in(self.folder, self.names), [rerun])
         return judge(examine(documents), expected)
 
 
 def holds_evidence(folder: Path, name: str) -> bool:
+    """Whether the file shows a proof or a run of any kind, as a lab's saved notebook does."""
     return any(item.kind != "other" for item in examine(documents_in(folder, [name])))
 
 
 def proof_grade(cell: CellTemplate, verdict: Verdict, course: Course) -> CellGrade:
+    reasons = "\n\n".join(escape_markdown(reason) for reason in verdict.reasons)
+    comment = f"{verdict.outcome}: {reasons}"
     share = course.credit.get(verdict.outcome)
-    comment = f"{verdict.outcome}: " + "\n\n".join(map(escape_markdown, verdict.reasons))
-    return CellGrade(None if share is None else share * (cell.points or 0), comment)
+    if share is None:  # a review waits for a person
+        return CellGrade(comment=comment)
+    return CellGrade(share * (cell.points or 0), comment)
+
+
+def _is_as_given(homework: Homework, folder: Path, name: str) -> bool:
+    if name not in homework.source_files:
+        return False
+    return filecmp.cmp(homework.source_folder / name, folder / name, shallow=False)

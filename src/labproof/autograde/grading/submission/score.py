@@ -1,0 +1,87 @@
+"""The third step: give each cell its grade, and each proof its verdict."""
+
+import copy
+from collections.abc import Mapping
+
+import nbformat
+from nbformat import NotebookNode
+from nbformat.v4 import new_notebook
+
+from labproof.autograde.grading.homework import Homework
+from labproof.autograde.grading.preprocessors import preprocess
+from labproof.autograde.grading.submission.proofs import proof_grade
+from labproof.autograde.grading.submission.values import Executed, Scored
+from labproof.autograde.notebook.repair import repair
+from labproof.autograde.notebook.scoring import score_notebook
+from labproof.autograde.notebook.template import Template
+from labproof.course.gradebook import CellGrade, NotebookGrades
+from labproof.errors import LabproofError
+
+
+def score(homework: Homework, executed: Executed) -> Scored:
+    prepared = executed.prepared
+    notes = list(executed.notes)
+    notebooks = {}
+    grades = {}
+    verdicts = {}
+    for template in homework.wanted:
+        notebook = _ready_to_score(homework, executed, template)
+        if notebook:
+            notebooks[template.name] = notebook
+            cells = score_notebook(notebook, template)
+        else:
+            cells = dict.fromkeys(template.cells, CellGrade(0.0))
+            if template.proof_cells:  # the feedback needs a page to show the verdict on
+                notebooks[template.name] = _blank_notebook(template)
+
+        for cell in template.proof_cells:
+            assert prepared.proof_files
+            expected = homework.lab(cell.proof_lab).expected_of(prepared.student, homework.course)
+            verdict = prepared.proof_files.verdict(expected, notebook)
+            verdicts[cell.proof_lab] = verdict
+            cells[cell.name] = proof_grade(cell, verdict, homework.course)
+
+        if executed.lacking and _lost_points(template, cells):
+            name, advice = next(iter(executed.lacking.items()))
+            raise LabproofError(f"{name}.ipynb cannot be graded here. {advice}")
+        notes += [grade.note for grade in cells.values() if grade.note]
+        grades[template.name] = NotebookGrades(cells, flagged=template.name in executed.flagged)
+
+    return Scored(
+        student=prepared.student,
+        stage=prepared.stage,
+        timestamp=prepared.timestamp,
+        receipts=prepared.receipts,
+        notebooks=notebooks,
+        grades=grades,
+        verdicts=verdicts,
+        fingerprint=prepared.proof_files.fingerprint if prepared.proof_files else "",
+        notes=tuple(notes),
+    )
+
+
+def _ready_to_score(
+    homework: Homework, executed: Executed, template: Template
+) -> NotebookNode | None:
+    """Return the notebook after the course's preprocessors, or None if it was not handed in."""
+    if template.name not in executed.notebooks:
+        return None
+    resources = homework.resources(template, executed.prepared.student, executed.prepared.stage)
+    steps = homework.preprocessors.before_scoring
+    notebook = preprocess(steps, executed.notebooks[template.name], resources)
+    nbformat.validate(notebook, relax_add_props=True)
+    return notebook
+
+
+def _blank_notebook(template: Template) -> NotebookNode:
+    return repair(copy.deepcopy(template.handout) or new_notebook(), template).notebook
+
+
+def _lost_points(template: Template, grades: Mapping[str, CellGrade]) -> bool:
+    """Whether a test or a proof, which running the notebook can decide, is short of full marks."""
+    for name, grade in grades.items():
+        cell = template.cells[name]
+        depends_on_the_run = cell.is_test or cell.proof_lab
+        if depends_on_the_run and grade.score is not None and grade.score < (cell.points or 0):
+            return True
+    return False
