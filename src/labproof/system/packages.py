@@ -30,7 +30,7 @@ _GROUPS = (
     {"onnx": "onnx>=1.18", "onnxscript": "onnxscript>=0.5"},
     {"matplotlib": "matplotlib>=3.9"},
     {
-        "papermill": "papermill>=2.7",
+        "papermill": "papermill>=2.7,<3",
         "cloudpickle": "cloudpickle>=3.1",
         "rich": "rich>=14.0",
         "wheel": "wheel>=0.45",

@@ -1,0 +1,31 @@
+"""What the source notebook's own run decides."""
+
+import pytest
+
+from support.courses import Course, answer, check
+
+
+@pytest.fixture(scope="module")
+def standings(tmp_path_factory):
+    """The solution uses a package that this machine lacks, as in a new environment."""
+    cells = [answer("code", "import never_installed\nx = 1"), check("test", "assert x == 1", 1)]
+    course = Course.make(tmp_path_factory.mktemp("trial") / "course", cells)
+    course.submit("like-the-source", course.handout(code="import never_installed\nx = 1"))
+    course.submit("another-way", course.handout(code="x = 1"))
+    course.submit("own-mistake", course.handout(code="import mistyped\nx = 1"))
+    course.autograde(status=1)
+    return course.standings()
+
+
+def test_a_package_that_the_source_lacks_too_is_an_error_and_no_zero(standings):
+    row = standings["like-the-source"]
+    assert (row.status, row.score) == ("error", None)
+    assert "can import never_installed. Install that" in row.reasons[0]
+
+
+def test_an_answer_that_does_without_it_is_graded(standings):
+    assert standings["another-way"].score == 1
+
+
+def test_a_students_own_bad_import_costs_the_points(standings):
+    assert standings["own-mistake"].score == 0
