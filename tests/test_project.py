@@ -1,13 +1,25 @@
+import ast
+import importlib
+import re
 import sys
 from pathlib import Path
 
 import build_notebooks
 import pytest
 
+from labproof import kit, lesson
 from labproof.course.student.workspace import fill_workspace
 from labproof.errors import LabproofError
 from labproof.settings import find_course
 from support.commands import shell
+
+LESSONS = sorted(
+    [
+        *kit.NOTEBOOKS.glob("*.py"),
+        *kit.AUTOGRADER.glob("homework/*.py"),
+        *kit.AUTOGRADER.glob("example/*.py"),
+    ]
+)
 
 
 def test_notebooks_match_their_sources():
@@ -20,6 +32,34 @@ def test_students_get_no_solution_or_hidden_test():
     texts = [path.read_text() for path in Path("work").rglob("*.ipynb")]
     assert len(texts) >= 3
     assert not any("BEGIN SOLUTION" in text or "HIDDEN TESTS" in text for text in texts)
+
+
+def test_the_public_module_loads_neither_torch_nor_jupyter():
+    loaded = shell(sys.executable, "-X", "importtime", "-c", "import labproof.lesson").stderr
+    assert "labproof.lesson.marks" in loaded
+    assert [name for name in ("torch", "jupyter", "IPython", "matplotlib") if name in loaded] == []
+
+
+def test_the_reference_page_lists_the_public_names_and_no_others():
+    page = (kit.ROOT / "course/lesson.md").read_text()
+    tables = re.findall(r"(?m)^\| name \| does \|\n((?:\|.*\n)+)", page)
+    first_cells = re.findall(r"(?m)^\| (.*?) \|", "".join(tables))
+    listed = [name for cell in first_cells for name in re.findall(r"`(\w+)[(`]", cell)]
+    assert sorted(listed) == sorted(lesson.__all__)
+
+
+@pytest.mark.parametrize("path", LESSONS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_lab_or_homework_has_at_most_three_imports_all_public(path):
+    imports = [
+        node
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.ImportFrom) and node.module.partition(".")[0] == "labproof"
+    ]
+    assert 1 <= len(imports) <= 3
+    for node in imports:
+        assert re.fullmatch(r"labproof\.(lesson|labs\.(?!shared)\w+(\.tools)?)", node.module)
+        public = importlib.import_module(node.module).__all__
+        assert [alias.name for alias in node.names if alias.name not in public] == []
 
 
 def test_help_loads_neither_torch_nor_jupyter():
