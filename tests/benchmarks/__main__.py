@@ -6,7 +6,7 @@ import platform
 
 from labproof.system.machine import usable_cores
 
-NAMES = ("grading", "forgeries", "reading", "screenshots", "sites", "labs", "translation")
+NAMES = ("grading", "size", "forgeries", "reading", "screenshots", "sites", "labs", "translation")
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 parser.add_argument(
