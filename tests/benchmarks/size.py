@@ -20,6 +20,6 @@ def run():
     for name, requirement in INSTALLS.items():
         with tempfile.TemporaryDirectory() as folder:
             environment = Environment.make(Path(folder))
-            environment.install("--no-compile", requirement)
+            environment.install(requirement)
             sizes.append(environment.size())
         print(f"| {name} | {sizes[-1] / 1e6:,.0f} | {sizes[-1] / sizes[0]:.2f} |", flush=True)

@@ -30,10 +30,10 @@ class Installed:
 def installed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("light")
     environment = Environment.make(folder / "env")
-    environment.install("--no-compile", "nbgrader")
+    environment.install("nbgrader")
     nbgrader_alone = environment.size()
     wheel = built_wheel("autograder", folder / "dist")
-    environment.install("--no-compile", wheel)
+    environment.install(wheel)
     return Installed(environment, wheel, environment.size() / nbgrader_alone)
 
 
@@ -81,7 +81,7 @@ def test_from_a_wheel_it_grades_the_quickstart_course(light):
 
 def test_from_a_git_url_it_grades_the_quickstart_course(tmp_path):
     environment = Environment.make(tmp_path / "env")
-    environment.install("--no-compile", git_url("autograder"))
+    environment.install(git_url("autograder"))
     assert quickstart_scores(environment) == {"right": 3, "blank": 0}
 
 

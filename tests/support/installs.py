@@ -26,7 +26,7 @@ class Environment:
 
     @classmethod
     def make(cls, folder):
-        shell(sys.executable, "-m", "venv", "--without-pip", folder)
+        shell(sys.executable, "-m", "venv", folder)
         return cls(folder)
 
     @property
@@ -38,8 +38,9 @@ class Environment:
         return next(self.folder.glob("lib/*/site-packages"))
 
     def install(self, *arguments):
-        pip = [sys.executable, "-m", "pip", "--python", self.python]
-        shell(*pip, "install", "-c", kit.ENV / "kit.txt", *arguments)
+        """With bytecode, as pip does unless it is told otherwise, as in CI."""
+        pins = kit.ENV / "kit.txt"
+        shell(self.python, "-m", "pip", "install", "--compile", "-c", pins, *arguments)
 
     def run(self, program, *arguments, **options):
         """With nothing of the checkout's environment in reach."""
@@ -47,6 +48,5 @@ class Environment:
         return shell(self.folder / "bin" / program, *arguments, env=env, **options)
 
     def size(self):
-        """In bytes, without bytecode, which is there or not by the installer's choice."""
-        files = (path for path in self.folder.rglob("*") if path.suffix != ".pyc")
-        return sum(path.lstat().st_size for path in files if not path.is_dir())
+        """The bytes in all its files."""
+        return sum(path.lstat().st_size for path in self.folder.rglob("*") if not path.is_dir())
