@@ -11,12 +11,15 @@ if TYPE_CHECKING:
     import torch
 
 BACKENDS = ("auto", "cpu", "onnx", "cuda")
+# PyTorch's name for each precision.
 PRECISIONS = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
-_GROQ_VENDOR = "0x1de0"
+_GROQ_PCI_VENDOR = "0x1de0"
 
 
 @dataclass(frozen=True)
 class Backend:
+    """The hardware that a lab runs on, with the device and dtype to give PyTorch for it."""
+
     name: str
     precision: str
     device: "torch.device"
@@ -44,18 +47,23 @@ def backend_name(name: str, offered: Collection[str]) -> str:
 def choose_backend(
     name: str = "auto", precision: str = "fp32", offered: tuple[str, ...] = BACKENDS
 ) -> Backend:
-    """`auto` takes a GPU if there is one. A backend asked for by name is never swapped."""
+    """Return the backend with this name, or for `auto` the fastest one that is here.
+
+    A backend that is asked for by name is never swapped for another: if it is absent, that is
+    an error.
+    """
     import torch
 
     name = backend_name(name, offered)
     precision = precision.strip().lower()
     if precision not in PRECISIONS:
         raise unknown("precision", precision, PRECISIONS)
-    if name == "groq" or (name == "auto" and "groq" in offered and _has_groq_card()):
-        # groqflow takes the fp32 model from the CPU and converts it itself.
-        return Backend("groq", "fp16", torch.device("cpu"), torch.float32)
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        name = _fastest_here(offered)
+
+    if name == "groq":
+        # groqflow takes the fp32 model from the CPU and converts it itself.
+        return Backend(name=name, precision="fp16", device=torch.device("cpu"), dtype=torch.float32)
     if name == "cuda" and not torch.cuda.is_available():
         raise LabproofError(
             f"The backend is cuda, but PyTorch {torch.__version__} sees no GPU here. Run on a "
@@ -63,10 +71,24 @@ def choose_backend(
         )
     if name == "onnx" and precision == "bf16":
         raise LabproofError("ONNX Runtime's CPU provider has no bf16. Use fp32 or fp16.")
-    device = torch.device("cuda" if name == "cuda" else "cpu")
-    return Backend(name, precision, device, getattr(torch, PRECISIONS[precision]))
+    return Backend(
+        name=name,
+        precision=precision,
+        device=torch.device("cuda" if name == "cuda" else "cpu"),
+        dtype=getattr(torch, PRECISIONS[precision]),
+    )
+
+
+def _fastest_here(offered: Collection[str]) -> str:
+    import torch
+
+    if "groq" in offered and _has_groq_card():
+        return "groq"
+    if torch.cuda.is_available():
+        return "cuda"
+    return "cpu"
 
 
 def _has_groq_card() -> bool:
-    vendors = Path("/sys/bus/pci/devices").glob("*/vendor")
-    return any(path.read_text().strip() == _GROQ_VENDOR for path in vendors)
+    vendor_files = Path("/sys/bus/pci/devices").glob("*/vendor")
+    return any(path.read_text().strip() == _GROQ_PCI_VENDOR for path in vendor_files)

@@ -6,6 +6,8 @@ from typing import Self
 from labproof.lesson.backends import Backend
 from labproof.lesson.timing import measure
 
+_VALUES_COPIED = 2**25  # 128 MiB, which is too much for a device's caches
+
 
 @dataclass(frozen=True)
 class Roofline:
@@ -16,20 +18,29 @@ class Roofline:
 
     @classmethod
     def of(cls, on: Backend) -> Self:
-        """Measure a device with one matrix product and one copy too large for its caches."""
+        """Measure the limits of the backend `on`, with one matrix product and one large copy."""
         import torch
 
         size = 4096 if on.name == "cuda" else 1024
         matrix = torch.rand(size, size, device=on.device).to(on.dtype)
-        source = torch.ones(2**25, device=on.device)
+        source = torch.ones(_VALUES_COPIED, device=on.device)
         target = torch.empty_like(source)
         product = measure(lambda: matrix @ matrix, on)
         copy = measure(lambda: target.copy_(source), on)
+
+        flops = 2 * size**3  # a multiplication and an addition for each term
+        bytes_moved = 2 * source.nbytes  # each byte is read, and then written
         # A limit is what the device does at its best.
-        return cls(2e3 * size**3 / min(product.runs_ms), 2e3 * source.nbytes / min(copy.runs_ms))
+        return cls(
+            flops_per_second=1e3 * flops / min(product.runs_ms),
+            bytes_per_second=1e3 * bytes_moved / min(copy.runs_ms),
+        )
 
     def modelled_ms(self, flops: float, bytes_moved: float) -> float:
-        return 1e3 * max(flops / self.flops_per_second, bytes_moved / self.bytes_per_second)
+        """Return the least time that this work can take, in milliseconds."""
+        arithmetic_seconds = flops / self.flops_per_second
+        memory_seconds = bytes_moved / self.bytes_per_second
+        return 1e3 * max(arithmetic_seconds, memory_seconds)
 
     def __str__(self) -> str:
         return (
@@ -46,4 +57,5 @@ class Link:
     bytes_per_second: float
 
     def modelled_ms(self, bytes_sent: float) -> float:
+        """Return the time that one message of this size takes, in milliseconds."""
         return 1e3 * (self.latency_seconds + bytes_sent / self.bytes_per_second)

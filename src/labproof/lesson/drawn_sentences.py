@@ -10,9 +10,12 @@ _WHERE = ("river", "market", "station", "harbour", "library", "bridge", "forest"
 
 
 def drawn_sentence(who: Identity) -> str:
+    """Return a short English sentence that is drawn from the student's id."""
+    # Stored proofs depend on these seeds too, though other labs than minilm use them.
+    person = who.draw("minilm who", _WHO)
+    action = who.draw("minilm did", _DID)
+    count = who.draw("minilm count", range(2, 100))
+    things = who.draw("minilm what", _WHAT)
+    place = who.draw("minilm where", _WHERE)
     # The parts that vary come first, so that a short sequence length keeps them.
-    return (
-        f"The {who.draw('minilm who', _WHO)} {who.draw('minilm did', _DID)} "
-        f"{who.draw('minilm count', range(2, 100))} {who.draw('minilm what', _WHAT)} "
-        f"near the {who.draw('minilm where', _WHERE)}."
-    )
+    return f"The {person} {action} {count} {things} near the {place}."

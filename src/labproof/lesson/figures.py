@@ -13,13 +13,14 @@ if TYPE_CHECKING:
 
 
 def new_figure(width: float, height: float) -> "Figure":
-    """A figure outside pyplot, on white so that it reads in a dark theme too."""
+    """Return an empty figure outside pyplot, on white so that it reads in a dark theme too."""
     from matplotlib.figure import Figure
 
     return Figure(figsize=(width, height), layout="constrained", facecolor="white")
 
 
 def png(figure: "Figure") -> bytes:
+    """Return a figure as the bytes of a PNG file."""
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         # A script that the font lacks is drawn as boxes; that is no fault of the student's.
@@ -29,6 +30,7 @@ def png(figure: "Figure") -> bytes:
 
 
 def show(figure: "Figure") -> None:
+    """Show a figure below the cell, with its title as the text for a screen reader."""
     from IPython.display import Image, display
 
     display(Image(png(figure), alt=figure.axes[0].get_title()))
@@ -37,29 +39,38 @@ def show(figure: "Figure") -> None:
 def latency_figure(
     measured: Mapping[int, Timing], modelled_ms: Mapping[int, float], x_label: str
 ) -> "Figure":
-    """Every measured run beside the cost model's line."""
+    """Draw every measured run beside the cost model's line. The keys are the sizes tried."""
     figure = new_figure(7, 3.2)
     axes = figure.subplots()
-    runs = [(x, ms) for x, timing in measured.items() for ms in timing.runs_ms]
-    axes.plot(*zip(*runs, strict=True), "o", alpha=0.5, label="measured (each run)")
+    sizes = [size for size, timing in measured.items() for _ in timing.runs_ms]
+    times_ms = [ms for timing in measured.values() for ms in timing.runs_ms]
+    axes.plot(sizes, times_ms, "o", alpha=0.5, label="measured (each run)")
     axes.plot(list(modelled_ms), list(modelled_ms.values()), "k--", label="modelled (roofline)")
     axes.set(title="Latency", xlabel=x_label, ylabel="time for one call (ms)", yscale="log")
     axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_formatter(lambda ms, _: f"{ms:g}" if f"{ms:e}"[0] in "25" else "")
+    axes.yaxis.set_minor_formatter(_minor_tick_label)
     axes.set_xscale("log", base=2)
-    axes.set_xticks(list(measured), [str(x) for x in measured])
+    axes.set_xticks(list(measured), [str(size) for size in measured])
     axes.legend()
     return figure
 
 
+def _minor_tick_label(value: float, _position: float) -> str:
+    """Label only 2, 5, 20, 50 and so on, since all the ticks of a log axis would overlap."""
+    in_scientific_notation = f"{value:e}"
+    if in_scientific_notation.startswith(("2", "5")):
+        return f"{value:g}"
+    return ""
+
+
 def loss_figure(curves: Mapping[str, Sequence[float]]) -> "Figure":
-    """The first curve is a line and the others are marks, so that equal curves all show."""
+    """Draw loss curves: the first as a line and the others as marks, so that equal ones show."""
     figure = new_figure(7, 3.2)
     axes = figure.subplots()
-    for (name, losses), style in zip(
-        curves.items(), cycle(("k-", "o", "x", "+", "1")), strict=False
-    ):
-        axes.plot(range(1, len(losses) + 1), losses, style, label=name, fillstyle="none")
+    styles = cycle(("k-", "o", "x", "+", "1"))
+    for name, losses in curves.items():
+        steps = range(1, len(losses) + 1)
+        axes.plot(steps, losses, next(styles), label=name, fillstyle="none")
     axes.set(title="Training loss (measured)", xlabel="step", ylabel="loss (nats for a token)")
     axes.locator_params("x", integer=True)
     axes.legend()
@@ -84,11 +95,11 @@ def bar_figure(
     figure = new_figure(7, 1.2 + 0.35 * len(bars))
     axes = figure.subplots()
     for place, (name, value) in enumerate(bars.items()):
-        colour, hatch = ("white", "//") if name in unmeasured else ("C0", None)
-        axes.bar_label(
-            axes.barh(place, value, color=colour, hatch=hatch, edgecolor="C0"),
-            fmt=f" {{:,.{digits}f}}",
-        )
+        if name in unmeasured:
+            bar = axes.barh(place, value, color="white", hatch="//", edgecolor="C0")
+        else:
+            bar = axes.barh(place, value, color="C0", edgecolor="C0")
+        axes.bar_label(bar, labels=[f" {value:,.{digits}f}"])
     axes.set_yticks(range(len(bars)), list(bars), parse_math=False)
     axes.set(title=title, xlabel=x_label)
     axes.margins(x=0.18)

@@ -2,13 +2,21 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from labproof.errors import LabproofError
 from labproof.files import write_atomically
 from labproof.lesson.widgets import explore, is_headless
 
-_FORMAT = 1
+
+@dataclass(frozen=True, kw_only=True)
+class _SavedForm:
+    """The content of `NAME-typed.json`."""
+
+    format: int = 1
+    typed: dict[str, str]
+    over: dict[str, str]  # the parameters' values that the typed text replaced
 
 
 class Form:
@@ -22,8 +30,10 @@ class Form:
         self._path = Path(f"{name}-typed.json").absolute()
         self._parameters = {key: str(value) for key, value in parameters.items()}
         self._headless = is_headless()
-        self._values = self._parameters | ({} if self._headless else self._load())
-        self._refresh_printed: Callable[[], None] = lambda: None
+        self._values = dict(self._parameters)
+        if not self._headless:
+            self._values.update(self._typed_earlier())
+        self._refresh_printed: Callable[[], None] | None = None
 
     def __getitem__(self, key: str) -> str:
         return self._values[key]
@@ -34,10 +44,7 @@ class Form:
 
         def view(**typed: str) -> tuple[str, bytes]:
             if typed != self._values:
-                self._values = typed
-                self._refresh_printed()
-                saved = {"format": _FORMAT, "typed": typed, "over": self._parameters}
-                write_atomically(self._path, json.dumps(saved, indent=1))
+                self._take(typed)
             return preview()
 
         boxes = {key: Text(value, layout={"width": "95%"}) for key, value in self._values.items()}
@@ -62,17 +69,28 @@ class Form:
         handle.display({"text/plain": make_text()}, raw=True)
         self._refresh_printed = refresh
 
-    def _load(self) -> dict[str, str]:
+    def _take(self, typed: dict[str, str]) -> None:
+        """Make newly typed text the form's values, and save it."""
+        self._values = typed
+        if self._refresh_printed:
+            self._refresh_printed()
+        saved = _SavedForm(typed=typed, over=self._parameters)
+        write_atomically(self._path, json.dumps(asdict(saved), indent=1))
+
+    def _typed_earlier(self) -> dict[str, str]:
+        """Return the saved text of each box whose parameter has not changed since."""
         if not self._path.exists():
             return {}
+        from pydantic import TypeAdapter
+
         try:
-            saved = json.loads(self._path.read_bytes())
+            saved = TypeAdapter(_SavedForm).validate_python(json.loads(self._path.read_bytes()))
             return {
-                key: str(saved["typed"][key])
+                key: saved.typed[key]
                 for key, value in self._parameters.items()
-                if saved["over"].get(key) == value
+                if saved.over.get(key) == value
             }
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
+        except (ValueError, KeyError) as error:
             raise LabproofError(
                 f"{self._path} is damaged. Move it away and run this cell again."
             ) from error

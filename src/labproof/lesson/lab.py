@@ -2,7 +2,6 @@
 
 import socket
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -55,16 +54,20 @@ class Lab:
 
     @property
     def default_models(self) -> tuple[Model, ...]:
-        return (*([self.model] if self.model else []), *self.side_models)
+        """The models that a run with the default parameters needs."""
+        if self.model is None:
+            return self.side_models
+        return (self.model, *self.side_models)
 
     def model_named(self, name: str) -> Model:
-        """By its name on the hub, or the part of that after the slash."""
-        known = {each.repo: each for each in (self.model, *self.other_models) if each}
+        """Return the lab's model with this name on the hub. The owner's part may be left out."""
+        known = {model.repo: model for model in (self.model, *self.other_models) if model}
         for repo, model in known.items():
-            if name.strip().lower() in (repo.lower(), repo.lower().partition("/")[2]):
+            _owner, _, short_name = repo.partition("/")
+            if name.strip().lower() in (repo.lower(), short_name.lower()):
                 return model
         if self.takes_any_model and is_repo(name):
-            return Model(name, "main")
+            return Model(repo=name, revision="main")
         raise unknown("model", name, known)
 
     def prove(
@@ -77,7 +80,11 @@ class Lab:
         measured: Mapping[str, float],
         model: Model | None = None,
     ) -> str:
-        """The proof block for a run that has just ended."""
+        """Return the proof block for a run that has just ended.
+
+        `inputs` is what the student chose, which `recompute` finds as text in `proof.inputs`.
+        `outputs` is what was computed from them, as one row of numbers or several.
+        """
         model = model or self.model
         proof = Proof(
             lab=self.name,
@@ -87,14 +94,16 @@ class Lab:
             inputs={name: str(value) for name, value in inputs.items()},
             drawn=self.draw(who),
             backend=backend,
-            host=socket.gethostname().partition(".")[0],
+            host=_short_host_name(),
             made=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
             measured={name: f"{value:.5g}" for name, value in measured.items()},
             digest=b"",
         )
         return render(replace(proof, digest=digest(proof, outputs)))
 
-    def expected_of(self, student: str, course: Course = Course()) -> Expected:  # noqa: B008
+    def expected_of(self, student: str, course: Course | None = None) -> Expected:
+        """Return what the judge should expect of this student's proof."""
+        course = course or Course()
         models = course.models.get(self.name, self.groq_models)
         return Expected(self.name, course.identity(student), self._verify, models)
 
@@ -107,10 +116,7 @@ class Lab:
                 found=repr(proof.drawn[:200]),
                 next_step="run the lab under your own id, and hand in its proof unchanged",
             )
-        model = self.model
-        with suppress(LabproofError):  # the lab's own model then refuses it
-            model = self.model_named(proof.model)
-        if model and (refusal := model.refuse(proof, self.name)):
+        if refusal := self._refuse_model(proof):
             return refusal
         try:
             return self.recompute(proof)
@@ -121,3 +127,19 @@ class Lab:
                 found=str(error)[:200].rstrip("."),
                 next_step="run the lab again, and hand in its proof unchanged",
             )
+
+    def _refuse_model(self, proof: Proof) -> Verdict | None:
+        """Return the verdict on a proof whose model cannot be used here, or None if it can."""
+        model: Model | None
+        try:
+            model = self.model_named(proof.model)
+        except LabproofError:
+            model = self.model  # which refuses the proof, and says what it expected
+        if model is None:
+            return None
+        return model.refuse(proof, self.name)
+
+
+def _short_host_name() -> str:
+    name, _, _domain = socket.gethostname().partition(".")
+    return name

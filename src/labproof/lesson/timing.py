@@ -11,6 +11,8 @@ from labproof.lesson.backends import Backend
 
 @dataclass(frozen=True)
 class Timing:
+    """The time that each of several runs took."""
+
     runs_ms: tuple[float, ...]
 
     @property
@@ -18,6 +20,7 @@ class Timing:
         return statistics.median(self.runs_ms)
 
     def for_proof(self) -> dict[str, float]:
+        """Return the figures to give `Lab.prove` as `measured`."""
         return {"median_ms": self.median_ms, "max_ms": max(self.runs_ms), "runs": len(self.runs_ms)}
 
     def __str__(self) -> str:
@@ -28,14 +31,18 @@ class Timing:
 
 
 def measure(work: Callable[[], object], on: Backend | None = None, repeats: int = 5) -> Timing:
-    """Time `work`. One extra run comes first and is not counted: it fills caches."""
+    """Time `repeats` runs of `work`. With a backend as `on`, each run waits for its device."""
     if repeats < 1:
         raise LabproofError(f"repeats is {repeats}. Give 1 or more.")
-    runs, synchronize = [], on.synchronize if on else lambda: None
-    for _ in range(repeats + 1):
-        synchronize()
-        start = time.perf_counter()
-        work()
-        synchronize()
-        runs.append((time.perf_counter() - start) * 1000)
-    return Timing(tuple(runs[1:]))
+    _time_one_run_ms(work, on)  # the warm-up fills caches, and is not counted
+    return Timing(tuple(_time_one_run_ms(work, on) for _ in range(repeats)))
+
+
+def _time_one_run_ms(work: Callable[[], object], backend: Backend | None) -> float:
+    if backend:
+        backend.synchronize()
+    start = time.perf_counter()
+    work()
+    if backend:
+        backend.synchronize()
+    return (time.perf_counter() - start) * 1000

@@ -2,47 +2,81 @@
 
 import html
 import os
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from labproof.errors import LabproofError
 from labproof.places import HEADLESS_VARIABLE
 
+if TYPE_CHECKING:
+    from ipywidgets import ValueWidget
+
+# It takes each control's value by name, and returns a text, or a text and a PNG.
+View = Callable[..., str | tuple[str, bytes]]
+_TEXT_STYLE = "white-space: pre-wrap; line-height: 1.3"
+
+
+@dataclass(frozen=True)
+class _Content:
+    text: str
+    png: bytes = b""
+
 
 def is_headless() -> bool:
+    """Say whether `labproof run` is running the notebook, so that nobody can move a widget."""
     return bool(os.environ.get(HEADLESS_VARIABLE))
 
 
-def explore(view: Callable[..., str | tuple[str, bytes]], /, **controls: Any) -> None:
-    """`view` takes each control's value by name, and returns a text, or a text and a PNG."""
-    import ipywidgets as widgets
+def explore(view: View, /, **controls: "ValueWidget") -> None:
+    """Show the controls, and below them what `view` makes of their values.
+
+    `view` takes each control's value by name, and returns a text, or a text and a PNG. A headless
+    run shows it once, for the values that the controls start with.
+    """
+    if is_headless():
+        _show_once(view, controls)
+    else:
+        _show_live(view, controls)
+
+
+def _content_of(view: View, controls: Mapping[str, "ValueWidget"]) -> _Content:
+    result = view(**{name: control.value for name, control in controls.items()})
+    if isinstance(result, str):
+        return _Content(result)
+    text, png = result
+    return _Content(text, png)
+
+
+def _show_once(view: View, controls: Mapping[str, "ValueWidget"]) -> None:
     from IPython.display import Image, display
 
-    def current() -> tuple[str, bytes]:
-        shown = view(**{name: control.value for name, control in controls.items()})
-        return (shown, b"") if isinstance(shown, str) else shown
+    content = _content_of(view, controls)
+    print(content.text)
+    if content.png:
+        display(Image(content.png))
 
-    if is_headless():
-        message, image = current()
-        print(message)
-        if image:
-            display(Image(image))
-        return
+
+def _show_live(view: View, controls: Mapping[str, "ValueWidget"]) -> None:
+    import ipywidgets as widgets
+    from IPython.display import display
 
     # Not an Output widget, which hides errors and can hang plain papermill.
-    text, picture = widgets.HTML(), widgets.Image(layout={"max_width": "760px"})
+    text = widgets.HTML()
+    picture = widgets.Image(layout={"max_width": "760px"})
 
-    def refresh(_: object = None) -> None:
+    def refresh(_change: object = None) -> None:
         try:
-            message, picture.value = current()
+            content = _content_of(view, controls)
         except (LabproofError, OSError) as error:
-            message, picture.value = str(error), b""
-        picture.layout.display = None if picture.value else "none"
-        style = "white-space: pre-wrap; line-height: 1.3"
-        text.value = f"<pre style='{style}'>{html.escape(message)}</pre>"
+            content = _Content(str(error))
+        picture.value = content.png
+        picture.layout.display = None if content.png else "none"
+        text.value = f"<pre style='{_TEXT_STYLE}'>{html.escape(content.text)}</pre>"
 
     for name, control in controls.items():
-        control.description = control.description or name
+        if not control.description:
+            control.description = name
         control.style.description_width = "9em"
         control.continuous_update = False
         control.observe(refresh, "value")

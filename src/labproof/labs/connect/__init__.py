@@ -1,6 +1,7 @@
 """Lab `connect`: ssh, PBS and Slurm. Its proof is printed by a job."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +13,12 @@ from labproof.proof.identity import Identity
 from labproof.proof.record import Proof
 from labproof.proof.verdict import Verdict
 
-__all__ = ["LAB", "Needs", "drawn_needs"]
+if TYPE_CHECKING:
+    from labproof.labs.connect.terminal import Terminal
 
+__all__ = ["LAB", "Needs", "drawn_needs", "open_terminal"]
+
+# Each scheduler gives a job its id in one of these.
 JOB_VARIABLES = {"slurm": "SLURM_JOB_ID", "pbs": "PBS_JOBID"}
 _SIZE = 256
 _TOLERANCE = 0.03
@@ -21,6 +26,8 @@ _TOLERANCE = 0.03
 
 @dataclass(frozen=True)
 class Needs:
+    """What the homework's scripts must ask for."""
+
     cores: int
     memory_gb: int
     minutes: int
@@ -30,14 +37,31 @@ class Needs:
 
 
 def drawn_needs(who: Identity) -> Needs:
+    """Return the cores, memory and time that are drawn from the student's id."""
     cores = who.draw("jobs cores", range(2, 9))
-    per_core = who.draw("jobs memory", range(2, 7))
-    return Needs(cores, cores * per_core, who.draw("jobs minutes", range(65, 240, 10)))
+    gb_for_a_core = who.draw("jobs memory", range(2, 7))
+    minutes = who.draw("jobs minutes", range(65, 240, 10))
+    return Needs(cores=cores, memory_gb=cores * gb_for_a_core, minutes=minutes)
+
+
+def open_terminal(site: str, who: Identity) -> "Terminal":
+    """Return a shell at this site. The site `auto` is the practice cluster, which it starts."""
+    # Imported here, so that a homework that submits nothing does not load the code for sites.
+    from labproof.labs.connect.terminal import Terminal
+
+    return Terminal(site, who)
 
 
 def product(who: Identity) -> NDArray[np.float32]:
+    """Do the job's work: multiply a row by a square matrix, both drawn from the student's id."""
     values = drawn_array(who.seed("connect").hex(), 1 + _SIZE, _SIZE)
-    return values[:1] @ values[1:]
+    row = values[:1]
+    matrix = values[1:]
+    return row @ matrix
+
+
+def _draw(who: Identity) -> str:
+    return str(drawn_needs(who))
 
 
 def _recompute(proof: Proof) -> Verdict:
@@ -53,7 +77,7 @@ def _recompute(proof: Proof) -> Verdict:
 
 LAB = Lab(
     name="connect",
-    draw=lambda who: str(drawn_needs(who)),
+    draw=_draw,
     recompute=_recompute,
     homework="jobs",
     week=2,

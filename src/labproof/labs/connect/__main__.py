@@ -7,11 +7,21 @@ from labproof.labs.connect import JOB_VARIABLES, LAB, product
 from labproof.lesson.timing import measure
 from labproof.settings import whoami
 
+
+def main(student: str = "", course: str = "", term: str = "") -> None:
+    inputs = _this_job()
+    who = whoami(student, course, term)
+    timing = measure(lambda: product(who))
+    print(LAB.prove(who, inputs, product(who), backend="cpu fp32", measured=timing.for_proof()))
+
+
+def _this_job() -> dict[str, str]:
+    """Return the scheduler and the id of the job that this runs in, or exit if there is none."""
+    for scheduler, variable in JOB_VARIABLES.items():
+        if variable in os.environ:
+            return {"scheduler": scheduler, "job": os.environ[variable]}
+    sys.exit("This is not a job. Put this command in a script, and use sbatch or qsub.")
+
+
 if __name__ == "__main__":
-    scheduler = next((name for name, each in JOB_VARIABLES.items() if each in os.environ), "")
-    if not scheduler:
-        sys.exit("This is not a job. Put this command in a script, and use sbatch or qsub.")
-    who = whoami(*sys.argv[1:4])
-    inputs = {"scheduler": scheduler, "job": os.environ[JOB_VARIABLES[scheduler]]}
-    measured = measure(lambda: product(who)).for_proof()
-    print(LAB.prove(who, inputs, product(who), backend="cpu fp32", measured=measured))
+    main(*sys.argv[1:])

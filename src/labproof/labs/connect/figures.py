@@ -10,11 +10,15 @@ if TYPE_CHECKING:
 
 
 def timeline_figure(spans: Mapping[int, tuple[float, float]], modelled_end: float) -> "Figure":
-    """`spans` holds each task's start and end, in seconds after the submission."""
+    """Draw when each task of a job array waited, and when it ran.
+
+    `spans` holds each task's start and end, in seconds after the submission.
+    """
     figure = new_figure(7, 3)
     axes = figure.subplots()
-    tasks, (starts, ends) = list(spans), zip(*spans.values(), strict=True)
-    lengths = [end - start for start, end in zip(starts, ends, strict=True)]
+    tasks = list(spans)
+    starts = [start for start, _end in spans.values()]
+    lengths = [end - start for start, end in spans.values()]
     axes.barh(tasks, starts, color="white", edgecolor="grey", hatch="//", label="queued (measured)")
     axes.barh(tasks, lengths, left=starts, label="running (measured)")
     axes.axvline(modelled_end, color="black", linestyle="--", label="end (modelled)")

@@ -2,10 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from labproof.errors import LabproofError
 from labproof.labs.della.languages import Language
+
+if TYPE_CHECKING:
+    from torch import Tensor
+    from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 
 _T5_TARGETS = ("German", "French", "Romanian")
 # Always the likeliest token, whatever the model's own settings say, so that it can be checked.
@@ -14,27 +18,34 @@ _GREEDY = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0}
 
 @dataclass(frozen=True)
 class Prompting:
-    family: str
-    tokenizer: Any
-    before: str = ""  # the sentence
+    """How to ask one model for a translation, and how to read its answer."""
+
+    family: Literal["t5", "nllb", "madlad", "chat"]
+    tokenizer: "PreTrainedTokenizerBase"
+    before: str = ""  # the text that goes before each sentence
+    # Options of `generate`, each of which fixes one token at the start of the answer.
     forced: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def generate_options(self) -> dict[str, Any]:
-        return _GREEDY | dict(self.forced) | {"pad_token_id": self.tokenizer.pad_token_id}
+        """The keyword arguments for `model.generate`."""
+        return {**_GREEDY, **self.forced, "pad_token_id": self.tokenizer.pad_token_id}
 
     @property
     def tokenizer_options(self) -> dict[str, Any]:
+        """The keyword arguments for the tokenizer."""
         is_chat = self.family == "chat"
         return {
             "padding": True,
-            "padding_side": "left" if is_chat else "right",  # it goes on from the row's end
-            "add_special_tokens": not is_chat,  # its template has them
+            # A chat model goes on from the row's end, so no padding may stand there.
+            "padding_side": "left" if is_chat else "right",
+            "add_special_tokens": not is_chat,  # a chat template has them already
             "return_token_type_ids": False,
             "return_tensors": "pt",
         }
 
     def prompts(self, sentences: Sequence[str]) -> list[str]:
+        """Return the text that the model is given for each sentence."""
         texts = [self.before + sentence for sentence in sentences]
         if self.family != "chat":
             return texts
@@ -43,47 +54,76 @@ class Prompting:
             self.tokenizer.apply_chat_template(chats, tokenize=False, add_generation_prompt=True)
         )
 
-    def answers(self, output: Any, batch: Mapping[str, Any]) -> Any:
-        """The tokens that the model chose, from what `generate` returned."""
-        given = batch["input_ids"].shape[1] if self.family == "chat" else 1 + len(self.forced)
-        return output[:, given:]
+    def answers(self, output: "Tensor", batch: Mapping[str, "Tensor"]) -> "Tensor":
+        """Return the tokens that the model chose, from what `generate` returned for `batch`."""
+        if self.family == "chat":  # its output begins with the prompt
+            prompt_length = batch["input_ids"].shape[1]
+            return output[:, prompt_length:]
+        not_chosen = 1 + len(self.forced)  # the decoder's start token, and the forced ones
+        return output[:, not_chosen:]
 
-    def text_of(self, tokens: Any) -> str:
-        return " ".join(self.tokenizer.decode(tokens, skip_special_tokens=True).split())
+    def text_of(self, tokens: "Tensor | Sequence[int]") -> str:
+        """Return the text of one answer, on one line."""
+        text = self.tokenizer.decode(tokens, skip_special_tokens=True)
+        return " ".join(text.split())
 
 
-def prompting_for(config: Any, tokenizer: Any, source: Language, target: Language) -> Prompting:
-    vocabulary = tokenizer.get_vocab()
+def auto_class(config: "PreTrainedConfig") -> str:
+    """Return the name of the class of transformers that loads this model for translating."""
+    return "AutoModelForSeq2SeqLM" if config.is_encoder_decoder else "AutoModelForCausalLM"
 
-    def token(text: str) -> int:
-        if text not in vocabulary:
-            raise LabproofError(f"This model has no language {text}. Give one of its own codes.")
-        return int(vocabulary[text])
 
+def prompting_for(
+    config: "PreTrainedConfig",
+    tokenizer: "PreTrainedTokenizerBase",
+    source: Language,
+    target: Language,
+) -> Prompting:
+    """Return the way to ask this model for these languages. It may set the tokenizer's options."""
     if not config.is_encoder_decoder:
-        if not tokenizer.chat_template:
-            raise LabproofError("This model neither translates nor chats. Choose another.")
-        tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-        # HY-MT's own wording, which other chat models follow too.
-        order = (
-            f"Translate the following segment into {target.name}, without additional explanation."
-        )
-        return Prompting("chat", tokenizer, f"{order}\n\n")
+        return _chat_prompting(tokenizer, target)
+    vocabulary = tokenizer.get_vocab()
     if "eng_Latn" in vocabulary:
-        token(source.flores)
+        _check_language_token(source.flores, vocabulary)
+        _check_language_token(target.flores, vocabulary)
         tokenizer.src_lang = source.flores
-        return Prompting("nllb", tokenizer, forced={"forced_bos_token_id": token(target.flores)})
+        forced = {"forced_bos_token_id": vocabulary[target.flores]}
+        return Prompting("nllb", tokenizer, forced=forced)
     if "<2en>" in vocabulary:
-        token(f"<2{target.code}>")
-        return Prompting("madlad", tokenizer, f"<2{target.code}> ")
-    if config.model_type != "t5":
-        raise LabproofError(
-            f"The lab cannot name languages to a {config.model_type} model. Use T5, NLLB, MADLAD "
-            "or a chat model."
-        )
+        tag = f"<2{target.code}>"
+        _check_language_token(tag, vocabulary)
+        return Prompting("madlad", tokenizer, before=f"{tag} ")
+    if config.model_type == "t5":
+        return _t5_prompting(tokenizer, source, target)
+    raise LabproofError(
+        f"The lab cannot name languages to a {config.model_type} model. Use T5, NLLB, MADLAD "
+        "or a chat model."
+    )
+
+
+def _check_language_token(token: str, vocabulary: Mapping[str, int]) -> None:
+    if token not in vocabulary:
+        raise LabproofError(f"This model has no language {token}. Give one of its own codes.")
+
+
+def _chat_prompting(tokenizer: "PreTrainedTokenizerBase", target: Language) -> Prompting:
+    if not tokenizer.chat_template:
+        raise LabproofError("This model neither translates nor chats. Choose another.")
+    if not tokenizer.pad_token:
+        tokenizer.pad_token = tokenizer.eos_token
+    # HY-MT's own wording, which other chat models follow too.
+    instruction = (
+        f"Translate the following segment into {target.name}, without additional explanation."
+    )
+    return Prompting("chat", tokenizer, before=f"{instruction}\n\n")
+
+
+def _t5_prompting(
+    tokenizer: "PreTrainedTokenizerBase", source: Language, target: Language
+) -> Prompting:
     if source.code != "en" or target.name not in _T5_TARGETS:
         raise LabproofError(
             f"T5 translates only from English to {', '.join(_T5_TARGETS)}. For other languages, "
             "set model to facebook/nllb-200-distilled-600M."
         )
-    return Prompting("t5", tokenizer, f"translate English to {target.name}: ")
+    return Prompting("t5", tokenizer, before=f"translate English to {target.name}: ")

@@ -5,73 +5,117 @@ import itertools
 import json
 import os
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from filelock import BaseFileLock, FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
 
 from labproof import places
 
 FORMAT = 1
-# A cell that is run again replaces its own journal, and must not find it locked.
-_held: dict[str, BaseFileLock] = {}
+# By a work's key. A cell that is run again replaces its own journal, and must not find it locked.
+_locks_of_this_process: dict[str, BaseFileLock] = {}
+
+
+@dataclass(frozen=True)
+class _FinishedBatch:
+    """One line of a journal."""
+
+    format: int
+    device: str
+    seconds: float
+    pairs: dict[str, str]  # each sentence's translation
+
+
+class DeviceSpeed(NamedTuple):
+    device: str
+    lines_per_second: float
 
 
 class Journal:
-    """One JSON line for each batch. `work` is all that decides the translations."""
+    """The translations so far, in `done`, and a file with one JSON line for each batch.
+
+    `work` is all that decides the translations. A later run finds the file by its `repr`.
+    """
 
     def __init__(self, work: object, device: str) -> None:
-        self._key = hashlib.sha256(repr((FORMAT, work)).encode()).hexdigest()[:24]
-        self._device, self._path = device, self._claim()
+        key = hashlib.sha256(repr((FORMAT, work)).encode()).hexdigest()[:24]
+        self._device = device
+        self._path = _claim_file(key)
+        self._batches = _recover(self._path)
         self.done: dict[str, str] = {}
-        self._speeds: dict[str, tuple[int, float]] = {}
-        with self._path.open("a+b") as file:
-            file.seek(0)
-            whole = 0
-            with suppress(ValueError):  # the line that was being written at the end
-                for line in itertools.takewhile(lambda line: line.endswith(b"\n"), file):
-                    self._note(json.loads(line))
-                    whole += len(line)
-            file.truncate(whole)
+        for batch in self._batches:
+            self.done.update(batch.pairs)
 
     def record(
         self, sentences: Sequence[str], translate: Callable[[Sequence[str]], list[str]]
     ) -> None:
+        """Translate one batch, and return once the result is safely on disk."""
         start = time.perf_counter()
         pairs = dict(zip(sentences, translate(sentences), strict=True))
         seconds = time.perf_counter() - start
-        entry = {"format": FORMAT, "device": self._device, "seconds": seconds, "pairs": pairs}
+        batch = _FinishedBatch(format=FORMAT, device=self._device, seconds=seconds, pairs=pairs)
         with self._path.open("a", encoding="ascii") as file:
-            print(json.dumps(entry), file=file, flush=True)
+            print(json.dumps(asdict(batch)), file=file, flush=True)
             os.fsync(file.fileno())
-        self._note(entry)
+        self._batches.append(batch)
+        self.done.update(pairs)
 
-    def speed(self) -> tuple[str, float]:
-        """The device that did the last batch, and its lines a second."""
-        device, (lines, seconds) = next(reversed(self._speeds.items()))
-        return device, lines / seconds
+    def speed(self) -> DeviceSpeed:
+        """Return the device that did the last batch, and its speed over all the batches it did."""
+        device = self._batches[-1].device
+        batches = [batch for batch in self._batches if batch.device == device]
+        lines = sum(len(batch.pairs) for batch in batches)
+        seconds = sum(batch.seconds for batch in batches)
+        return DeviceSpeed(device, lines / seconds)
 
     def discard(self) -> None:
-        """Once the results are saved, so that the next run is a new measurement."""
+        """Delete the file once the results are saved, so that the next run is measured anew."""
         self._path.unlink(missing_ok=True)
 
-    def _note(self, entry: dict[str, Any]) -> None:
-        self.done |= entry["pairs"]
-        lines, seconds = self._speeds.pop(entry["device"], (0, 0.0))
-        self._speeds[entry["device"]] = (lines + len(entry["pairs"]), seconds + entry["seconds"])
 
-    def _claim(self) -> Path:
-        """One that a dead run left, or else a new one. Runs at the same time get one each."""
-        folder = places.home() / "della"
-        folder.mkdir(parents=True, exist_ok=True)
-        if self._key in _held:
-            _held.pop(self._key).release()
-        fresh = (folder / f"{self._key}-{number}.jsonl" for number in itertools.count())
-        for path in itertools.chain(sorted(folder.glob(f"{self._key}-*.jsonl")), fresh):
-            with suppress(Timeout):
-                (lock := FileLock(path.with_suffix(".lock"))).acquire(blocking=False)
-                _held[self._key] = lock
-                break
+def _claim_file(key: str) -> Path:
+    """Lock and return a file for this work. Runs at the same time get one each."""
+    if key in _locks_of_this_process:
+        _locks_of_this_process.pop(key).release()
+    candidates = _candidate_files(key)
+    while True:
+        path = next(candidates)
+        lock = FileLock(path.with_suffix(".lock"))
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            continue  # a living run has it
+        _locks_of_this_process[key] = lock
         return path
+
+
+def _candidate_files(key: str) -> Iterator[Path]:
+    """Yield the files that earlier runs left, and then new names without end."""
+    folder = places.home() / "della"
+    folder.mkdir(parents=True, exist_ok=True)
+    yield from sorted(folder.glob(f"{key}-*.jsonl"))
+    for number in itertools.count():
+        yield folder / f"{key}-{number}.jsonl"
+
+
+def _recover(path: Path) -> list[_FinishedBatch]:
+    """Return a file's batches, and cut off the line that a killed run left half written."""
+    reader = TypeAdapter(_FinishedBatch)
+    batches = []
+    good_bytes = 0
+    with path.open("a+b") as file:
+        file.seek(0)
+        for line in file:
+            if not line.endswith(b"\n"):
+                break
+            try:
+                batches.append(reader.validate_json(line))
+            except ValidationError:
+                break
+            good_bytes += len(line)
+        file.truncate(good_bytes)
+    return batches

@@ -4,7 +4,7 @@ import os
 import resource
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from labproof.proof.identity import Identity, fold
@@ -16,33 +16,45 @@ __all__ = ["Usage", "earlier_speeds"]
 
 
 def earlier_speeds(folder: str, who: Identity, like: Mapping[str, str]) -> dict[str, float]:
-    """Lines a second in each `NAME/proof.txt` there, of those that did the same work."""
-    return {
-        f"{name}: {proof.backend}": float(proof.measured["lines_per_second"])
-        for name, proof in _proofs(Path(folder))
-        if proof.lab == "della"
-        and fold(proof.who.student) == fold(who.student)
-        and like.items() <= {"model": proof.model, **proof.inputs}.items()
-    }
+    """Return the lines a second of this student's runs, from each `NAME/proof.txt` in `folder`.
+
+    `like` holds the model and the inputs that a run must have had to count. The result's keys
+    are labels, of the form "NAME: backend".
+    """
+    speeds = {}
+    for path in sorted(Path(folder).glob("*/proof.txt")):
+        for block in find_blocks(path.read_text(encoding="utf-8", errors="replace")):
+            if isinstance(block, Proof) and _is_comparable(block, who, like):
+                label = f"{path.parent.name}: {block.backend}"
+                speeds[label] = float(block.measured["lines_per_second"])
+    return speeds
 
 
-def _proofs(folder: Path) -> Iterator[tuple[str, Proof]]:
-    for path in sorted(folder.glob("*/proof.txt")):
-        blocks = find_blocks(path.read_text(encoding="utf-8", errors="replace"))
-        yield from ((path.parent.name, block) for block in blocks if isinstance(block, Proof))
+def _is_comparable(proof: Proof, who: Identity, wanted: Mapping[str, str]) -> bool:
+    if proof.lab != "della" or fold(proof.who.student) != fold(who.student):
+        return False
+    found = {"model": proof.model, **proof.inputs}
+    return all(found.get(name) == value for name, value in wanted.items())
 
 
 class Usage:
-    """What `jobstats` or `seff` would report, from now on."""
+    """Prints as what `jobstats` or `seff` would report, for the time since it was made."""
 
     def __init__(self) -> None:
-        self._wall, self._cpu = time.perf_counter(), time.process_time()
+        self._wall_start = time.perf_counter()
+        self._cpu_start = time.process_time()
 
     def __str__(self) -> str:
         cores = int(os.environ.get("SLURM_CPUS_PER_TASK") or usable_cores())
-        busy = (time.process_time() - self._cpu) / (time.perf_counter() - self._wall) / cores
-        unit = 1 if sys.platform == "darwin" else 1024
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**30
+        cpu_seconds = time.process_time() - self._cpu_start
+        wall_seconds = time.perf_counter() - self._wall_start
+        efficiency = cpu_seconds / (wall_seconds * cores)
         return (
-            f"CPU efficiency {busy:.0%} of {cores} core(s), peak memory {peak:.1f} GiB (measured)"
+            f"CPU efficiency {efficiency:.0%} of {cores} core(s), "
+            f"peak memory {_peak_memory_gib():.1f} GiB (measured)"
         )
+
+
+def _peak_memory_gib() -> float:
+    bytes_in_a_unit = 1 if sys.platform == "darwin" else 1024  # macOS counts bytes, Linux KiB
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_in_a_unit / 2**30

@@ -9,33 +9,46 @@ import threading
 import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from labproof import places
-from labproof.errors import LabproofError, unknown
+from labproof.errors import LabproofError
+from labproof.labs.groqflow.tasks import Batch
+from labproof.lesson.backends import backend_name
 from labproof.lesson.timing import Timing
 from labproof.system.environments import environment
 from labproof.system.processes import die_with_parent
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 __all__ = ["GroqEncoder", "GroqFlow"]
 
 BACKENDS = ("auto", "groq", "onnx")
-_INSIDE = Path(__file__).parent / "inside" / "labproof_groq.py"
+_SERVER = Path(__file__).parent / "inside" / "labproof_groq_server.py"
 _SDK_PACKAGES = "/opt/groq/runtime/site-packages"
+_PICKLE_PROTOCOL = 4  # one that the older Python reads
+_LOG_BYTES_SHOWN = 600
 
 
 class GroqFlow:
-    """`on_chip` says where its builds run. Backend `groq` with no card is an error."""
+    """A session in groqflow's Python.
+
+    `on_chip` says whether its builds run on a GroqChip, and `problem` why they cannot. Asking for
+    the backend `groq` where there is no card is an error.
+    """
 
     def __init__(self, backend: str = "auto") -> None:
-        if (backend := backend.strip().lower()) not in BACKENDS:
-            raise unknown("backend", backend, BACKENDS)
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        self._turn = threading.Lock()  # JupyterLab runs widgets beside cells
-        self._process = self._start(environment("groqflow"))
+        backend = backend_name(backend, BACKENDS)
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (_stop closes it)
+        self._lock = threading.Lock()  # JupyterLab runs widgets beside cells
+        self._process = _start(environment("groqflow"), self._log)
         weakref.finalize(self, _stop, self._process, self._log)
-        code = "import labproof_groq\nproblem = labproof_groq.card_problem()"
-        self.problem: str = self.run(code, wanted=["problem"], quiet=True)["problem"]
+        self.run("import labproof_groq", quiet=True)
+        self.problem: str = self._evaluate("labproof_groq.card_problem()")
         if backend == "groq" and self.problem:
             raise LabproofError(
                 f"The backend is groq, but there is no usable card here: {self.problem}. Run on a "
@@ -53,77 +66,93 @@ class GroqFlow:
         wanted: Sequence[str] = (),
         quiet: bool = False,
     ) -> dict[str, Any]:
-        """Plain values and NumPy arrays can go in and come out."""
-        assert self._process.stdin and self._process.stdout
-        try:
-            with self._turn:
-                pickle.dump(
-                    (code, dict(given or {}), list(wanted)), self._process.stdin, protocol=4
-                )
-                self._process.stdin.flush()
-                values, printed, failure = pickle.load(self._process.stdout)
-        except KeyboardInterrupt:
-            self._process.kill()  # or its late reply would answer the next question
-            raise
-        except (EOFError, BrokenPipeError):
-            self._log.seek(0)
-            said = self._log.read()[-600:].decode(errors="replace")
-            raise LabproofError(
-                f"groqflow's Python has stopped. Run the lab again from the top.\n{said}"
-            ) from None
+        """Run `code` there with the `given` variables, and return the `wanted` ones.
+
+        Plain values and NumPy arrays can go in and come out.
+        """
+        reply = self._exchange({"code": code, "given": dict(given or {}), "wanted": list(wanted)})
         if not quiet:
-            print("".join(f"{line}\n" for line in printed.splitlines() if line.strip()), end="")
-        if failure:
-            raise LabproofError(f"In groqflow's Python: {failure}")
-        return dict(pickle.loads(values))
+            for line in reply["printed"].splitlines():
+                if line.strip():
+                    print(line)
+        if reply["failure"]:
+            raise LabproofError(f"In groqflow's Python: {reply['failure']}")
+        return dict(pickle.loads(reply["pickled_values"]))
 
     def add_magic(self) -> None:
-        """`%%groqflow -i NAME... -o NAME...` runs a cell there, with these names in and out."""
+        """Make `%%groqflow -i NAME... -o NAME...` run a cell there, with these names in and out."""
         from IPython.core.getipython import get_ipython
 
-        shell: Any = get_ipython()
+        shell = get_ipython()
+        if shell is None:
+            raise LabproofError("%%groqflow works only in a notebook. Call `run` instead.")
         parser = argparse.ArgumentParser("%%groqflow")
-        for flag in ("-i", "-o"):
-            parser.add_argument(flag, nargs="*", default=[])
+        parser.add_argument("-i", dest="inputs", nargs="*", default=[])
+        parser.add_argument("-o", dest="outputs", nargs="*", default=[])
 
         def magic(line: str, cell: str) -> None:
             names = parser.parse_args(line.split())
-            shell.push(self.run(cell, {name: shell.user_ns[name] for name in names.i}, names.o))
+            given = {name: shell.user_ns[name] for name in names.inputs}
+            shell.push(self.run(cell, given, wanted=names.outputs))
 
-        shell.register_magic_function(magic, "cell", "groqflow")
+        shell.register_magic_function(magic, magic_kind="cell", magic_name="groqflow")
 
-    def call(self, batch: Mapping[str, Any]) -> Any:
-        """The output of the build that a cell has named `built`."""
-        code = "_answer = labproof_groq.run(built, _batch)"
-        return self.run(code, {"_batch": batch}, ["_answer"], quiet=True)["_answer"]
+    def call(self, batch: Batch) -> NDArray[np.float32]:
+        """Return the output for `batch` of the build that a cell has named `built`."""
+        return np.asarray(self._evaluate("labproof_groq.run(built, _batch)", _batch=batch))
 
-    def timing(self, batch: Mapping[str, Any], repeats: int = 5) -> Timing:
-        code = f"_answer = labproof_groq.latencies_ms(built, _batch, {repeats:d})"
-        return Timing(tuple(self.run(code, {"_batch": batch}, ["_answer"], quiet=True)["_answer"]))
+    def timing(self, batch: Batch, repeats: int = 5) -> Timing:
+        """Time the build that a cell has named `built`, by groqflow's own benchmark."""
+        expression = "labproof_groq.latencies_ms(built, _batch, _repeats)"
+        return Timing(tuple(self._evaluate(expression, _batch=batch, _repeats=repeats)))
 
-    def _start(self, prefix: Path) -> "subprocess.Popen[bytes]":
-        env = {"GROQFLOW_CACHE_DIR": str(places.home().absolute() / "groqflow")} | dict(os.environ)
-        env |= {
-            # groqflow starts a bare `python` to assemble for several chips.
-            "PATH": os.pathsep.join([str(prefix / "bin"), *os.get_exec_path()]),
-            "PYTHONPATH": _SDK_PACKAGES,
-            "PYTHONNOUSERSITE": "1",
-            "GROQMODEL_BACKEND": "local",  # never a cloud service in place of the card
-            "HF_HUB_OFFLINE": "1",
-            # Or this older transformers would "migrate" the kit's model cache.
-            "HF_HUB_CACHE": str(prefix / "no-models"),
-        }
-        return subprocess.Popen(
-            [prefix / "bin/python", _INSIDE],
-            env=env,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            preexec_fn=die_with_parent,
-        )
+    def _evaluate(self, expression: str, **given: object) -> Any:
+        values = self.run(f"_answer = {expression}", given, wanted=["_answer"], quiet=True)
+        return values["_answer"]
+
+    def _exchange(self, request: dict[str, Any]) -> dict[str, Any]:
+        """Send one request and return the reply. The server's module describes both."""
+        assert self._process.stdin and self._process.stdout
+        try:
+            with self._lock:
+                pickle.dump(request, self._process.stdin, protocol=_PICKLE_PROTOCOL)
+                self._process.stdin.flush()
+                return dict(pickle.load(self._process.stdout))
+        except KeyboardInterrupt:
+            self._process.kill()  # or its late reply would answer the next request
+            raise
+        except (EOFError, BrokenPipeError):
+            self._log.seek(0)
+            end_of_log = self._log.read()[-_LOG_BYTES_SHOWN:].decode(errors="replace")
+            raise LabproofError(
+                f"groqflow's Python has stopped. Run the lab again from the top.\n{end_of_log}"
+            ) from None
 
 
-def _stop(process: "subprocess.Popen[bytes]", log: Any) -> None:
+def _start(prefix: Path, log: IO[bytes]) -> "subprocess.Popen[bytes]":
+    env = dict(os.environ)
+    env.setdefault("GROQFLOW_CACHE_DIR", str(places.home().absolute() / "groqflow"))
+    env |= {
+        # groqflow starts a bare `python` to assemble for several chips.
+        "PATH": os.pathsep.join([str(prefix / "bin"), *os.get_exec_path()]),
+        "PYTHONPATH": _SDK_PACKAGES,
+        "PYTHONNOUSERSITE": "1",
+        "GROQMODEL_BACKEND": "local",  # never a cloud service in place of the card
+        "HF_HUB_OFFLINE": "1",
+        # Or this older transformers would "migrate" the kit's model cache.
+        "HF_HUB_CACHE": str(prefix / "no-models"),
+    }
+    return subprocess.Popen(
+        [prefix / "bin/python", _SERVER],
+        env=env,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=log,
+        preexec_fn=die_with_parent,
+    )
+
+
+def _stop(process: "subprocess.Popen[bytes]", log: IO[bytes]) -> None:
     process.kill()
     process.communicate()
     log.close()
@@ -138,22 +167,27 @@ model = labproof_groq.load_model("embedding", folder)
 built = groqit(model, labproof_groq.tensors(dummy), build_name=build_name, monitor=False)
 """
 
-    def __init__(self, folder: Path, dummy: Mapping[str, Any]) -> None:
+    def __init__(self, folder: Path, dummy: Mapping[str, "Tensor"]) -> None:
         self._groqflow = GroqFlow("groq")
-        name = "minilm_{}x{}".format(*dummy["input_ids"].shape)
-        given = {"folder": str(folder), "dummy": self._arrays(dummy), "build_name": name}
+        rows, length = dummy["input_ids"].shape
+        given = {
+            "folder": str(folder),
+            "dummy": _as_arrays(dummy),
+            "build_name": f"minilm_{rows}x{length}",
+        }
         self._groqflow.run(self._BUILD, given)
 
-    def __call__(self, **batch: Any) -> list[Any]:
+    def __call__(self, **batch: "Tensor") -> list["Tensor"]:
         import torch
 
-        return [torch.tensor(self._groqflow.call(self._arrays(batch)))]
+        return [torch.tensor(self._groqflow.call(_as_arrays(batch)))]
 
-    def timing(self, batch: Mapping[str, Any], repeats: int) -> Timing:
-        return self._groqflow.timing(self._arrays(batch), repeats)
+    def timing(self, batch: Mapping[str, "Tensor"], repeats: int) -> Timing:
+        """Time the encoder on the chip, by groqflow's own benchmark."""
+        return self._groqflow.timing(_as_arrays(batch), repeats)
 
-    @staticmethod
-    def _arrays(batch: Mapping[str, Any]) -> dict[str, Any]:
-        # A bool mask, as in the example that Groq has compiled.
-        mask = batch["attention_mask"].bool()
-        return {"input_ids": batch["input_ids"].numpy(), "attention_mask": mask.numpy()}
+
+def _as_arrays(batch: Mapping[str, "Tensor"]) -> Batch:
+    # A bool mask, as in the example that Groq has compiled.
+    mask = batch["attention_mask"].bool()
+    return {"input_ids": batch["input_ids"].numpy(), "attention_mask": mask.numpy()}

@@ -1,42 +1,49 @@
 """Pictures of what went into the model and what came out."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from labproof.lesson.figures import new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from torch import Tensor
+    from transformers import PreTrainedTokenizerBase
 
-_ROWS = ("a", "b", "drawn")
-_SHOWN = 20
+_ROW_LABELS = ("a", "b", "drawn")
+_TOKENS_SHOWN = 20
+_LETTERS_SHOWN = 10  # of a token
 
 
-def sentence_figure(tokenizer: Any, batch: Any, similarity: ArrayLike) -> "Figure":
-    """The first tokens of each row, how much of the shape they fill, and the similarities."""
+def sentence_figure(
+    tokenizer: "PreTrainedTokenizerBase", batch: Mapping[str, "Tensor"], similarity: ArrayLike
+) -> "Figure":
+    """Draw each row's first tokens, how much of the shape they fill, and the similarities."""
     figure = new_figure(8.5, 4.6)
     axes = figure.subplot_mosaic([["tokens", "tokens"], ["shape", "similarity"]])
     mask = np.asarray(batch["attention_mask"].cpu())
-    tokens = [tokenizer.convert_ids_to_tokens(row[:_SHOWN]) for row in batch["input_ids"].tolist()]
-    _draw_tokens(axes["tokens"], tokens, mask[:, :_SHOWN])
+    first_ids = batch["input_ids"][:, :_TOKENS_SHOWN].tolist()
+    tokens = [tokenizer.convert_ids_to_tokens(row) for row in first_ids]
+    _draw_tokens(axes["tokens"], tokens, mask[:, :_TOKENS_SHOWN])
     _draw_shape(axes["shape"], mask)
     _draw_similarity(axes["similarity"], np.asarray(similarity))
     for panel in axes.values():
-        panel.set_yticks(range(len(mask)), _ROWS[: len(mask)])
+        panel.set_yticks(range(len(mask)), _ROW_LABELS[: len(mask)])
     return figure
 
 
-def _draw_tokens(axes: "Axes", tokens: list[list[str]], mask: np.ndarray) -> None:
+def _draw_tokens(axes: "Axes", tokens: list[list[str]], mask: NDArray[np.int64]) -> None:
     axes.imshow(mask, cmap="Blues", vmin=0, vmax=4, aspect="auto")
-    for (row, column), real in np.ndenumerate(mask):
+    for (row, column), is_text in np.ndenumerate(mask):
         axes.text(
             column,
             row,
-            tokens[row][column][:10],
-            color="black" if real else "grey",
+            tokens[row][column][:_LETTERS_SHOWN],
+            color="black" if is_text else "grey",
             ha="center",
             va="center",
             rotation=50,
@@ -47,8 +54,9 @@ def _draw_tokens(axes: "Axes", tokens: list[list[str]], mask: np.ndarray) -> Non
     axes.set_xticks(range(0, mask.shape[1], 2))
 
 
-def _draw_shape(axes: "Axes", mask: np.ndarray) -> None:
-    rows, used = range(len(mask)), mask.sum(axis=1)
+def _draw_shape(axes: "Axes", mask: NDArray[np.int64]) -> None:
+    rows = range(len(mask))
+    used = mask.sum(axis=1)
     axes.barh(rows, mask.shape[1], color="white", edgecolor="grey", hatch="//", label="padding")
     bars = axes.barh(rows, used, label="text")
     axes.bar_label(bars, padding=4, bbox={"facecolor": "white", "edgecolor": "none", "pad": 1})
@@ -57,10 +65,10 @@ def _draw_shape(axes: "Axes", mask: np.ndarray) -> None:
     axes.legend(loc="lower right", framealpha=1)
 
 
-def _draw_similarity(axes: "Axes", similarity: np.ndarray) -> None:
+def _draw_similarity(axes: "Axes", similarity: NDArray[np.float32]) -> None:
     axes.imshow(similarity, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     for (row, column), value in np.ndenumerate(similarity):
         colour = "white" if value > 0.6 else "black"
         axes.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour)
     axes.set(title="Cosine similarity (measured)", xlabel="sentence")
-    axes.set_xticks(range(len(similarity)), _ROWS[: len(similarity)])
+    axes.set_xticks(range(len(similarity)), _ROW_LABELS[: len(similarity)])

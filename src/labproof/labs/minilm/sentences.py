@@ -2,53 +2,68 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
-from labproof.errors import LabproofError
-from labproof.lesson.claims import MAX_CHARACTERS
+from labproof.lesson.claims import MAX_CHARACTERS, BadClaim, is_utf8, within
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
 
 DUMMY = ("This is a dummy sentence.", "Type your own words here.")
 SEQ_LENS = range(8, 513)
+_LOST_CHARACTERS_SHOWN = 60
 
 
-def proof_inputs(sentence_a: str, sentence_b: str, seq_len: int) -> dict[str, str]:
-    """The inputs as a proof holds them, or an error if the grader could not use them."""
-    sentences = {"sentence_a": sentence_a, "sentence_b": sentence_b}
-    for name, sentence in sentences.items():
-        if not sentence.strip():
-            raise LabproofError(f"{name} is empty. Give it a sentence of your own.")
-        if len(sentence) > MAX_CHARACTERS:
-            raise LabproofError(f"{name} is over {MAX_CHARACTERS} characters. Shorten it.")
-        if re.search("[\ud800-\udfff]", sentence):
-            raise LabproofError(f"{name} holds bytes that are not UTF-8. Type it again.")
-    if seq_len not in SEQ_LENS:
-        raise LabproofError(f"seq_len is {seq_len}. Give {SEQ_LENS[0]} to {SEQ_LENS[-1]}.")
-    return sentences | {"seq_len": str(seq_len)}
+def proof_inputs(sentence_a: str, sentence_b: str, seq_len: object) -> dict[str, str]:
+    """Return the inputs as a proof holds them, or raise if the grader could not use them."""
+    _check_sentence("sentence_a", sentence_a)
+    _check_sentence("sentence_b", sentence_b)
+    length = within("seq_len", seq_len, SEQ_LENS)
+    return {"sentence_a": sentence_a, "sentence_b": sentence_b, "seq_len": str(length)}
 
 
 def is_dummy(sentence: str) -> bool:
-    """Another case or punctuation does not make the dummy input one's own."""
-    return _words(sentence) in map(_words, DUMMY)
+    """Say whether this is a dummy sentence. Other case or punctuation does not change that."""
+    return any(_words(sentence) == _words(dummy) for dummy in DUMMY)
 
 
-def input_warnings(tokenizer: Any, sentences: Sequence[str], seq_len: int) -> list[str]:
-    """A warning for the dummy input, and for each sentence that the fixed shape cuts."""
+def input_warnings(
+    tokenizer: "PreTrainedTokenizerBase", sentences: Sequence[str], seq_len: int
+) -> list[str]:
+    """Return a warning for the dummy input, and one for each sentence that the fixed shape cuts."""
     warnings = []
-    if all(map(is_dummy, sentences[:2])):
+    typed_sentences = sentences[:2]  # the third is the drawn one
+    if all(is_dummy(sentence) for sentence in typed_sentences):
         warnings.append(
             "Warning: this is the dummy input, which the grader rejects. "
             "Set sentence_a and sentence_b to your own words."
         )
-    for number, sentence in enumerate(sentences, 1):
+    for number, sentence in enumerate(sentences, start=1):
         spans = tokenizer(sentence, return_offsets_mapping=True, verbose=False)["offset_mapping"]
         if len(spans) > seq_len:
-            lost = sentence[spans[seq_len - 1][0] :]
+            # The last place in the row goes to [SEP], so the token there is the first one lost.
+            first_lost_character, _ = spans[seq_len - 1]
             warnings.append(
                 f"Warning: sentence {number} has {len(spans)} tokens and is cut at {seq_len}. "
-                f"The model never sees {lost[:60]!r}{'...' if len(lost) > 60 else ''}. "
+                f"The model never sees {_quoted_start(sentence[first_lost_character:])}. "
                 "Shorten it or raise seq_len."
             )
     return warnings
+
+
+def _check_sentence(name: str, sentence: str) -> None:
+    if not sentence.strip():
+        raise BadClaim(f"{name} is empty. Give it a sentence of your own.")
+    if len(sentence) > MAX_CHARACTERS:
+        raise BadClaim(f"{name} is over {MAX_CHARACTERS} characters. Shorten it.")
+    if not is_utf8(sentence):
+        raise BadClaim(f"{name} holds bytes that are not UTF-8. Type it again.")
+
+
+def _quoted_start(text: str) -> str:
+    if len(text) > _LOST_CHARACTERS_SHOWN:
+        return f"{text[:_LOST_CHARACTERS_SHOWN]!r}..."
+    return repr(text)
 
 
 def _words(sentence: str) -> list[str]:

@@ -10,14 +10,17 @@ from labproof.proof.identity import Identity
 from labproof.proof.record import Proof
 from labproof.proof.verdict import Verdict
 
+__all__ = ["LAB", "drawn_matrices"]
+
+_ROWS = 2
 _SIZE = 256
 _TOLERANCE = 0.03
 
 
 def drawn_matrices(who: Identity) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Two rows, and a square matrix to multiply them by."""
-    values = drawn_array(_draw(who), 2 + _SIZE, _SIZE)
-    return values[:2], values[2:]
+    """Return two rows, and a square matrix to multiply them by, drawn from the student's id."""
+    values = drawn_array(_draw(who), _ROWS + _SIZE, _SIZE)
+    return values[:_ROWS], values[_ROWS:]
 
 
 def _draw(who: Identity) -> str:

@@ -3,78 +3,181 @@
 import math
 import re
 
-from labproof.lesson.job_scripts.request import (
-    Refused,
-    Request,
+from labproof.lesson.job_scripts.request import Refused, Request
+from labproof.lesson.job_scripts.syntax import (
     as_file,
-    count,
     read_options,
-    split,
+    split_script,
+    whole_number,
     words_of,
 )
 
-_SHORT = dict(
-    pair.split(":")
-    for pair in "A:account a:array b:begin C:constraint c:cpus-per-task D:chdir d:dependency "
-    "e:error G:gpus H:hold i:input J:job-name L:licenses M:clusters N:nodes n:ntasks o:output "
-    "p:partition q:qos t:time w:nodelist x:exclude".split()
+_FULL_NAME_OF_LETTER = {
+    "A": "account",
+    "a": "array",
+    "b": "begin",
+    "C": "constraint",
+    "c": "cpus-per-task",
+    "D": "chdir",
+    "d": "dependency",
+    "e": "error",
+    "G": "gpus",
+    "H": "hold",
+    "i": "input",
+    "J": "job-name",
+    "L": "licenses",
+    "M": "clusters",
+    "N": "nodes",
+    "n": "ntasks",
+    "o": "output",
+    "p": "partition",
+    "q": "qos",
+    "t": "time",
+    "w": "nodelist",
+    "x": "exclude",
+}
+_OPTIONS_WITHOUT_A_LETTER = (
+    "comment",
+    "cpus-per-gpu",
+    "deadline",
+    "export",
+    "gpus-per-node",
+    "gpus-per-task",
+    "gres",
+    "gres-flags",
+    "hint",
+    "mail-type",
+    "mail-user",
+    "mem",
+    "mem-per-cpu",
+    "mem-per-gpu",
+    "ntasks-per-core",
+    "ntasks-per-node",
+    "open-mode",
+    "reservation",
+    "signal",
+    "threads-per-core",
+    "time-min",
+    "tmp",
 )
-_LONG = "comment cpus-per-gpu deadline export gpus-per-node gpus-per-task gres gres-flags hint "
-_LONG += "mail-type mail-user mem mem-per-cpu mem-per-gpu ntasks-per-core ntasks-per-node "
-_LONG += "open-mode reservation signal threads-per-core time-min tmp"
-_FLAGS = ["contiguous", "exclusive", "hold", "no-requeue", "oversubscribe", "parsable", "requeue"]
-_MEMORY = ("mem", "mem-per-cpu", "mem-per-gpu")
+# These take no value.
+_SWITCHES = (
+    "contiguous",
+    "exclusive",
+    "hold",
+    "no-requeue",
+    "oversubscribe",
+    "parsable",
+    "requeue",
+)
+_MEGABYTES_IN = {"K": 1 / 1024, "M": 1.0, "G": 1024.0, "T": 1024.0**2}
+_MINUTE = 60
+_HOUR = 60 * _MINUTE
+_DAY = 24 * _HOUR
 
 
 def read_slurm(text: str) -> Request:
+    """Return what a Slurm script asks for, or raise `Refused` if sbatch would not take it."""
     if not as_file(text).startswith("#!"):
         raise Refused("the first line must name an interpreter, as in #!/bin/bash")
-    lines, commands = split(text, r"#SBATCH\s")
-    words = [word for line in lines for word in words_of(line, comments=True)]
-    short = "".join(letter + ":" * (name not in _FLAGS) for letter, name in _SHORT.items())
-    long = [f"{name}=" for name in (*_SHORT.values(), *_LONG.split()) if name not in _FLAGS]
-    options = {
-        _SHORT.get(name[1:], name[2:]): value
-        for name, value in read_options(words, short, long + _FLAGS)
-    }
+    script = split_script(text, r"#SBATCH\s")
+    options = _options_in(script.directives)
 
-    def number(name: str, default: int = 1) -> int:
-        return count(options[name], f"--{name}") if name in options else default
-
-    nodes = count(options.get("nodes", "1").rpartition("-")[2], "--nodes")
-    tasks = number("ntasks-per-node", math.ceil(number("ntasks") / max(nodes, 1)))
+    most_nodes = options.get("nodes", "1").split("-")[-1]  # it may be a range, such as 1-2
+    nodes = whole_number(most_nodes, "--nodes")
+    tasks = _tasks_on_a_node(options, nodes)
     devices = _devices(options, tasks)
-    cores = number("cpus-per-task", number("cpus-per-gpu") * devices.get("gpu", 1) or 1)
-    if len(options.keys() & _MEMORY) > 1:
-        raise Refused("--mem, --mem-per-cpu and --mem-per-gpu exclude each other")
-    times = zip(_MEMORY, (1, cores * tasks, devices.get("gpu", 0)), strict=True)
-    memory = sum(_megabytes(options[name]) * factor for name, factor in times if name in options)
-    seconds = _seconds(options.get("time", "0"))
-    return Request(nodes, cores, memory, seconds, devices, options, commands)
+    cores = _cores_for_a_task(options, devices)
+    return Request(
+        nodes=nodes,
+        cores=cores,
+        memory_mb=_memory_on_a_node(options, cores=cores * tasks, gpus=devices.get("gpu", 0)),
+        seconds=_seconds(options.get("time", "0")),
+        devices=devices,
+        options=options,
+        commands=script.commands,
+    )
+
+
+def _options_in(directives: list[str]) -> dict[str, str]:
+    """Return each option's value by its full name. The last one given counts."""
+    words = [word for directive in directives for word in words_of(directive, comments=True)]
+    # For getopt, a colon or an equals sign marks an option that takes a value.
+    short = "".join(
+        letter if name in _SWITCHES else f"{letter}:"
+        for letter, name in _FULL_NAME_OF_LETTER.items()
+    )
+    names = [*_FULL_NAME_OF_LETTER.values(), *_OPTIONS_WITHOUT_A_LETTER]
+    with_a_value = [f"{name}=" for name in names if name not in _SWITCHES]
+
+    options = {}
+    for flag, value in read_options(words, short, [*with_a_value, *_SWITCHES]):
+        name = flag.lstrip("-")
+        options[_FULL_NAME_OF_LETTER.get(name, name)] = value
+    return options
+
+
+def _number(options: dict[str, str], name: str, default: int) -> int:
+    if name not in options:
+        return default
+    return whole_number(options[name], f"--{name}")
+
+
+def _tasks_on_a_node(options: dict[str, str], nodes: int) -> int:
+    spread_evenly = math.ceil(_number(options, "ntasks", default=1) / max(nodes, 1))
+    return _number(options, "ntasks-per-node", default=spread_evenly)
+
+
+def _cores_for_a_task(options: dict[str, str], devices: dict[str, int]) -> int:
+    for_the_gpus = _number(options, "cpus-per-gpu", default=1) * devices.get("gpu", 1)
+    return _number(options, "cpus-per-task", default=max(for_the_gpus, 1))
 
 
 def _devices(options: dict[str, str], tasks: int) -> dict[str, int]:
     devices = {}
-    for item in filter(None, options.get("gres", "").split(",")):
-        name, *rest = item.split(":")
-        devices[name] = count(rest[-1], "--gres") if rest and rest[-1].isdigit() else 1
-    for name, factor in (("gpus", 1), ("gpus-per-node", 1), ("gpus-per-task", tasks)):
+    for item in options.get("gres", "").split(","):  # each is NAME[:TYPE][:COUNT]
+        if not item:
+            continue
+        name, *details = item.split(":")
+        if details and details[-1].isdigit():
+            devices[name] = whole_number(details[-1], "--gres")
+        else:
+            devices[name] = 1
+
+    for name, factor in {"gpus": 1, "gpus-per-node": 1, "gpus-per-task": tasks}.items():
         if name in options:
-            devices["gpu"] = factor * count(options[name].rpartition(":")[2], f"--{name}")
+            count = options[name].split(":")[-1]  # it is [TYPE:]COUNT
+            devices["gpu"] = factor * whole_number(count, f"--{name}")
     return devices
 
 
+def _memory_on_a_node(options: dict[str, str], *, cores: int, gpus: int) -> float:
+    factors = {"mem": 1, "mem-per-cpu": cores, "mem-per-gpu": gpus}
+    given = [name for name in factors if name in options]
+    if not given:
+        return 0
+    if len(given) > 1:
+        raise Refused("--mem, --mem-per-cpu and --mem-per-gpu exclude each other")
+    name = given[0]
+    return _megabytes(options[name]) * factors[name]
+
+
 def _megabytes(text: str) -> float:
-    if not (size := re.fullmatch(r"([0-9]{1,12})(?:([KMGT])B?)?", text.upper())):
+    """Read a size such as 8G. A bare number is megabytes."""
+    size = re.fullmatch(r"(?P<number>[0-9]{1,12})(?:(?P<unit>[KMGT])B?)?", text.upper())
+    if not size:
         raise Refused(f"{text!r} is no size: write a whole number and K, M, G or T")
-    return int(size[1]) * 1024.0 ** ("KMGT".index(size[2] or "M") - 1)
+    return int(size["number"]) * _MEGABYTES_IN[size["unit"] or "M"]
 
 
 def _seconds(text: str) -> int:
-    """A bare number is minutes, and so is the first of two. After days come hours."""
-    if not (time := re.fullmatch(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,9}){0,2})", text)):
+    """Read MINUTES[:SECONDS], HOURS:MINUTES:SECONDS or DAYS-HOURS[:MINUTES[:SECONDS]]."""
+    time = re.fullmatch(r"(?:(?P<days>[0-9]{1,9})-)?(?P<clock>[0-9]{1,9}(:[0-9]{1,9}){0,2})", text)
+    if not time:
         raise Refused(f"{text!r} is no time: write MINUTES or HOURS:MINUTES:SECONDS")
-    parts = [int(part) for part in time[2].split(":")]
-    units = (3600, 60, 1) if time[1] or len(parts) == 3 else (60, 1)
-    seconds = int(time[1] or 0) * 86400 + sum(n * s for n, s in zip(parts, units, strict=False))
-    return 60 * math.ceil(seconds / 60)
+    parts = [int(part) for part in time["clock"].split(":")]
+    starts_with_hours = time["days"] is not None or len(parts) == 3
+    units = [_HOUR, _MINUTE, 1] if starts_with_hours else [_MINUTE, 1]
+    seconds = int(time["days"] or 0) * _DAY
+    seconds += sum(part * unit for part, unit in zip(parts, units, strict=False))
+    return _MINUTE * math.ceil(seconds / _MINUTE)  # Slurm rounds up to whole minutes

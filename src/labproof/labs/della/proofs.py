@@ -1,0 +1,132 @@
+"""Making and checking a proof of lab `della`.
+
+It holds two translations, with their tokens: "own" is of a sentence of the student's, and "drawn"
+is of the one that is drawn from their id.
+"""
+
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labproof.errors import LabproofError
+from labproof.labs.della import scoring
+from labproof.labs.della.families import Prompting, auto_class, prompting_for
+from labproof.labs.della.languages import Language, find_language
+from labproof.lesson.claims import BadClaim, some_text
+from labproof.lesson.drawn_sentences import drawn_sentence
+from labproof.lesson.models import Model
+from labproof.lesson.pretrained import load
+from labproof.proof.digest import compare
+from labproof.proof.identity import Identity
+from labproof.proof.record import Proof
+from labproof.proof.verdict import Verdict
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+
+# Both are above what bf16 has shown: see course/benchmarks.md.
+TOLERANCE = 0.06
+MAX_REGRET = 0.75
+_MAX_CHARACTERS = 300
+
+
+class ProofParts(NamedTuple):
+    """The arguments of the same names for `LAB.prove`."""
+
+    inputs: dict[str, str]
+    outputs: list[NDArray[np.float64]]
+
+
+def proof_parts(
+    model: "PreTrainedModel",
+    prompting: Prompting,
+    who: Identity,
+    sentence: str,
+    source: Language,
+    target: Language,
+) -> ProofParts:
+    """Translate `sentence` and the drawn sentence, and return a proof's inputs and outputs."""
+    sentence = sentence[:_MAX_CHARACTERS]
+    inputs = {"source": source.code, "target": target.code, "sentence": sentence}
+    outputs = []
+    for name, text in {"own": sentence, "drawn": drawn_sentence(who)}.items():
+        tokens = _translate(model, prompting, text)
+        inputs[f"{name}_translation"] = prompting.text_of(tokens)
+        inputs[f"{name}_tokens"] = " ".join(str(token) for token in tokens)
+        logits = scoring.logits_for(model, prompting, text, tokens)
+        outputs.append(scoring.summary(logits))
+    return ProofParts(inputs, outputs)
+
+
+def recompute_with(pinned: Model, proof: Proof) -> Verdict:
+    """Score the proof's translations with this model, and return the verdict."""
+    sentence = some_text("sentence", proof.inputs.get("sentence", ""), _MAX_CHARACTERS)
+    try:
+        tokenizer = load(pinned, "AutoTokenizer")
+        config = _load_config(pinned)
+    except (ValueError, KeyError) as error:  # some other model that the cache happens to hold
+        raise BadClaim(f"{pinned.repo} does not translate.") from error
+    prompting = _claimed_prompting(proof, config, tokenizer)
+    model = load(pinned, auto_class(config))
+
+    outputs = []
+    for name, text in {"own": sentence, "drawn": proof.drawn}.items():
+        tokens = _claimed_tokens(proof, name, model, prompting)
+        logits = scoring.logits_for(model, prompting, text, tokens)
+        regret = scoring.regret(logits, tokens)
+        if regret > MAX_REGRET:
+            return Verdict.rejected(
+                "The translation is not one that the model would choose.",
+                expected=f"each token within {MAX_REGRET} nats of the model's best",
+                found=f"a token that is a measured {regret:.1f} below it",
+                next_step="run the lab again from the top, and hand in its proof unchanged",
+            )
+        outputs.append(scoring.summary(logits))
+    return compare(proof, outputs, TOLERANCE)
+
+
+def _translate(model: "PreTrainedModel", prompting: Prompting, sentence: str) -> list[int]:
+    batch = prompting.tokenizer(prompting.prompts([sentence]), **prompting.tokenizer_options)
+    output = model.generate(
+        **batch.to(model.device),
+        **prompting.generate_options,
+        max_new_tokens=scoring.MAX_TOKENS + len(prompting.forced),
+    )
+    return prompting.answers(output, batch)[0].tolist()
+
+
+def _load_config(pinned: Model) -> "PreTrainedConfig":
+    from transformers import AutoConfig
+
+    return AutoConfig.from_pretrained(pinned.fetch(), trust_remote_code=False)
+
+
+def _claimed_prompting(
+    proof: Proof, config: "PreTrainedConfig", tokenizer: "PreTrainedTokenizerBase"
+) -> Prompting:
+    """Return the prompting for the proof's languages, or raise `BadClaim` if there is none."""
+    try:
+        source = find_language(proof.inputs.get("source", ""))
+        target = find_language(proof.inputs.get("target", ""))
+        return prompting_for(config, tokenizer, source, target)
+    except LabproofError as error:
+        raise BadClaim(str(error)) from error
+
+
+def _claimed_tokens(
+    proof: Proof, name: str, model: "PreTrainedModel", prompting: Prompting
+) -> list[int]:
+    """Return one translation's tokens, or raise `BadClaim` unless they are all of its text."""
+    words = proof.inputs.get(f"{name}_tokens", "").split(" ")
+    are_numbers = all(re.fullmatch("[0-9]{1,7}", word) for word in words)
+    if not are_numbers or len(words) > scoring.MAX_TOKENS:
+        raise BadClaim(f"{name}_tokens is no list of up to {scoring.MAX_TOKENS} tokens.")
+    tokens = [int(word) for word in words]
+    is_whole = tokens[-1] in scoring.end_tokens(model) or len(tokens) == scoring.MAX_TOKENS
+    if not is_whole or max(tokens) >= model.config.vocab_size:
+        raise BadClaim(f"{name}_tokens is not a whole translation.")
+    if prompting.text_of(tokens) != proof.inputs.get(f"{name}_translation"):
+        raise BadClaim(f"{name}_translation is not the text of its tokens.")
+    return tokens
