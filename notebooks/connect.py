@@ -26,16 +26,14 @@ from pathlib import Path
 
 import ipywidgets as widgets
 
-from labproof.labs.connect.figures import timeline_figure
-from labproof.labs.connect.terminal import Terminal, request_lines
-from labproof.lesson.figures import show
-from labproof.lesson.timing import measure
-from labproof.lesson.widgets import explore
-from labproof.settings import whoami
+from labproof.labs.connect import open_terminal
+from labproof.labs.connect.tools import request_lines, timeline_figure
+from labproof.lesson import explore, measure, show, whoami
 
 who = whoami(student, course, term)
-site = Terminal(backend, who)
-print(" -> ".join(["this machine", *site.hops, f"{site.scheduler} -> a compute node"]))
+site = open_terminal(backend, who)
+route = ["this machine", *site.hops, site.scheduler, "a compute node"]
+print(" -> ".join(route))
 
 # %% [markdown]
 # ## 1. Keys and hops
@@ -69,14 +67,14 @@ with tempfile.TemporaryDirectory() as folder:
 # **Predict.** How much quicker is a command on an open connection than a new login?
 
 # %%
-shared = measure(lambda: site.run("true", show=False))
-print(f"A command on the open connection: {shared}")
+one_command = measure(lambda: site.run("true", show=False))
+print(f"A command on the open connection: {one_command}")
 if site.is_practice and site.hops:  # a real site would ask for a passcode each time
     login = measure(site.log_in_again, repeats=3)
     print(f"Logging in through both hops:     {login}")
     for logins in (100, 1):
-        total = (logins * login.median_ms + 100 * shared.median_ms) / 1000
-        print(f"100 commands with {logins} login(s): {total:.0f} s (modelled)")
+        total_ms = logins * login.median_ms + 100 * one_command.median_ms
+        print(f"100 commands with {logins} login(s): {total_ms / 1000:.0f} s (modelled)")
 
 # %% [markdown]
 # This is the cost model of every later lab in its simplest form: a fixed cost for each trip, and a
@@ -94,11 +92,26 @@ if site.is_practice and site.hops:  # a real site would ask for a passcode each 
 
 # %%
 def both_scripts(cores, memory_gb, minutes, device):
-    asked = {"cores": cores, "memory": f"{memory_gb}G", "time": f"{minutes}m"}
-    asked |= {"GPU": {"gpus": 1}, "Groq card": {"devices": {"groq_accelerator": 1}}}.get(device, {})
-    pbs = f'#!/bin/bash\n{request_lines("pbs", **asked)}\ncd "$PBS_O_WORKDIR"\nbash work.sh'
-    slurm = f"#!/bin/bash\n{request_lines('slurm', **asked)}\nbash work.sh"
-    return f"PBS\n\n{pbs}\n\n\nSlurm\n\n{slurm}"
+    resources = {"cores": cores, "memory": f"{memory_gb}G", "time": f"{minutes}m"}
+    if device == "GPU":
+        resources["gpus"] = 1
+    elif device == "Groq card":
+        resources["devices"] = {"groq_accelerator": 1}
+    pbs_directives = request_lines("pbs", **resources)
+    slurm_directives = request_lines("slurm", **resources)
+    return f"""PBS
+
+#!/bin/bash
+{pbs_directives}
+cd "$PBS_O_WORKDIR"
+bash work.sh
+
+
+Slurm
+
+#!/bin/bash
+{slurm_directives}
+bash work.sh"""
 
 
 explore(
@@ -133,11 +146,19 @@ explore(
 
 # %%
 if site.scheduler == "pbs":
-    submit, queue, hold, release, remove = "qsub", 'qstat -u "$USER"', "qhold", "qrls", "qdel"
+    submit = "qsub"
+    queue = 'qstat -u "$USER"'
+    hold = "qhold"
+    release = "qrls"
+    remove = "qdel"
     in_an_hour = "-a $(date -d '1 hour' +%Y%m%d%H%M)"
 else:
-    submit, queue, remove = "sbatch --parsable", "squeue --me", "scancel"
-    hold, release, in_an_hour = "scontrol hold", "scontrol release", "--begin=now+1hour"
+    submit = "sbatch --parsable"
+    queue = "squeue --me"
+    hold = "scontrol hold"
+    release = "scontrol release"
+    remove = "scancel"
+    in_an_hour = "--begin=now+1hour"
 
 site.write("later.sh", site.script("later", "hostname"))
 job = site.run(f"{submit} {in_an_hour} later.sh")
@@ -157,22 +178,35 @@ for command in (hold, release, remove):
 # **Predict.** How long from the submission until the last one ends?
 
 # %%
-tasks, at_once, seconds = 6, 2, 2
-numbers = f"0-{tasks - 1}%{at_once}"
+tasks = 6
+at_once = 2
+seconds = 2
+
+task_numbers = f"0-{tasks - 1}%{at_once}"
 if site.scheduler == "pbs":
-    options, task = [f"-J {numbers}", "-r y"], "$PBS_ARRAY_INDEX"
+    options = [f"-J {task_numbers}", "-r y"]
+    task_number = "$PBS_ARRAY_INDEX"
 else:
-    options, task = [f"--array={numbers}"], "$SLURM_ARRAY_TASK_ID"
-body = f'start=$(date +%s.%N)\nsleep {seconds}\necho {task} "$start" "$(date +%s.%N)" >span-{task}'
+    options = [f"--array={task_numbers}"]
+    task_number = "$SLURM_ARRAY_TASK_ID"
+
+# Each task writes its number, its start and its end to a file of its own.
+body = f"""start=$(date +%s.%N)
+sleep {seconds}
+echo {task_number} "$start" "$(date +%s.%N)" >span-{task_number}"""
 site.write("array.sh", site.script("array", body, *options))
 
 submitted = float(site.run("date +%s.%N", show=False))
-site.wait(site.run(f"{submit} array.sh"))
-rows = [line.split() for line in site.run("cat span-*", show=False).splitlines()]
-spans = {int(n): (float(start) - submitted, float(end) - submitted) for n, start, end in rows}
+job = site.run(f"{submit} array.sh")
+site.wait(job)
+
+spans = {}
+for line in site.run("cat span-*", show=False).splitlines():
+    number, start, end = line.split()
+    spans[int(number)] = (float(start) - submitted, float(end) - submitted)
+last_end = max(end for start, end in spans.values())
 modelled = math.ceil(tasks / at_once) * seconds
-last = max(end for _, end in spans.values())
-print(f"The last task ended after {last:.1f} s (measured), against {modelled} s (modelled)")
+print(f"The last task ended after {last_end:.1f} s (measured), against {modelled} s (modelled)")
 show(timeline_figure(spans, modelled))
 
 # %% [markdown]
@@ -195,5 +229,6 @@ show(timeline_figure(spans, modelled))
 # %%
 site.write("proof.sh", site.script("proof", "bash work.sh"))
 site.run("cat proof.sh")
-site.wait(site.run(f"{submit} proof.sh"))
-_ = site.run("cat logs/proof.out")
+job = site.run(f"{submit} proof.sh")
+site.wait(job)
+output = site.run("cat logs/proof.out")

@@ -38,6 +38,8 @@ term = ""
 # | chat | `tencent/HY-MT1.5-1.8B` | an instruction, in its chat template |
 
 # %%
+from functools import partial
+
 import ipywidgets as widgets
 import sacrebleu
 import torch
@@ -45,34 +47,47 @@ import transformers
 from tqdm import tqdm
 
 from labproof.labs.della import LAB, auto_class, find_language, prompting_for, proof_parts
-from labproof.labs.della.corpus import read_corpus, write_translations
-from labproof.labs.della.journal import Journal
-from labproof.labs.della.runs import Usage, earlier_speeds
-from labproof.lesson.backends import choose_backend
-from labproof.lesson.claims import within
-from labproof.lesson.cost import Roofline
-from labproof.lesson.figures import bar_figure, latency_figure, show
-from labproof.lesson.timing import measure
-from labproof.lesson.widgets import explore
-from labproof.places import results
-from labproof.settings import whoami
+from labproof.labs.della.tools import (
+    Journal,
+    Usage,
+    earlier_speeds,
+    read_corpus,
+    write_translations,
+)
+from labproof.lesson import (
+    Roofline,
+    bar_figure,
+    choose_backend,
+    explore,
+    latency_figure,
+    measure,
+    results,
+    show,
+    whoami,
+    within,
+)
 
 transformers.logging.disable_progress_bar()
 transformers.logging.set_verbosity_error()
-within("batch_size", batch_size, range(1, 4097))
-who, languages = whoami(student, course, term), (find_language(source), find_language(target))
-lines = read_corpus(corpus, *languages)
-on = choose_backend(backend, precision, offered=("auto", "cpu", "cuda"))
-chosen = LAB.model_named(model_name).pinned()
+within("batch_size", batch_size, range(1, 4097))  # stops here if it is unusable
+who = whoami(student, course, term)
+source_language = find_language(source)
+target_language = find_language(target)
+lines = read_corpus(corpus, source_language, target_language)
+hardware = choose_backend(backend, precision, offered=("auto", "cpu", "cuda"))
+pinned_model = LAB.model_named(model_name).pinned()  # its name, and the exact revision
 
-folder = chosen.fetch()
+folder = pinned_model.fetch()
 config = transformers.AutoConfig.from_pretrained(folder)
 tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-prompting = prompting_for(config, tokenizer, *languages)
-model = getattr(transformers, auto_class(config)).from_pretrained(
-    folder, device_map="cpu" if on.name == "cpu" else "auto", dtype=on.dtype
+prompting = prompting_for(config, tokenizer, source_language, target_language)
+model_class = getattr(transformers, auto_class(config))  # for T5, AutoModelForSeq2SeqLM
+model = model_class.from_pretrained(
+    folder, device_map="cpu" if hardware.name == "cpu" else "auto", dtype=hardware.dtype
 )
-device = f"{torch.cuda.get_device_name() if on.name == 'cuda' else 'cpu'} {on.precision}"
+
+chip = torch.cuda.get_device_name() if hardware.name == "cuda" else "cpu"
+device = f"{chip} {hardware.precision}"
 print(f"{model.num_parameters():,} parameters (measured) on {device}, and {len(lines)} lines")
 print("The model sees:", prompting.prompts([lines[0].source])[0])
 
@@ -80,7 +95,8 @@ print("The model sees:", prompting.prompts([lines[0].source])[0])
 # %%
 def translate(sentences):
     batch = tokenizer(prompting.prompts(sentences), **prompting.tokenizer_options).to(model.device)
-    longest = 3 * batch["input_ids"].shape[1] + 16
+    prompt_length = batch["input_ids"].shape[1]
+    longest = 3 * prompt_length + 16  # room for any translation, and an end to a model that repeats
     output = model.generate(**batch, **prompting.generate_options, max_new_tokens=longest)
     return [prompting.text_of(tokens) for tokens in prompting.answers(output, batch)]
 
@@ -99,13 +115,19 @@ explore(
 # **Predict.** How much longer do 16 sentences at once take than 1?
 
 # %%
-sample = lines[0].source[:100]
-tokens = len(tokenizer(translate([sample])[0])["input_ids"])
-weights = sum(weight.numel() for weight in model.get_decoder().parameters())
-roofline, measured, modelled = Roofline.of(on), {}, {}
+sample = lines[0].source[:100]  # a short sentence, to keep this quick
+translation = translate([sample])[0]
+new_tokens = len(tokenizer(translation)["input_ids"])
+weight_count = sum(weight.numel() for weight in model.get_decoder().parameters())
+weight_bytes = weight_count * hardware.dtype.itemsize
+
+roofline = Roofline.of(hardware)
+measured = {}
+modelled = {}
 for size in (1, 4, 16):
-    measured[size] = measure(lambda size=size: translate([sample] * size), on, repeats=2)
-    modelled[size] = tokens * roofline.modelled_ms(2 * weights * size, weights * on.dtype.itemsize)
+    measured[size] = measure(partial(translate, [sample] * size), hardware, repeats=2)
+    one_token_ms = roofline.modelled_ms(flops=2 * weight_count * size, bytes_moved=weight_bytes)
+    modelled[size] = new_tokens * one_token_ms
 ratio = measured[16].median_ms / measured[1].median_ms
 print(f"16 sentences take {ratio:.1f} times as long as 1 (measured). This device: {roofline}")
 show(latency_figure(measured, modelled, "sentences in the batch"))
@@ -124,9 +146,12 @@ show(latency_figure(measured, modelled, "sentences in the batch"))
 # to 100. What will a model this small get?
 
 # %%
-journal, usage = Journal((chosen, languages, lines), device), Usage()
-# The longest first: if memory runs out, it does so at once.
-todo = sorted({line.source for line in lines} - journal.done.keys(), key=lambda s: (-len(s), s))
+work = (pinned_model, (source_language, target_language), lines)  # all that decides the result
+journal = Journal(work, device)
+usage = Usage()
+
+todo = sorted({line.source for line in lines if line.source not in journal.done})
+todo.sort(key=len, reverse=True)  # the longest first: if memory runs out, it does so at once
 print(f"{len(journal.done)} lines were done before, and {len(todo)} are left")
 for start in tqdm(range(0, len(todo), batch_size), unit="batch"):
     journal.record(todo[start : start + batch_size], translate)
@@ -135,14 +160,15 @@ print(usage)
 translations = [journal.done[line.source] for line in lines]
 write_translations(results() / "translations.csv", lines, translations)
 device, speed = journal.speed()
-figures = {"lines_per_second": speed}
+measurements = {"lines_per_second": speed}
 print(f"{speed:.1f} lines a second (measured). All are in translations.csv.")
-if scored := [
-    (t, line.reference) for t, line in zip(translations, lines, strict=True) if line.reference
-]:
-    hypotheses, references = zip(*scored, strict=True)
-    figures["chrf"] = sacrebleu.corpus_chrf(hypotheses, [references]).score
-    print(f"chrF {figures['chrf']:.1f} on {len(scored)} lines (measured)")
+
+scored_lines = [line for line in lines if line.reference]
+if scored_lines:
+    hypotheses = [journal.done[line.source] for line in scored_lines]
+    references = [line.reference for line in scored_lines]
+    measurements["chrf"] = sacrebleu.corpus_chrf(hypotheses, [references]).score
+    print(f"chrF {measurements['chrf']:.1f} on {len(scored_lines)} lines (measured)")
 
 # %% [markdown]
 # ## 4. The same notebook as three jobs
@@ -168,12 +194,20 @@ if scored := [
 # **Predict.** Will your A100 run be 14 times as fast as your CPU run? Run the jobs, then this cell.
 
 # %%
-same_work = {"model": chosen.repo, "sentence": lines[0].source[:300], "target": languages[1].code}
-speeds = {f"this run: {device}": speed} | earlier_speeds(runs, who, same_work)
+same_work = {
+    "model": pinned_model.repo,
+    "sentence": lines[0].source[:300],  # a proof keeps this much of the corpus
+    "target": target_language.code,
+}
+speeds = {f"this run: {device}": speed}
+speeds.update(earlier_speeds(runs, who, same_work))
 bars = {f"{name} (measured)": value for name, value in speeds.items()}
-if on_cpu := [value for name, value in speeds.items() if ": cpu" in name]:
-    bars["14 times the slowest CPU run (quoted ratio)"] = 14 * min(on_cpu)
-show(bar_figure("Your runs", "lines a second", bars))
+
+quoted_bar = "14 times the slowest CPU run (quoted ratio)"
+cpu_speeds = [value for name, value in speeds.items() if ": cpu" in name]
+if cpu_speeds:
+    bars[quoted_bar] = 14 * min(cpu_speeds)
+show(bar_figure("Your runs", "lines a second", bars, unmeasured=[quoted_bar]))
 
 # %% [markdown]
 # The quoted ratio was for larger models. A small model and a small corpus cannot keep a GPU busy,
@@ -197,6 +231,7 @@ show(bar_figure("Your runs", "lines a second", bars))
 # it checks that the model scores each token as its best, or nearly so.
 
 # %%
-inputs, outputs = proof_parts(model, prompting, who, lines[0].source, *languages)
-print(LAB.prove(who, inputs, outputs, backend=device, measured=figures, model=chosen))
+sentence = lines[0].source
+inputs, outputs = proof_parts(model, prompting, who, sentence, source_language, target_language)
+print(LAB.prove(who, inputs, outputs, backend=device, measured=measurements, model=pinned_model))
 journal.discard()

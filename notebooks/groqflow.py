@@ -31,22 +31,28 @@ import numpy as np
 from transformers import AutoConfig
 
 from labproof.labs.groqflow import LAB, find_task, picture_batch, proof_inputs
-from labproof.labs.groqflow.figures import error_figure, roofline_figure
-from labproof.labs.groqflow.session import GroqFlow
-from labproof.lesson.backends import choose_backend
-from labproof.lesson.cost import Roofline
-from labproof.lesson.figures import show
-from labproof.lesson.widgets import explore
-from labproof.settings import whoami
+from labproof.labs.groqflow.tools import GroqFlow, error_figure, roofline_figure
+from labproof.lesson import Roofline, choose_backend, explore, show, whoami
 
-inputs = proof_inputs(text, seq_len)
-who, task = whoami(student, course, term), find_task(model)
+inputs = proof_inputs(text, seq_len)  # stops here if a parameter is unusable
+who = whoami(student, course, term)
+task = find_task(model)
+kind = task.kind  # text, embedding or image
+
 groq = GroqFlow(backend)
 groq.add_magic()
-on_chip, kind, folder = groq.on_chip, task.kind, str(task.model.fetch())
-build_name = f"{task.name}_{seq_len}" + ("" if on_chip else "_no_chip")
-dummy = {name: np.ones_like(array) for name, array in task.batch("x", seq_len).items()}
-print("On a GroqChip." if on_chip else f"No chip is used: {groq.problem or 'you chose onnx'}.")
+on_chip = groq.on_chip
+folder = str(task.model.fetch())
+if on_chip:
+    build_name = f"{task.name}_{seq_len}"
+    print("On a GroqChip.")
+else:
+    build_name = f"{task.name}_{seq_len}_no_chip"
+    reason = groq.problem or "you chose onnx"
+    print(f"No chip is used: {reason}.")
+
+any_batch = task.batch("x", seq_len)
+dummy = {name: np.ones_like(array) for name, array in any_batch.items()}
 print("Dummy input:", {name: array.shape for name, array in dummy.items()})
 
 # %% [markdown]
@@ -88,7 +94,8 @@ for stage in state.info.completed_build_stages:
     seconds = state.info.build_stage_execution_times[stage]
     print(f"{stage:26}{seconds:6.1f} s (measured when it was built)")
 for path in (state.base_onnx_file, state.opt_onnx_file, state.converted_onnx_file):
-    print(f"{os.path.basename(path):40}{os.path.getsize(path) / 1e6:6.0f} MB (measured)")
+    megabytes = os.path.getsize(path) / 1e6
+    print(f"{os.path.basename(path):40}{megabytes:6.0f} MB (measured)")
 parameters = sum(weight.numel() for weight in pytorch_model.parameters())
 
 # %% [markdown]
@@ -107,9 +114,11 @@ exact = pytorch_model(**tensors(batch)).detach().numpy()
 rounded = built(**tensors(batch)).float().numpy()
 
 # %%
-reference, found = (task.summary(output, text, seq_len) for output in (exact, rounded))
+reference = task.summary(exact, text, seq_len)
+found = task.summary(rounded, text, seq_len)
+largest = np.abs(found - reference).max()
 relative = np.linalg.norm(found - reference) / np.linalg.norm(reference)
-print(f"Largest error {np.abs(found - reference).max():.4f}, overall {relative:.2%} (measured)")
+print(f"Largest error {largest:.4f}, overall {relative:.2%} (measured)")
 show(error_figure(reference, found))
 
 # %% [markdown]
@@ -126,23 +135,49 @@ show(error_figure(reference, found))
 
 
 # %%
-def use(text):
-    if task.kind == "image":
-        logits = groq.call(picture_batch(picture))[0]
-        labels = AutoConfig.from_pretrained(folder).id2label
-        return "The picture shows: " + "; ".join(labels[int(n)] for n in logits.argsort()[:-4:-1])
-    if task.kind == "embedding":
-        pair = (text, LAB.draw(who))
-        a, b = (task.summary(groq.call(task.batch(s, seq_len)), s, seq_len) for s in pair)
-        cosine = a @ b / np.linalg.norm(a) / np.linalg.norm(b)
-        return f"Similarity to {pair[1]!r}: {cosine:.3f} (measured)"
-    row, length = task.batch(text, seq_len)["input_ids"], task.tokens_in(text, seq_len)
-    for position in range(length, end := min(length + new_tokens, seq_len)):
-        row[0, position] = groq.call({"input_ids": row})[0, position - 1].argmax()
-    return task.tokenizer.decode(row[0, :end]) + "\n(The row is full.)" * (end == seq_len)
+def continue_text(text):
+    row = task.batch(text, seq_len)["input_ids"]
+    start = task.tokens_in(text, seq_len)
+    end = min(start + new_tokens, seq_len)
+    for position in range(start, end):
+        logits = groq.call({"input_ids": row})
+        row[0, position] = logits[0, position - 1].argmax()
+    continued = task.tokenizer.decode(row[0, :end])
+    if end == seq_len:
+        continued += "\n(The row is full.)"
+    return continued
 
 
-explore(use, text=widgets.Text(text, layout={"width": "95%"}))
+def vector_for(text):
+    """Run the built model on a text, and reduce its output to one vector."""
+    output = groq.call(task.batch(text, seq_len))
+    return task.summary(output, text, seq_len)
+
+
+def compare_with_drawn_sentence(text):
+    drawn = LAB.draw(who)
+    a = vector_for(text)
+    b = vector_for(drawn)
+    cosine = a @ b / (np.linalg.norm(a) * np.linalg.norm(b))
+    return f"Similarity to {drawn!r}: {cosine:.3f} (measured)"
+
+
+def describe_picture():
+    logits = groq.call(picture_batch(picture))[0]
+    labels = AutoConfig.from_pretrained(folder).id2label
+    best_three = np.argsort(-logits)[:3]
+    return "The picture shows: " + "; ".join(labels[int(index)] for index in best_three)
+
+
+def use_model(text):
+    if kind == "text":
+        return continue_text(text)
+    if kind == "embedding":
+        return compare_with_drawn_sentence(text)
+    return describe_picture()
+
+
+explore(use_model, text=widgets.Text(text, layout={"width": "95%"}))
 
 # %% [markdown]
 # Each token costs the same, because the whole row is computed every time. And the text must stop
@@ -163,13 +198,17 @@ from labproof_groq import cache_verdict
 
 layer = torch.nn.Linear(64, 64)
 with tempfile.TemporaryDirectory() as cache:
-    print("first call:       ", cache_verdict(layer, {"input": torch.ones(1, 64)}, "a", cache))
-    print("other values:     ", cache_verdict(layer, {"input": torch.rand(1, 64)}, "a", cache))
-    print("another shape:    ", cache_verdict(layer, {"input": torch.ones(2, 64)}, "a", cache))
+
+    def build_with(rows):
+        return cache_verdict(layer, {"input": rows}, build_name="layer", cache_dir=cache)
+
+    print("first call:       ", build_with(torch.ones(1, 64)))
+    print("other values:     ", build_with(torch.rand(1, 64)))
+    print("another shape:    ", build_with(torch.ones(2, 64)))
     layer.weight.data *= 2
-    print("all weights twice:", cache_verdict(layer, {"input": torch.ones(2, 64)}, "a", cache))
+    print("all weights twice:", build_with(torch.ones(2, 64)))
     layer.weight.data[30, 30] = 99
-    print("one weight:       ", cache_verdict(layer, {"input": torch.ones(2, 64)}, "a", cache))
+    print("one weight:       ", build_with(torch.ones(2, 64)))
 
 # %% [markdown]
 # Your own input never needs a new build, unless its shape is new. The last line is a trap: groqflow
@@ -187,12 +226,15 @@ with tempfile.TemporaryDirectory() as cache:
 
 # %%
 # ResNet-50 uses each weight at about 160 places in a picture.
-uses = 160 if task.kind == "image" else seq_len
-flops, bytes_moved = 2 * parameters * uses, 2 * parameters
+uses_of_a_weight = 160 if kind == "image" else seq_len
+flops = 2 * parameters * uses_of_a_weight
+bytes_moved = 2 * parameters  # an FP16 weight has 2 bytes
 devices = {
     "this CPU (measured limits)": Roofline.of(choose_backend("cpu")),
-    "A100 80GB (quoted limits)": Roofline(312e12, 2.039e12),  # NVIDIA's data sheet, SXM, FP16
-    "GroqChip (quoted limits)": Roofline(188e12, 80e12),  # Groq's published figures, FP16
+    # NVIDIA's data sheet, SXM, FP16
+    "A100 80GB (quoted limits)": Roofline(flops_per_second=312e12, bytes_per_second=2.039e12),
+    # Groq's published figures, FP16
+    "GroqChip (quoted limits)": Roofline(flops_per_second=188e12, bytes_per_second=80e12),
 }
 timing = groq.timing(batch)
 print(f"One call, on {groq}: {timing}")
@@ -227,7 +269,6 @@ if on_chip:
 # id. ResNet-50 gets patterns drawn from those two.
 
 # %%
-texts = (text, LAB.draw(who))
-outputs = [task.summary(groq.call(task.batch(each, seq_len)), each, seq_len) for each in texts]
+outputs = [vector_for(text), vector_for(LAB.draw(who))]
 measured = timing.for_proof()
 print(LAB.prove(who, inputs, outputs, backend=str(groq), measured=measured, model=task.model))

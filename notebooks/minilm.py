@@ -18,29 +18,35 @@ course = ""  # empty means the one in labproof.toml
 term = ""
 
 # %%
+from functools import partial
+
 import torch
 import transformers
 from transformers import AutoModel, AutoTokenizer
 
 from labproof.labs.minilm import LAB, MODEL, drawn_sentence, input_warnings, proof_inputs
-from labproof.labs.minilm.figures import sentence_figure
-from labproof.lesson.backends import BACKENDS, choose_backend
-from labproof.lesson.cost import Roofline
-from labproof.lesson.figures import latency_figure, png, show
-from labproof.lesson.form import Form
-from labproof.lesson.timing import measure
-from labproof.settings import whoami
+from labproof.labs.minilm.tools import GroqEncoder, sentence_figure
+from labproof.lesson import (
+    Form,
+    Roofline,
+    choose_backend,
+    latency_figure,
+    measure,
+    png,
+    show,
+    whoami,
+)
 
 transformers.logging.disable_progress_bar()
 torch.set_grad_enabled(False)
 proof_inputs(sentence_a, sentence_b, seq_len)  # stops here if a parameter is unusable
 who = whoami(student, course, term)
-on = choose_backend(backend, precision, offered=(*BACKENDS, "groq"))
+hardware = choose_backend(backend, precision, offered=("auto", "cpu", "onnx", "cuda", "groq"))
 
 folder = MODEL.fetch()  # all-MiniLM-L6-v2, at a fixed revision, from the model cache
 tokenizer = AutoTokenizer.from_pretrained(folder)
-model = AutoModel.from_pretrained(folder, dtype=on.dtype).to(on.device)
-print(f"{model.num_parameters():,} parameters (measured) on {on}, for {who.student!r}")
+model = AutoModel.from_pretrained(folder, dtype=hardware.dtype).to(hardware.device)
+print(f"{model.num_parameters():,} parameters (measured) on {hardware}, for {who.student!r}")
 
 # %% [markdown]
 # ## 1. A compiled model has one shape
@@ -54,12 +60,12 @@ print(f"{model.num_parameters():,} parameters (measured) on {on}, for {who.stude
 
 # %%
 dummy = {
-    "input_ids": torch.ones(3, seq_len, dtype=torch.long, device=on.device),
-    "attention_mask": torch.ones(3, seq_len, dtype=torch.long, device=on.device),
+    "input_ids": torch.ones(3, seq_len, dtype=torch.long, device=hardware.device),
+    "attention_mask": torch.ones(3, seq_len, dtype=torch.long, device=hardware.device),
 }
 program = torch.export.export(model, args=(), kwargs=dummy)
 
-if on.name == "onnx":
+if hardware.name == "onnx":
     import onnxruntime
 
     onnx_model = torch.onnx.export(program, verbose=False).model_proto.SerializeToString()
@@ -68,9 +74,7 @@ if on.name == "onnx":
     def compiled(**batch):
         feed = {name: tensor.numpy() for name, tensor in batch.items()}
         return [torch.from_numpy(output) for output in session.run(None, feed)]
-elif on.name == "groq":
-    from labproof.labs.groqflow.session import GroqEncoder
-
+elif hardware.name == "groq":
     # groqit(model, dummy), in groqflow's own Python. Lab `groqflow` goes through it step by step.
     compiled = GroqEncoder(folder, dummy)
 else:
@@ -83,12 +87,15 @@ def encode(sentences, length):
     batch = tokenizer(
         sentences, padding="max_length", truncation=True, max_length=length, return_tensors="pt"
     )
-    return {name: batch[name].to(on.device) for name in dummy}
+    return {name: batch[name].to(hardware.device) for name in dummy}
 
 
 examples = ["Chips are fast.", "Compilers plan ahead.", "Shapes stay fixed."]
 batch = encode(examples, seq_len)
-difference = (compiled(**batch)[0] - model(**batch)[0]).abs().max()
+# A model's first output holds one vector for each token.
+compiled_vectors = compiled(**batch)[0]
+plain_vectors = model(**batch)[0]
+difference = (compiled_vectors - plain_vectors).abs().max()
 print(f"Same shape, new values: differs from the plain model by {difference:.1e} (measured)")
 
 try:
@@ -116,15 +123,17 @@ form = Form("minilm", sentence_a=sentence_a, sentence_b=sentence_b)
 
 
 def embed(batch):
+    """Return one embedding of length 1 for each row."""
     vectors = compiled(**batch)[0].float()
     mask = batch["attention_mask"].unsqueeze(-1)
-    return torch.nn.functional.normalize((vectors * mask).sum(1) / mask.sum(1)).cpu().numpy()
+    means = (vectors * mask).sum(dim=1) / mask.sum(dim=1)
+    return torch.nn.functional.normalize(means).cpu().numpy()
 
 
 def time_of(batch, repeats):
-    if on.name == "groq":  # groqflow starts a process for each call, so it must do the timing
+    if hardware.name == "groq":  # groqflow starts a process for each call, so it must do the timing
         return compiled.timing(batch, repeats)
-    return measure(lambda: compiled(**batch), on, repeats)
+    return measure(lambda: compiled(**batch), hardware, repeats)
 
 
 def sentences():
@@ -135,8 +144,10 @@ def preview():
     batch = encode(sentences(), seq_len)
     embeddings = embed(batch)
     timing = time_of(batch, repeats=3)
-    lines = [*input_warnings(tokenizer, sentences(), seq_len), f"One call takes {timing}"]
-    return "\n".join(lines), png(sentence_figure(tokenizer, batch, embeddings @ embeddings.T))
+    warnings = input_warnings(tokenizer, sentences(), seq_len)
+    text = "\n".join([*warnings, f"One call takes {timing}"])
+    similarity = embeddings @ embeddings.T
+    return text, png(sentence_figure(tokenizer, batch, similarity))
 
 
 form.show(preview)
@@ -156,16 +167,21 @@ form.show(preview)
 # slower?
 
 # %%
-weights = sum(weight.numel() for weight in model.encoder.parameters())
-roofline = Roofline.of(on)
-measured, modelled = {}, {}
+weight_count = sum(weight.numel() for weight in model.encoder.parameters())
+weight_bytes = weight_count * hardware.dtype.itemsize
+roofline = Roofline.of(hardware)
+measured = {}
+modelled = {}
 for length in (16, 32, 64, 128):
     batch = encode(examples, length)
     # The plain PyTorch model takes any shape; a compiled one would be built anew for each.
-    measured[length] = measure(lambda batch=batch: model(**batch), on, repeats=3)
-    modelled[length] = roofline.modelled_ms(2 * weights * 3 * length, weights * on.dtype.itemsize)
+    measured[length] = measure(partial(model, **batch), hardware, repeats=3)
+    tokens = len(examples) * length
+    modelled[length] = roofline.modelled_ms(
+        flops=2 * weight_count * tokens, bytes_moved=weight_bytes
+    )
 
-print(f"PyTorch's device, {on.device}: {roofline}")
+print(f"PyTorch's device, {hardware.device}: {roofline}")
 ratio = measured[128].median_ms / measured[16].median_ms
 print(f"128 tokens take {ratio:.1f} times as long as 16 (measured)")
 show(latency_figure(measured, modelled, "tokens in each row"))
@@ -192,8 +208,9 @@ def proof():
     inputs = proof_inputs(form["sentence_a"], form["sentence_b"], seq_len)
     batch = encode(sentences(), seq_len)
     timing = time_of(batch, repeats=5)
-    block = LAB.prove(who, inputs, embed(batch), backend=str(on), measured=timing.for_proof())
-    return "\n".join([*input_warnings(tokenizer, sentences(), seq_len), block])
+    block = LAB.prove(who, inputs, embed(batch), backend=str(hardware), measured=timing.for_proof())
+    warnings = input_warnings(tokenizer, sentences(), seq_len)
+    return "\n".join([*warnings, block])
 
 
 form.print_live(proof)

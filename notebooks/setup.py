@@ -13,6 +13,11 @@ backend = "auto"  # auto, cpu or cuda
 course = ""  # empty means the one in labproof.toml
 term = ""
 
+# %%
+from labproof.labs.setup import LAB, drawn_matrices
+from labproof.labs.setup.tools import MINILM, examine
+from labproof.lesson import Roofline, choose_backend, latency_figure, measure, show, whoami
+
 # %% [markdown]
 # ## 1. The environment
 #
@@ -23,11 +28,9 @@ term = ""
 # **Predict.** Does the first line below name your system's Python, or a folder of this course?
 
 # %%
-from labproof.labs.doctor import examine
-from labproof.settings import whoami
-
 who = whoami(student, course, term)
-print(*examine(), sep="\n")
+for finding in examine():
+    print(finding)
 print(f"\nYou are {who.student!r} in course {who.course!r}, term {who.term!r}.")
 
 # %% [markdown]
@@ -42,12 +45,11 @@ print(f"\nYou are {who.student!r} in course {who.course!r}, term {who.term!r}.")
 # large is its largest file?
 
 # %%
-from labproof.labs.minilm import MODEL
-
-folder = MODEL.fetch()  # hf_hub_download, skipped when the files are already here
+folder = MINILM.fetch()  # hf_hub_download, skipped when the files are already here
 print(folder)
-for name in MODEL.files:
-    print(f"{(folder / name).stat().st_size / 1e6:8.2f} MB (measured)  {name}")
+for name in MINILM.files:
+    megabytes = (folder / name).stat().st_size / 1e6
+    print(f"{megabytes:8.2f} MB (measured)  {name}")
 
 # %% [markdown]
 # A cluster's compute nodes often have no internet, and its home folders are small. There, point
@@ -66,27 +68,25 @@ for name in MODEL.files:
 # %%
 import torch
 
-from labproof.lesson.backends import choose_backend
-from labproof.lesson.cost import Roofline
-from labproof.lesson.timing import measure
-
-on = choose_backend(backend, offered=("auto", "cpu", "cuda"))
-roofline = Roofline.of(on)
-print(f"{on}: {roofline}")
+hardware = choose_backend(backend, offered=("auto", "cpu", "cuda"))
+roofline = Roofline.of(hardware)
+print(f"{hardware}: {roofline}")
 
 # %% [markdown]
 # **Predict.** One layer multiplies a batch of rows by a 4096 by 4096 matrix of weights. Do 4 rows
 # take 4 times as long as 1 row? Do 256 rows take 4 times as long as 64?
 
 # %%
-from labproof.lesson.figures import latency_figure, show
+from functools import partial
 
-weights = torch.rand(4096, 4096, device=on.device)
-measured, modelled = {}, {}
+weights = torch.rand(4096, 4096, device=hardware.device)
+measured = {}
+modelled = {}
 for count in (1, 4, 16, 64, 256):
-    rows = torch.rand(count, 4096, device=on.device)
-    measured[count] = measure(lambda rows=rows: rows @ weights, on)
-    modelled[count] = roofline.modelled_ms(2 * count * weights.numel(), weights.nbytes)
+    rows = torch.rand(count, 4096, device=hardware.device)
+    measured[count] = measure(partial(torch.matmul, rows, weights), hardware)
+    flops = 2 * count * weights.numel()  # a multiplication and an addition, for each row and weight
+    modelled[count] = roofline.modelled_ms(flops, bytes_moved=weights.nbytes)
 show(latency_figure(measured, modelled, "rows in the batch"))
 
 # %% [markdown]
@@ -106,10 +106,11 @@ show(latency_figure(measured, modelled, "rows in the batch"))
 # recompute it: `labproof check FILE --assignment setup --student YOUR_ID`.
 
 # %%
-from labproof.labs.setup import LAB, drawn_matrices
-
-left, right = (torch.from_numpy(matrix).to(on.device) for matrix in drawn_matrices(who))
-timing = measure(lambda: left @ right, on)
+left, right = drawn_matrices(who)
+left = torch.from_numpy(left).to(hardware.device)
+right = torch.from_numpy(right).to(hardware.device)
+product = (left @ right).cpu().numpy()
+timing = measure(lambda: left @ right, hardware)
 print(
-    LAB.prove(who, {}, (left @ right).cpu().numpy(), backend=str(on), measured=timing.for_proof())
+    LAB.prove(who, inputs={}, outputs=product, backend=str(hardware), measured=timing.for_proof())
 )

@@ -10,6 +10,13 @@ student = ""  # your id in the course; empty means your login name
 backend = "auto"
 
 # %%
+from example_lab import LAB, drawn_input
+
+from labproof.lesson import measure, whoami
+
+who = whoami(student)
+
+# %%
 import numpy as np
 
 
@@ -24,12 +31,7 @@ def compute(scores):
 # Save this notebook with the block below in it, and hand it in beside the homework.
 
 # %%
-from example_lab import LAB, drawn_input
-
-from labproof.lesson.timing import measure
-from labproof.settings import whoami
-
-who = whoami(student)
 given = drawn_input(who)
+outputs = compute(given)
 timing = measure(lambda: compute(given))
-print(LAB.prove(who, {}, compute(given), backend="cpu", measured=timing.for_proof()))
+print(LAB.prove(who, inputs={}, outputs=outputs, backend="cpu", measured=timing.for_proof()))

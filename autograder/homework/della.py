@@ -14,13 +14,11 @@ from types import SimpleNamespace
 import torch
 from transformers import AutoTokenizer
 
-from labproof.labs.della import LAB, drawn_wish
-from labproof.lesson.job_scripts import read_slurm
-from labproof.lesson.marks import Marks, expect
-from labproof.settings import whoami
+from labproof.labs.della import LAB, drawn_request
+from labproof.lesson import Marks, expect, read_slurm, whoami
 
 tokenizer = AutoTokenizer.from_pretrained(LAB.model.fetch())
-wish = drawn_wish(whoami(student))
+wish = drawn_request(whoami(student))
 print(f"Your job needs {wish.node}, for {wish.minutes} minutes")
 
 # %% [markdown]
@@ -51,15 +49,15 @@ print(f"Your job needs {wish.node}, for {wish.minutes} minutes")
 # ...
 # """
 ### BEGIN SOLUTION
-node = {
+option_for_node = {
     "a MIG slice": "--partition=mig",
     "a whole A100 with 80 GB": "--constraint=gpu80",
     "a whole A100 with 40 GB": '--constraint="nomig&gpu40"',
-}[wish.node]
+}
 script = f"""#!/bin/bash
 #SBATCH --job-name=translate
 #SBATCH --account=sponsor
-#SBATCH {node}
+#SBATCH {option_for_node[wish.node]}
 #SBATCH --gres=gpu:1
 #SBATCH --time={wish.minutes}
 #SBATCH --output=logs/%x_%j.out
@@ -73,52 +71,74 @@ python translate.py
 
 
 # %% test="test_script" points=7
-def job():
-    """Taking a line out mends nothing unless the script still does its work."""
-    read = read_slurm(script)
-    works = read.first("translate.py") is not None and read.devices == {"gpu": 1}
+def read_job():
+    """Read the script. Taking a line out mends nothing unless the script still does its work."""
+    job = read_slurm(script)
+    works = job.first("translate.py") is not None and job.devices == {"gpu": 1}
     expect(works, "a script that asks for one GPU and runs translate.py", "one that does not")
-    return read
+    return job
 
 
-def setting(name):
-    """A variable's value, as translate.py gets it."""
-    *before, last = job().commands[: job().first("translate.py") + 1]
-    exported = {word.partition("=")[0] for each in before if each[0] == "export" for word in each}
-    words = [word for each in before for word in each if name in exported] + list(last)
-    values = [word.partition("=")[2] for word in words if word.startswith(f"{name}=")]
-    return values[-1].strip("'") if values else "nothing"
+def value_of(variable):
+    """Return a variable's value as translate.py gets it, or "nothing"."""
+    job = read_job()
+    run_at = job.first("translate.py")
+    words = []
+    is_exported = False
+    for command in job.commands[:run_at]:
+        words += command
+        names = [word.split("=")[0] for word in command]
+        if command[0] == "export" and variable in names:
+            is_exported = True
+    if not is_exported:  # then a value that was set on an earlier line stays in the shell
+        words = []
+    words += job.commands[run_at]
+
+    value = "nothing"
+    for word in words:
+        if word.startswith(f"{variable}="):
+            value = word.removeprefix(f"{variable}=").strip("'")
+    return value
 
 
 marks = Marks(7)
 ### BEGIN HIDDEN TESTS
-wish = drawn_wish(whoami())  # from the grader's own id for this student
+wish = drawn_request(whoami())  # from the grader's own id for this student
 ### END HIDDEN TESTS
 with marks.part(1, "the time", "what does 1:00 mean to Slurm?"):
-    expect(job().seconds == 60 * wish.minutes, f"{wish.minutes} minutes", job().seconds / 60)
+    minutes = read_job().seconds / 60
+    expect(minutes == wish.minutes, f"{wish.minutes} minutes", minutes)
 with marks.part(1, "mail", "read the task again"):
-    mail = job().options.get("mail-type", "NONE")
+    mail = read_job().options.get("mail-type", "NONE")
     expect(mail.upper() == "NONE", "no mail", mail)
 ### BEGIN HIDDEN TESTS
 with marks.part(1, "the kind of node", "see the table in part 4 of the lab, and Della's profile"):
-    partition, constraint = (job().options.get(name, "") for name in ("partition", "constraint"))
-    features = set(re.split("[&,]", constraint)) - {""}
-    right = {
-        "a MIG slice": partition == "mig" and not features,
-        "a whole A100 with 80 GB": not partition and features - {"nomig", "a100"} == {"gpu80"},
-        "a whole A100 with 40 GB": not partition and features - {"a100"} == {"nomig", "gpu40"},
-    }[wish.node]
-    expect(right, wish.node, f"partition {partition!r} and constraint {constraint!r}")
+    partition = read_job().options.get("partition", "")
+    constraint = read_job().options.get("constraint", "")
+    features = set(re.findall("[^&,]+", constraint))
+    if wish.node == "a MIG slice":
+        is_right = partition == "mig" and not features
+    elif wish.node == "a whole A100 with 80 GB":
+        is_right = not partition and features - {"nomig", "a100"} == {"gpu80"}
+    else:
+        is_right = not partition and features - {"a100"} == {"nomig", "gpu40"}
+    expect(is_right, wish.node, f"partition {partition!r} and constraint {constraint!r}")
 with marks.part(1, "memory", "which of the lab's three scripts has this line?"):
-    expect("mem-per-cpu" not in job().options, "a request that suits a GPU job", "--mem-per-cpu")
+    options = read_job().options
+    expect("mem-per-cpu" not in options, "a request that suits a GPU job", "--mem-per-cpu")
 with marks.part(1, "the module", "Della's modules have no default"):
-    loaded = [word for each in job().commands if each[:2] == ("module", "load") for word in each]
-    expect(any(re.fullmatch(r"anaconda3/\d[\d.]*", word) for word in loaded), "a version", loaded)
+    loaded = []
+    for command in read_job().commands:
+        if command[:2] == ("module", "load"):
+            loaded += command
+    has_version = any(re.fullmatch(r"anaconda3/\d[\d.]*", word) for word in loaded)
+    expect(has_version, "a version", loaded)
 with marks.part(1, "the model cache", "where is there room for models?"):
-    expect(setting("HF_HOME").startswith("/scratch/gpfs/"), "another place", setting("HF_HOME"))
+    cache = value_of("HF_HOME")
+    expect(cache.startswith("/scratch/gpfs/"), "another place", cache)
 with marks.part(1, "the network", "what can a compute node not reach?"):
-    offline = setting("HF_HUB_OFFLINE").upper() in ("1", "TRUE", "YES", "ON")
-    expect(offline, "a setting that keeps transformers from waiting", "none")
+    is_offline = value_of("HF_HUB_OFFLINE").upper() in ("1", "TRUE", "YES", "ON")
+    expect(is_offline, "a setting that keeps transformers from waiting", "none")
 ### END HIDDEN TESTS
 marks.score
 
@@ -150,7 +170,7 @@ def translate(model, sentences):
 
 # %% test="test_translate" points=2
 def stand_in_on(device):
-    """In place of a model: it looks at where its input is, and always answers "Ja"."""
+    """Return a stand-in for a model. It checks where its input is, and always answers "Ja"."""
 
     def generate(input_ids, attention_mask, **_):
         found = {input_ids.device.type, attention_mask.device.type}
@@ -177,7 +197,8 @@ marks.score
 # %% answer="translate_all"
 def translate_all(sentences, size, translate_batch):
     ### BEGIN SOLUTION
-    ordered, done = sorted(sentences, key=len), {}
+    ordered = sorted(sentences, key=len)
+    done = {}
     for start in range(0, len(ordered), size):
         batch = ordered[start : start + size]
         done.update(zip(batch, translate_batch(batch), strict=True))
@@ -186,28 +207,32 @@ def translate_all(sentences, size, translate_batch):
 
 
 # %% test="test_translate_all" points=3
-def tried(sentences, size):
-    calls = []
+def try_translate_all(sentences, size):
+    """Call your function with a "translation" into capitals. Return its result and its batches."""
+    batches = []
 
     def shout(batch):
-        calls.append(sorted(batch, key=len))
+        batches.append(sorted(batch, key=len))
         return [sentence.upper() for sentence in batch]
 
-    return list(translate_all(list(sentences), size, shout)), sorted(calls)
+    translations = list(translate_all(list(sentences), size, shout))
+    return SimpleNamespace(translations=translations, batches=sorted(batches))
 
 
 marks = Marks(3)
 with marks.part(1, "the order comes back", "remember where each sentence stood"):
-    found, _ = tried(["b b b", "a", "c c"], 2)
+    found = try_translate_all(["b b b", "a", "c c"], size=2).translations
     expect(found == ["B B B", "A", "C C"], ["B B B", "A", "C C"], found)
 ### BEGIN HIDDEN TESTS
 with marks.part(1, "like lengths together", "sort before you cut"):
-    _, calls = tried(["z", "a a a a a a", "b b", "y y y y y y y"], 2)
-    expect(calls == [["a a a a a a", "y y y y y y y"], ["z", "b b"]], "short with short", calls)
+    batches = try_translate_all(["z", "a a a a a a", "b b", "y y y y y y y"], size=2).batches
+    expect(batches == [["a a a a a a", "y y y y y y y"], ["z", "b b"]], "short with short", batches)
 with marks.part(1, "a last, smaller batch", "try 7 sentences in batches of 3"):
-    _, calls = tried([" ".join("x" * n) for n in range(1, 8)], 3)
-    sizes = list(map(len, calls))
-    expect((len(sizes), max(sizes), sum(sizes)) == (3, 3, 7), "3 calls for 7 sentences", sizes)
+    seven_sentences = [" ".join(["x"] * words) for words in range(1, 8)]
+    sizes = [len(batch) for batch in try_translate_all(seven_sentences, size=3).batches]
+    expect(
+        len(sizes) == 3 and max(sizes) == 3 and sum(sizes) == 7, "3 calls for 7 sentences", sizes
+    )
 ### END HIDDEN TESTS
 marks.score
 

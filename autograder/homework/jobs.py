@@ -12,10 +12,8 @@ student = ""  # your id in the course, if it is not your login name
 # %% locked="load"
 import os
 
-from labproof.labs.connect import drawn_needs
-from labproof.lesson.job_scripts import as_file, read_pbs, read_slurm
-from labproof.lesson.marks import Marks, expect
-from labproof.settings import whoami
+from labproof.labs.connect import drawn_needs, open_terminal
+from labproof.lesson import Marks, as_file, expect, read_pbs, read_slurm, whoami
 
 who = whoami(student)
 needs = drawn_needs(who)
@@ -23,16 +21,18 @@ print(f"Drawn for {who.student!r}: one process on one node, with {needs}")
 
 
 def check_resources(marks, read):
+    """Check cores, memory and time. Each part calls `read`, so a refused script fails them all."""
     with marks.part(1, "cores", "ask for cores for one process, not for processes or nodes"):
-        found = f"{read().cores} for a process, on {read().nodes} node(s)"
-        expect((read().nodes, read().cores) == (1, needs.cores), needs.cores, found)
+        job = read()
+        found = f"{job.cores} for a process, on {job.nodes} node(s)"
+        expect(job.nodes == 1 and job.cores == needs.cores, needs.cores, found)
     with marks.part(1, "memory", "mind the unit, and whether it is for a core or for all"):
-        found = read().memory_mb / 1024
-        # A GB of 1000 MB is near enough.
-        expect(0.97 <= found / needs.memory_gb <= 1, f"{needs.memory_gb} GB", f"{found:g} GB")
+        memory_gb = read().memory_mb / 1024
+        is_right = 0.97 <= memory_gb / needs.memory_gb <= 1  # a GB of 1000 MB is near enough
+        expect(is_right, f"{needs.memory_gb} GB", f"{memory_gb:g} GB")
     with marks.part(1, "time", "write hours, minutes and seconds"):
-        found = read().seconds / 60
-        expect(found == needs.minutes, f"{needs.minutes} minutes", f"{found:g} minutes")
+        minutes = read().seconds / 60
+        expect(minutes == needs.minutes, f"{needs.minutes} minutes", f"{minutes:g} minutes")
 
 
 # %% [markdown]
@@ -67,11 +67,14 @@ with marks.part(1, "the card", "a card is a resource of the node, like a core"):
     expect(devices == {"groq_accelerator": 1}, "one Groq card", devices or "no device")
 with marks.part(1, "the node to yourself", "placement is a resource of the whole job"):
     place = read_pbs(pbs_script).options.get("place", "")
-    expect({"excl", "exclhost"} & set(place.split(":")), "place=excl", place or "no place")
+    is_exclusive = any(word in ("excl", "exclhost") for word in place.split(":"))
+    expect(is_exclusive, "place=excl", place or "no place")
 with marks.part(1, "work.sh runs where it lies", "in which folder does PBS start a job?"):
     job = read_pbs(pbs_script)
-    moved, worked = job.first("cd", "$PBS_O_WORKDIR"), job.first("work.sh")
-    expect(None not in (moved, worked) and moved < worked, "a move, then work.sh", job.commands)
+    move_at = job.first("cd", "$PBS_O_WORKDIR")
+    work_at = job.first("work.sh")
+    in_order = move_at is not None and work_at is not None and move_at < work_at
+    expect(in_order, "a move, then work.sh", job.commands)
 marks.score
 
 # %% [markdown]
@@ -106,7 +109,7 @@ with marks.part(1, "the name", "see `man sbatch`"):
     expect(name == "homework", "homework", name)
 with marks.part(1, "a log of its own", "see FILENAME PATTERN in `man sbatch`"):
     log = read_slurm(slurm_script).options.get("output", "no output file").removeprefix("./")
-    is_own = log.startswith("logs/") and any(mark in log for mark in ("%j", "%J", "%A"))
+    is_own = log.startswith("logs/") and any(pattern in log for pattern in ("%j", "%J", "%A"))
     expect(is_own, "a file in logs/ with the job's id in its name", log)
 with marks.part(1, "work.sh runs", "commands come after the last directive"):
     job = read_slurm(slurm_script)
@@ -127,12 +130,15 @@ submit_to = ""
 
 # %% locked="prove"
 if submit_to and not os.environ.get("NBGRADER_EXECUTION"):  # the grader submits nothing
-    from labproof.labs.connect.terminal import Terminal
-
-    site = Terminal(submit_to, who)
-    is_pbs = site.scheduler == "pbs"
-    site.write("job.sh", as_file(pbs_script if is_pbs else slurm_script))
-    site.wait(site.run("qsub job.sh" if is_pbs else "sbatch --parsable job.sh"))
+    site = open_terminal(submit_to, who)
+    if site.scheduler == "pbs":
+        site.write("job.sh", as_file(pbs_script))
+        job_id = site.run("qsub job.sh")
+    else:
+        site.write("job.sh", as_file(slurm_script))
+        job_id = site.run("sbatch --parsable job.sh")
+    site.wait(job_id)
+    # Print the job's output, wherever the script has sent it.
     site.run("find . -type f ! -name '*.sh' -exec cat {} +")
 
 # %% [markdown] proof="connect" points=8

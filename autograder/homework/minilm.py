@@ -15,10 +15,7 @@ import transformers
 from transformers import AutoModel, AutoTokenizer
 
 from labproof.labs.minilm import LAB, MODEL, drawn_sentence, proof_inputs
-from labproof.lesson.backends import choose_backend
-from labproof.lesson.marks import Marks, expect
-from labproof.lesson.timing import measure
-from labproof.settings import whoami
+from labproof.lesson import Marks, choose_backend, expect, measure, whoami
 
 transformers.logging.disable_progress_bar()
 torch.set_grad_enabled(False)
@@ -52,8 +49,8 @@ with marks.part(1, "short text is padded", "pad to the length given, not to the 
     expect(shape == (2, seq_len), f"shape {(2, seq_len)}", f"shape {shape}")
 with marks.part(1, "a plain dict", "copy the two tensors out of what the tokenizer returns"):
     batch = fixed_inputs(["One."], 8)
-    plain = type(batch) is dict and set(batch) == {"input_ids", "attention_mask"}
-    expect(plain, "a dict with two keys", f"a {type(batch).__name__} with {sorted(batch)}")
+    is_plain = type(batch) is dict and set(batch) == {"input_ids", "attention_mask"}
+    expect(is_plain, "a dict with two keys", f"a {type(batch).__name__} with {sorted(batch)}")
 ### BEGIN HIDDEN TESTS
 with marks.part(1, "long text is cut", "let the tokenizer do the cutting"):
     (row,) = fixed_inputs(["word " * 200], 19)["input_ids"].tolist()
@@ -61,7 +58,7 @@ with marks.part(1, "long text is cut", "let the tokenizer do the cutting"):
     expect(row[-1] == tokenizer.sep_token_id, "[SEP] last", tokenizer.decode(row[-1:]))
 with marks.part(1, "the mask marks the text", "keep the mask that the tokenizer makes"):
     batch = fixed_inputs(["a b", "a b c d e"], 11)
-    counts = batch["attention_mask"].sum(1).tolist()
+    counts = batch["attention_mask"].sum(dim=1).tolist()
     expect(counts == [4, 7], "rows with 4 and 7 real tokens", counts)
 ### END HIDDEN TESTS
 marks.score
@@ -84,9 +81,10 @@ def mean_pool(vectors, mask):
 
 # %% test="test_mean_pool" points=4
 def expect_close(found, expected):
-    found, expected = torch.as_tensor(found).float(), torch.as_tensor(expected).float()
-    close = found.shape == expected.shape and torch.allclose(found, expected, atol=1e-4)
-    expect(close, expected.numpy().round(3), found.numpy().round(3))
+    found = torch.as_tensor(found).float()
+    expected = torch.as_tensor(expected).float()
+    is_close = found.shape == expected.shape and torch.allclose(found, expected, atol=1e-4)
+    expect(is_close, expected.numpy().round(3), found.numpy().round(3))
 
 
 marks = Marks(4)
@@ -146,10 +144,11 @@ with marks.part(2, "padding in your row", "count tokens, not words, and remember
     expect(0 < padding_tokens < seq_len, f"a count below {seq_len}", padding_tokens)
     ### BEGIN HIDDEN TESTS
     # From the grader's own id for this student, not from the one typed above.
-    graded = whoami()
-    length = graded.draw("minilm seq_len", range(24, 97))
-    right = length - len(tokenizer(drawn_sentence(graded))["input_ids"])
-    expect(padding_tokens == right, f"the count for {graded.student!r}", padding_tokens)
+    graded_student = whoami()
+    length = graded_student.draw("minilm seq_len", range(24, 97))
+    right_count = length - len(tokenizer(drawn_sentence(graded_student))["input_ids"])
+    expected = f"the count for {graded_student.student!r}"
+    expect(padding_tokens == right_count, expected, padding_tokens)
     ### END HIDDEN TESTS
 marks.score
 
@@ -175,14 +174,16 @@ sentence_b = "All sizes are settled before the program starts."
 
 # %% locked="prove"
 if sentence_a and sentence_b:
-    on = choose_backend("auto")
-    model = AutoModel.from_pretrained(MODEL.fetch()).to(on.device)
+    hardware = choose_backend("auto")
+    model = AutoModel.from_pretrained(MODEL.fetch()).to(hardware.device)
     batch = fixed_inputs([sentence_a, sentence_b, drawn_sentence(who)], seq_len)
-    batch = {name: tensor.to(on.device) for name, tensor in batch.items()}
-    embeddings = mean_pool(model(**batch)[0], batch["attention_mask"]).cpu()
-    timing = measure(lambda: model(**batch), on, repeats=3)
+    batch = {name: tensor.to(hardware.device) for name, tensor in batch.items()}
+    vectors = model(**batch).last_hidden_state
+    embeddings = mean_pool(vectors, batch["attention_mask"]).cpu()
+    timing = measure(lambda: model(**batch), hardware, repeats=3)
     inputs = proof_inputs(sentence_a, sentence_b, seq_len)
-    print(LAB.prove(who, inputs, embeddings.numpy(), backend=str(on), measured=timing.for_proof()))
+    measured = timing.for_proof()
+    print(LAB.prove(who, inputs, embeddings.numpy(), backend=str(hardware), measured=measured))
     print(f"Similarity: {similarity(embeddings[0], embeddings[1]):.3f} (measured)")
 
 # %% [markdown]
