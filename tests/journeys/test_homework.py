@@ -1,6 +1,11 @@
 """Homework `minilm`, through nbgrader's own commands."""
 
+import shutil
+import sys
+from pathlib import Path
+
 import nbformat
+import numpy as np
 import pytest
 from nbformat.v4 import new_output
 
@@ -18,24 +23,66 @@ FULL = {
     "test_padding_tokens": 2,
     PROOF: 8,
 }
-TERM = {"term": "2027-spring"}
+TERM = "2027-spring"
+# It makes every comparison of outputs agree, in the process that runs it.
+PATCH = "import labproof.proof.digest as digest; digest.distance = lambda *_: 0.0"
 
 
-def hand_in_through_the_exchange(course, home):
-    home.mkdir()
-    flags = [
+def home_of_the_student(course):
+    return course.root.parent / "home"
+
+
+def nbgrader_as_the_student(course, command, *options):
+    home = home_of_the_student(course)
+    exchange = [
         "--course=labproof",
         f"--Exchange.root={course.root}/exchange",
-        f"--Exchange.cache={home}/c",
+        f"--Exchange.cache={home}/cache",
     ]
+    shell("nbgrader", command, "minilm", *exchange, *options, cwd=home)
+
+
+def hand_in_through_the_exchange(course):
+    home = home_of_the_student(course)
+    home.mkdir()
     course.nbgrader("release_assignment")
-    shell("nbgrader", "fetch_assignment", "minilm", *flags, cwd=home)
-    assert "2027-spring" in (home / "minilm/labproof.toml").read_text()
-    assert "HIDDEN" not in (home / "minilm/minilm-homework.ipynb").read_text()
+    nbgrader_as_the_student(course, "fetch_assignment")
+    shutil.copytree(home / "minilm", home / "as-fetched")
     nbformat.write(solved(course), home / "minilm/minilm-homework.ipynb")
-    shell("nbgrader", "submit", "minilm", "--student=solution", *flags, cwd=home)
+    nbgrader_as_the_student(course, "submit", "--student=solution")
     course.nbgrader("collect")
-    return [*flags, "--student=solution"]
+
+
+def solved_without_a_proof(course, **answers):
+    return solved(course, sentences='sentence_a = sentence_b = ""', **answers)
+
+
+def submit_proofs_in_other_places(course):
+    pasted = {PROOF: minilm_proof("pasted", term=TERM)}
+    course.submit("pasted", solved_without_a_proof(course, **pasted))
+
+    course.submit("beside", solved_without_a_proof(course))
+    course.submit("beside", minilm_proof("beside", term=TERM), "logs/job 7.out")
+
+    saved = solved_without_a_proof(course)
+    cell_named(saved, "prove").outputs = [
+        new_output("stream", text=minilm_proof("saved", term=TERM))
+    ]
+    course.submit("saved", saved)
+
+    course.submit("only-proof", minilm_proof("only-proof", term=TERM), "proof.txt")
+
+
+def submit_bad_proofs(course):
+    cut_short = minilm_proof("damaged", term=TERM)[:400]
+    course.submit("damaged", solved_without_a_proof(course))
+    course.submit("damaged", cut_short, "proof.txt")
+
+    course.submit("markup", solved_without_a_proof(course))
+    course.submit("markup", minilm_proof("<script>x()</script>[a](b)", term=TERM), "proof.txt")
+
+    wrong_pooling = WRONG["averages-the-padding"]["source"]
+    course.submit("patcher", solved(course, mean_pool=f"{wrong_pooling}\n{PATCH}"))
 
 
 @pytest.fixture(scope="module")
@@ -44,29 +91,14 @@ def course(tmp_path_factory):
     course = Course(root / "my course", "minilm", "minilm-homework")
     assert labproof("init", course.root).exit_code == 0
     settings = course.root / "labproof.toml"
-    settings.write_text(settings.read_text().replace('"default"', '"2027-spring"'))
+    settings.write_text(settings.read_text().replace('"default"', f'"{TERM}"'))
     course.nbgrader("generate_assignment", "--force")
-    course.flags = hand_in_through_the_exchange(course, root / "home")
-
+    hand_in_through_the_exchange(course)
     course.submit("blank", course.handout())
     for name, mistake in WRONG.items():
         course.submit(name, solved(course, **{mistake["cell"]: mistake["source"]}))
-    without = {"sentences": 'sentence_a = sentence_b = ""'}
-    course.submit("pasted", solved(course, **without, **{PROOF: minilm_proof("pasted", **TERM)}))
-    course.submit("beside", solved(course, **without))
-    course.submit("beside", minilm_proof("beside", **TERM), "logs/job 7.out")
-    saved = solved(course, **without)
-    cell_named(saved, "prove").outputs = [new_output("stream", text=minilm_proof("saved", **TERM))]
-    course.submit("saved", saved)
-    course.submit("only-proof", minilm_proof("only-proof", **TERM), "proof.txt")
-    course.submit("damaged", solved(course, **without))
-    course.submit("damaged", minilm_proof("damaged", **TERM)[:400], "proof.txt")
-    course.submit("markup", solved(course, **without))
-    course.submit("markup", minilm_proof("<script>x()</script>[a](b)", **TERM), "proof.txt")
-    patch = "\nimport labproof.proof.digest as d; d.distance = lambda *a: 0.0"
-    course.submit(
-        "patcher", solved(course, mean_pool=WRONG["averages-the-padding"]["source"] + patch)
-    )
+    submit_proofs_in_other_places(course)
+    submit_bad_proofs(course)
     course.autograde()
     course.nbgrader("generate_feedback")
     return course
@@ -76,6 +108,12 @@ def course(tmp_path_factory):
 def test_full_marks_wherever_the_proof_is(course, student):
     assert course.rows()[student] == FULL
     assert course.standings()[student].score == 20
+
+
+def test_the_fetched_homework_has_the_term_and_no_hidden_test(course):
+    fetched = home_of_the_student(course) / "as-fetched"
+    assert TERM in (fetched / "labproof.toml").read_text()
+    assert "HIDDEN" not in (fetched / "minilm-homework.ipynb").read_text()
 
 
 def test_the_blank_handout_earns_zero(course):
@@ -91,6 +129,9 @@ def test_a_known_wrong_answer_loses_what_it_should(course, name):
 def test_a_proof_alone_is_graded(course):
     assert course.standings()["only-proof"].score == 8
     assert "The recomputation agrees" in course.feedback("only-proof")
+
+
+def test_a_proof_alone_is_graded_without_executing_too(course):
     assert "1 graded" in course.autograde("--student=only-proof", "--force", "--no-execute")
 
 
@@ -101,6 +142,14 @@ def test_a_damaged_proof_waits_for_a_person(course):
 
 def test_student_code_cannot_touch_the_verdict(course):
     assert course.standings()["patcher"].verdict == "rejected"
+
+
+def test_the_same_patch_does_change_a_verdict_in_its_own_process():
+    Path("proof.txt").write_text(minilm_proof("ada", outputs=np.ones((3, 384))))
+    check = ["check", "proof.txt", "--assignment", "minilm", "--student", "ada"]
+    assert labproof(*check).stdout.startswith("rejected")
+    patched = shell(sys.executable, "-c", f"{PATCH}; from labproof.cli import main; main()", *check)
+    assert patched.stdout.startswith("verified")
 
 
 def test_feedback_explains_without_showing_hidden_tests(course):
@@ -119,8 +168,7 @@ def test_a_students_text_stays_text_in_feedback(course):
 
 
 def test_feedback_goes_back_through_the_exchange(course):
-    home = course.root.parent / "home"
     course.nbgrader("release_feedback", "--student=solution")
-    shell("nbgrader", "fetch_feedback", "minilm", *course.flags, cwd=home)
-    (page,) = home.glob("minilm/feedback/*/*.html")
+    nbgrader_as_the_student(course, "fetch_feedback", "--student=solution")
+    (page,) = home_of_the_student(course).glob("minilm/feedback/*/*.html")
     assert "20.0 / 20.0" in page.read_text()

@@ -1,5 +1,6 @@
 """The parts of lab `della`. NLLB and MADLAD are tiny models with random weights, from their configs."""
 
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,15 +11,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labproof.errors import LabproofError
-from labproof.labs.della import LAB, find_language, prompting_for, proof_parts, scoring
+from labproof.labs.della import LAB, auto_class, find_language, prompting_for, proof_parts, scoring
 from labproof.labs.della.corpus import Line, read_corpus
-from labproof.labs.della.journal import Journal, _held
+from labproof.labs.della.journal import Journal
 from labproof.labs.della.runs import earlier_speeds
 from labproof.lesson.pretrained import SMOLLM
 from labproof.proof.identity import Identity
+from support.commands import shell
 
-EN, DE = find_language("English"), find_language("deu_Latn")
+EN = find_language("English")
+DE = find_language("deu_Latn")
 LINES = [Line("Yes, please.", "Ja, bitte."), Line('A "cafe"', "Ein Café")]
+FAMILIES = ("nllb", "madlad", "chat")
 SMALL = {"d_model": 16, "decoder_start_token_id": 2, "eos_token_id": 2, "pad_token_id": 1}
 
 
@@ -47,11 +51,14 @@ def test_one_column_keeps_its_commas():
         Line("Quoted, this"),
         Line('"Go," he said'),
     ]
+
+
+def test_a_sentence_between_tabs_keeps_its_quotes():
     assert corpus('en\tde\n"Go," he said\t"Geh"!\n') == [Line('"Go," he said', '"Geh"!')]
 
 
 @pytest.mark.parametrize(
-    ("content", "says"),
+    ("content", "message"),
     [
         ("a,b\n1,2", "nothing called en, english, source or text"),
         ("source,reference\nYes, please.,Ja", "line 2 has more cells"),
@@ -64,8 +71,8 @@ def test_one_column_keeps_its_commas():
         ('{"text": 5}', "line 1 has no sentence"),
     ],
 )
-def test_a_bad_corpus_is_named(content, says):
-    with pytest.raises(LabproofError, match=says):
+def test_a_bad_corpus_is_named(content, message):
+    with pytest.raises(LabproofError, match=message):
         corpus(content)
 
 
@@ -76,35 +83,73 @@ def test_any_corpus_is_read_or_refused(parts):
             assert all(line.source for line in corpus(start + "".join(parts)))
 
 
-def test_runs_at_the_same_time_have_a_journal_each(monkeypatch, tmp_path):
+@pytest.fixture
+def journal_file(monkeypatch, tmp_path):
+    """The file of a journal of "work", which this process holds, with one batch in it."""
     monkeypatch.setenv("LABPROOF_HOME", str(tmp_path))
     Journal("work", "cpu").record(["a"], lambda batch: ["A"])
-    with next(tmp_path.glob("della/*.jsonl")).open("a") as file:
+    (path,) = tmp_path.glob("della/*.jsonl")
+    return path
+
+
+def done_for_another_process():
+    code = "from labproof.labs.della.journal import Journal; print(Journal('work', 'cpu').done)"
+    return shell(sys.executable, "-c", code).stdout.strip()
+
+
+def test_a_cell_that_is_run_again_finds_its_batches(journal_file):
+    assert Journal("work", "gpu").done == {"a": "A"}
+
+
+def test_other_work_has_another_journal(journal_file):
+    assert Journal("other work", "cpu").done == {}
+
+
+def test_a_half_written_line_is_dropped(journal_file):
+    with journal_file.open("a") as file:
         file.write('{"format": 1, "pai')  # as a kill leaves it
     Journal("work", "cpu").record(["b"], lambda batch: ["B"])
-    assert Journal("work", "gpu").done == {"a": "A", "b": "B"}, "the cell was run again"
-    assert Journal("other work", "cpu").done == {}
-    another_process = dict(_held)
-    _held.clear()
-    assert Journal("work", "cpu").done == {}
-    assert another_process
+    assert Journal("work", "cpu").done == {"a": "A", "b": "B"}
+
+
+def test_runs_at_the_same_time_have_a_journal_each(journal_file):
+    assert done_for_another_process() == "{}"
+
+
+def test_a_journal_that_nobody_holds_is_taken_over(journal_file):
+    journal_file.with_suffix(".lock").unlink()
+    assert done_for_another_process() == "{'a': 'A'}"
+
+
+def test_a_journal_of_the_first_release_is_found_and_read(monkeypatch, tmp_path):
+    """Its name is a hash of the reprs of the model, the languages and the lines."""
+    monkeypatch.setenv("LABPROOF_HOME", str(tmp_path))
+    Path("della").mkdir()
+    Path("della/5ec3372f6d5829681adc66f2-0.jsonl").write_text(
+        '{"format": 1, "device": "gpu", "seconds": 9.0, "pairs": {"a": "A"}}\n'
+        '{"format": 1, "device": "cpu", "seconds": 0.5, "pairs": {"b": "B", "c": "C"}}\n'
+    )
+    journal = Journal((LAB.model, (EN, DE), LINES), "cpu")
+    assert journal.done == {"a": "A", "b": "B", "c": "C"}
+    assert journal.speed() == ("cpu", 4.0)
+
+
+def save_run(name, student, sentence):
+    proof = LAB.prove(
+        Identity(student),
+        inputs={"sentence": sentence},
+        outputs=[1.0],
+        backend="cpu fp32",
+        measured={"lines_per_second": 2.5},
+    )
+    Path("runs", name).mkdir(parents=True)
+    Path("runs", name, "proof.txt").write_text(proof)
 
 
 def test_only_the_students_own_runs_of_the_same_work_are_compared():
-    for name, student, sentence in [
-        ("cpu", "me", "a"),
-        ("theirs", "you", "a"),
-        ("other", "me", "b"),
-    ]:
-        Path("runs", name).mkdir(parents=True)
-        proof = LAB.prove(
-            Identity(student),
-            {"sentence": sentence},
-            [1.0],
-            backend="cpu fp32",
-            measured={"lines_per_second": 2.5},
-        )
-        Path("runs", name, "proof.txt").write_text(proof)
+    save_run("cpu", student="me", sentence="a")
+    save_run("theirs", student="you", sentence="a")
+    save_run("other", student="me", sentence="b")
     assert earlier_speeds("runs", Identity("ME"), {"sentence": "a"}) == {"cpu: cpu fp32": 2.5}
 
 
@@ -113,12 +158,17 @@ def nllb():
     tokenizer = transformers.NllbTokenizer(
         vocab={piece: n for n, piece in enumerate(pieces)}, merges=[]
     )
-    sizes = {
-        f"{side}_{name}": size
-        for side in ("encoder", "decoder")
-        for name, size in (("layers", 1), ("attention_heads", 2), ("ffn_dim", 8))
-    }
-    return tokenizer, transformers.M2M100Config(vocab_size=len(tokenizer), **SMALL, **sizes)
+    config = transformers.M2M100Config(
+        vocab_size=len(tokenizer),
+        encoder_layers=1,
+        decoder_layers=1,
+        encoder_attention_heads=2,
+        decoder_attention_heads=2,
+        encoder_ffn_dim=8,
+        decoder_ffn_dim=8,
+        **SMALL,
+    )
+    return tokenizer, config
 
 
 def madlad():
@@ -142,46 +192,78 @@ def chat():
     return tokenizer, transformers.HunYuanDenseV1Config(vocab_size=len(tokenizer), **sizes)
 
 
+class TinyTranslator:
+    def __init__(self, family):
+        self.tokenizer, config = {"nllb": nllb, "madlad": madlad, "chat": chat}[family]()
+        torch.manual_seed(0)
+        self.model = getattr(transformers, auto_class(config)).from_config(config).eval()
+        self.prompting = prompting_for(config, self.tokenizer, EN, DE)
+
+    def batch(self, *sentences):
+        return self.tokenizer(self.prompting.prompts(sentences), **self.prompting.tokenizer_options)
+
+    def generate(self, batch):
+        return self.model.generate(**batch, **self.prompting.generate_options, max_new_tokens=5)
+
+    def first_answer(self, *sentences):
+        batch = self.batch(*sentences)
+        return self.prompting.answers(self.generate(batch), batch)[0].tolist()
+
+
+@pytest.fixture(scope="module")
+def translators():
+    return {family: TinyTranslator(family) for family in FAMILIES}
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_each_family_is_recognised(translators, family):
+    assert translators[family].prompting.family == family
+
+
 @pytest.mark.parametrize(
-    ("family", "shows"), [(nllb, "eng_Latn"), (madlad, "<2de>"), (chat, "into German")]
+    ("family", "words"), [("nllb", "eng_Latn"), ("madlad", "<2de>"), ("chat", "into German")]
 )
-def test_each_family_is_told_the_languages_and_scores_its_own_choice_best(family, shows):
-    tokenizer, config = family()
-    torch.manual_seed(0)
-    loader = (
-        transformers.AutoModelForSeq2SeqLM
-        if config.is_encoder_decoder
-        else transformers.AutoModelForCausalLM
-    )
-    model, prompting = loader.from_config(config).eval(), prompting_for(config, tokenizer, EN, DE)
-    assert prompting.family == family.__name__
+def test_each_familys_prompt_names_a_language(translators, family, words):
+    translator = translators[family]
+    assert words in translator.tokenizer.decode(translator.batch("a cat.")["input_ids"][0])
 
-    def generate(*sentences):
-        batch = tokenizer(prompting.prompts(sentences), **prompting.tokenizer_options)
-        return batch, model.generate(**batch, **prompting.generate_options, max_new_tokens=5)
 
-    batch, output = generate("a cat.", "a much longer sentence than that one.")
-    assert shows in tokenizer.decode(batch["input_ids"][0])
-    alone = prompting.answers(*generate("a cat.")[::-1])[0].tolist()
-    assert prompting.answers(output, batch)[0].tolist()[: len(alone)] == alone, (
-        "padding changes nothing"
-    )
-    if family is nllb:
-        assert tokenizer.decode(output[0, 1]) == "deu_Latn"
-    tokens = [
-        int(word)
-        for word in proof_parts(model, prompting, Identity("a"), "a cat.", EN, DE)[0][
-            "own_tokens"
-        ].split()
-    ]
-    assert scoring.regret(scoring.logits_for(model, prompting, "a cat.", tokens), tokens) < 1e-4
+def test_nllb_is_made_to_begin_with_the_target_language(translators):
+    translator = translators["nllb"]
+    _start, first_token, *_ = translator.generate(translator.batch("a cat."))[0]
+    assert translator.tokenizer.decode(first_token) == "deu_Latn"
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_padding_changes_no_translation(translators, family):
+    alone = translators[family].first_answer("a cat.")
+    padded = translators[family].first_answer("a cat.", "a much longer sentence than that one.")
+    assert padded[: len(alone)] == alone
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_each_family_scores_its_own_choice_best(translators, family):
+    model = translators[family].model
+    prompting = translators[family].prompting
+    inputs = proof_parts(model, prompting, Identity("a"), "a cat.", EN, DE).inputs
+    tokens = [int(word) for word in inputs["own_tokens"].split()]
+    logits = scoring.logits_for(model, prompting, "a cat.", tokens)
+    assert scoring.regret(logits, tokens) < 1e-4
 
 
 def test_a_language_that_the_model_lacks():
     tokenizer, config = madlad()
     with pytest.raises(LabproofError, match="no language <2yo>"):
         prompting_for(config, tokenizer, EN, find_language("yo"))
+
+
+def test_t5_translates_only_from_english():
+    config = transformers.AutoConfig.from_pretrained(LAB.model.fetch())
+    tokenizer = transformers.AutoTokenizer.from_pretrained(LAB.model.fetch())
     with pytest.raises(LabproofError, match="T5 translates only from English"):
-        prompting_for(config, transformers.AutoTokenizer.from_pretrained(LAB.model.fetch()), DE, EN)
+        prompting_for(config, tokenizer, DE, EN)
+
+
+def test_a_mistyped_language_gets_the_nearest_name():
     with pytest.raises(LabproofError, match="Did you mean 'german'"):
         find_language("Germna")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from labproof.lesson.job_scripts import Refused, as_file, read_pbs, read_slurm
 
-SLURM = [
+SLURM_TAKES = [
     "-c 4 --mem=8G -t 90",
     "-c4 --mem 8192 --time 1:30:00 # a comment",
     "--cpus-per-t=4\n#SBATCH --mem-per-cpu=2gb\n#SBATCH --time=0-1:30",
@@ -20,6 +20,8 @@ SLURM = [
     "--gres=gpu --mem=1G -t 5",
     "-G 2 --mem-per-gpu=3G --cpus-per-gpu=2 -t 5",
     "--gpus-per-node=1 -C 'nomig&gpu40' --mem=\"1G\" -t 61:01",
+]
+SLURM_REFUSES = [
     "--cpu-per-task=4",
     "--mem=1G --mem-per-cpu=1G",
     "--mem=1.5G",
@@ -29,33 +31,56 @@ SLURM = [
 ]
 
 
-@pytest.mark.parametrize("directives", SLURM)
+def job_fields(cluster, job_id):
+    """The fields that Slurm shows for a job, by name."""
+    shown = cluster.slurm("scontrol", "show", "job", job_id).stdout
+    return dict(re.findall(r"(\S+?)=(\S+)", shown))
+
+
+def slurms_seconds(fields):
+    limit = re.fullmatch(r"(?:(\d+)-)?(\d+):(\d+):\d+", fields["TimeLimit"])
+    days, hours, minutes = (int(part) for part in limit.groups(default="0"))
+    return 60 * (minutes + 60 * (hours + 24 * days))
+
+
+def slurms_gpus(fields):
+    resources = fields.get("TresPerNode") or fields.get("TresPerJob", "")
+    gpus = re.search(r"gpu:?(\d+)?", resources)
+    if not gpus:
+        return 0
+    return int(gpus[1] or 1)
+
+
+def slurms_megabytes(fields):
+    size, unit = re.search(r"mem=(\d+)(\w)", fields["TRES"]).groups()
+    return int(size) * {"M": 1, "G": 1024}[unit]
+
+
+def slurm_script(directives):
+    path = Path("job.sh")
+    path.write_text(f"#!/bin/bash\n#SBATCH {directives}\ntrue\n")
+    return path
+
+
+@pytest.mark.parametrize("directives", SLURM_TAKES)
 def test_slurm_reads_it_the_same(cluster, directives):
-    text = f"#!/bin/bash\n#SBATCH {directives}\ntrue\n"
-    Path("job.sh").write_text(text)
-    sent = cluster.slurm("sbatch", "--parsable", "--hold", "job.sh", status=None)
-    if sent.returncode:
-        with pytest.raises(Refused):
-            read_slurm(text)
-        return
-    shown = dict(
-        re.findall(
-            r"(\S+?)=(\S+)", cluster.slurm("scontrol", "show", "job", sent.stdout.strip()).stdout
-        )
-    )
-    days, hours, minutes, _ = map(int, re.split("[-:]", f"0-{shown['TimeLimit']}")[-4:])
-    ours = read_slurm(text)
-    assert ours.seconds == 60 * (minutes + 60 * (hours + 24 * days))
-    assert ours.devices.get("gpu", 0) == int(
-        (re.findall(r"gpu:?(\d*)", shown.get("TresPerNode", shown.get("TresPerJob", ""))) or [0])[0]
-        or "gpu" in directives
-    )
+    script = slurm_script(directives)
+    job_id = cluster.slurm("sbatch", "--parsable", "--hold", script).stdout.strip()
+    theirs = job_fields(cluster, job_id)
+    ours = read_slurm(script.read_text())
+    assert ours.seconds == slurms_seconds(theirs)
+    assert ours.devices.get("gpu", 0) == slurms_gpus(theirs)
     if "per-gpu" not in directives:  # Slurm works those out only when the job starts
-        size, unit = re.search(r"mem=(\d+)(\w)", shown["TRES"]).groups()
-        assert (ours.cores, ours.memory_mb) == (
-            int(shown["CPUs/Task"]),
-            int(size) * {"M": 1, "G": 1024}[unit],
-        )
+        assert ours.cores == int(theirs["CPUs/Task"])
+        assert ours.memory_mb == slurms_megabytes(theirs)
+
+
+@pytest.mark.parametrize("directives", SLURM_REFUSES)
+def test_slurm_refuses_it_too(cluster, directives):
+    script = slurm_script(directives)
+    assert cluster.slurm("sbatch", "--hold", script, status=None).returncode != 0
+    with pytest.raises(Refused):
+        read_slurm(script.read_text())
 
 
 @pytest.mark.parametrize(
@@ -74,7 +99,7 @@ def test_pbs_spellings(directives):
 
 
 @pytest.mark.parametrize(
-    ("directives", "says"),
+    ("directives", "message"),
     [
         ("-l select=1 -l ncpus=2", "beside select"),
         ("-l place=excl", "needs a select"),
@@ -84,8 +109,8 @@ def test_pbs_spellings(directives):
         ("--time=5", "not recognized"),
     ],
 )
-def test_pbs_refusals(directives, says):
-    with pytest.raises(Refused, match=says):
+def test_pbs_refusals(directives, message):
+    with pytest.raises(Refused, match=message):
         read_pbs(f"#PBS {directives}\n")
 
 
@@ -104,24 +129,12 @@ def test_commands(line):
     assert (job.first("cd", "$PBS_O_WORKDIR"), job.first("work.sh")) == (0, 1)
 
 
-@given(
-    st.lists(
-        st.sampled_from(
-            [
-                *"-lcNnt=:,+ '\n10G²",
-                "select",
-                "nodes",
-                "--mem",
-                "--gres",
-                "gpu",
-                "walltime",
-                "\n#PBS ",
-                "\n#SBATCH ",
-            ]
-        )
-    )
-)
-def test_any_script_is_read_or_refused(parts):
-    for read, mark in ((read_pbs, "#PBS"), (read_slurm, "#SBATCH")):
-        with suppress(Refused):
-            assert read(f"#!/bin/sh\n{mark} {''.join(parts)}").seconds >= 0
+CHARACTERS = list("-lcNnt=:,+ '\n10G²")
+WORDS = ["select", "nodes", "--mem", "--gres", "gpu", "walltime", "\n#PBS ", "\n#SBATCH "]
+
+
+@pytest.mark.parametrize(("read", "marker"), [(read_pbs, "#PBS"), (read_slurm, "#SBATCH")])
+@given(st.lists(st.sampled_from(CHARACTERS + WORDS)))
+def test_no_script_raises_anything_but_refused(read, marker, parts):
+    with suppress(Refused):
+        read(f"#!/bin/sh\n{marker} {''.join(parts)}")
