@@ -1,38 +1,40 @@
 """From a learning system's download to `submitted/`. Whatever is not used is kept aside."""
 
-import hashlib
 import secrets
 import shutil
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
-from functools import partial
 from pathlib import Path
 
 from nbgrader.api import Gradebook
 
-from labproof.course.download_names import Matcher, Owned, first_version
+from labproof.course.download_names import MatchedName, Matcher, first_version
+from labproof.course.downloads import (
+    open_download,
+    unpack_if_it_holds_a_notebook,
+    unused_path,
+    write_member,
+)
 from labproof.course.enrolment import enrol
-from labproof.course.layout import RECEIPTS, Layout, stamp_in
+from labproof.course.fingerprints import content_fingerprint
+from labproof.course.layout import RECEIPTS, SECRET_FILE, TIMESTAMP_FILE, Layout, stamp_in
 from labproof.course.records import Records
 from labproof.course.roster import Student
 from labproof.deadlines import find_zone
 from labproof.errors import LabproofError, unknown
-from labproof.proof.files import archives
-from labproof.proof.files.archives import Budget, Member
-from labproof.system.listing import list_files
+from labproof.proof.files.archives import Member
 
-MAX_DOWNLOAD_MB = 8192
-MAX_DOWNLOAD_FILES = 200_000
-
-_Files = list[tuple[Owned, Member]]
+# An attempt that is set aside gets a folder named by so many digits of its fingerprint.
+_FOLDER_NAME_DIGITS = 12
 
 
 @dataclass
 class Collected:
+    """What one collection did, filled in as it goes."""
+
     aside: Path  # where unmatched files and earlier attempts are kept
     new: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
@@ -43,82 +45,119 @@ class Collected:
 def collect_download(
     layout: Layout, assignment: str, download: Path, roster: Sequence[Student], timezone: str | None
 ) -> Collected:
+    """Enrol the roster, and put each student's latest attempt in `download` into `submitted/`."""
     zone = find_zone(timezone) if timezone else None
     with layout.lock(), Gradebook(layout.existing_db_url(), layout.course_id) as book:
-        dues = {each.name: each.duedate for each in book.assignments}
-        if assignment not in dues:
-            raise unknown("assignment", assignment, dues)
-        if not (students := enrol(book, roster)):
+        due_dates = {each.name: each.duedate for each in book.assignments}
+        if assignment not in due_dates:
+            raise unknown("assignment", assignment, due_dates)
+        students = enrol(book, roster)
+        if not students:
             raise LabproofError("The course has no students to match files to. Give --roster FILE.")
-        result = Collected(layout.own_folder / "set-aside" / assignment)
-        _Collector(layout, assignment, students, dues[assignment], zone, result).collect(download)
-    return result
+        collector = _Collector(
+            layout=layout,
+            assignment=assignment,
+            matcher=Matcher(students, assignment),
+            due=due_dates[assignment],
+            zone=zone,
+            result=Collected(layout.set_aside_folder / assignment),
+        )
+        collector.collect(download)
+    return collector.result
+
+
+@dataclass(frozen=True)
+class _StudentFile:
+    name: MatchedName
+    member: Member
 
 
 @dataclass(frozen=True)
 class _Collector:
     layout: Layout
     assignment: str
-    students: Sequence[Student]
+    matcher: Matcher
     due: datetime | None  # in UTC, as all times here
     zone: tzinfo | None  # of the download's times; None is this machine's
     result: Collected
 
-    def collect(self, download: Path) -> None:
-        matcher = Matcher(self.students, self.assignment)
-        attempts: dict[str, dict[datetime, _Files]] = defaultdict(lambda: defaultdict(list))
-        with self._members(download) as members:
-            for member in members:
-                try:
-                    owned = matcher.match(member.name)
-                except LabproofError as error:
-                    self.result.unmatched[member.name] = str(error)
-                    _write(member, self.result.aside / "unmatched" / member.name)
-                else:
-                    attempts[owned.student][owned.attempt or datetime.min].append((owned, member))
-            for student, by_time in sorted(attempts.items()):
-                *earlier, latest = (by_time[time] for time in sorted(by_time))
-                latest, outdated = _latest_versions(latest)
-                for _, member in outdated + [pair for files in earlier for pair in files]:
-                    _write(member, self.result.aside / "earlier" / student / member.name)
-                with tempfile.TemporaryDirectory(dir=self.layout.own_folder) as scratch:
-                    self._take(student, latest, Path(scratch, "new"))
+    def collect(self, path: Path) -> None:
+        with open_download(path) as download:
+            for name in download.skipped:
+                reason = "a link to elsewhere, or not a plain file; left where it is"
+                self.result.unmatched[name] = reason
+            files_by_student = self._match(download.members)
+            for student in sorted(files_by_student):
+                self._collect_student(student, files_by_student[student])
 
-    def _take(self, student: str, files: _Files, stage: Path) -> None:
-        for owned, member in files:
-            # A time that a student sent in is no receipt.
-            forged = owned.from_system and owned.file in RECEIPTS
-            self._unpack_notebooks(
-                student, _write(member, stage / f"{'own-' * forged}{owned.file}", beside=True)
-            )
-        time = stamp_in(stage) or self._time(student, files)
+    def _match(self, members: list[Member]) -> dict[str, list[_StudentFile]]:
+        """Return each student's files. Those that fit nobody are kept aside."""
+        files_by_student = defaultdict(list)
+        for member in members:
+            try:
+                name = self.matcher.match(member.name)
+            except LabproofError as error:
+                self.result.unmatched[member.name] = str(error)
+                write_member(member, self.result.aside / "unmatched" / member.name)
+            else:
+                files_by_student[name.student].append(_StudentFile(name, member))
+        return files_by_student
+
+    def _collect_student(self, student: str, files: list[_StudentFile]) -> None:
+        latest = _without_replaced_notebooks(_last_attempt(files))
+        used = set(latest)
+        for file in files:
+            if file not in used:
+                write_member(file.member, self._earlier_folder(student) / file.member.name)
+        with tempfile.TemporaryDirectory(dir=self.layout.own_folder) as scratch:
+            staged = Path(scratch, "new")
+            self._stage(student, latest, staged)
+            self._submit(student, latest, staged)
+
+    def _stage(self, student: str, files: list[_StudentFile], staged: Path) -> None:
+        """Write the files as they would lie in `submitted/`."""
+        for file in files:
+            name = file.name.file
+            if file.name.from_system and name in RECEIPTS:
+                name = f"own-{name}"  # a time that a student sent in is no receipt
+            path = unused_path(staged / name)
+            write_member(file.member, path)
+            try:
+                unpack_if_it_holds_a_notebook(path)
+            except LabproofError as error:
+                self.result.notes.append(f"{student}: {path.name} was left packed. It is {error}.")
+
+    def _submit(self, student: str, files: list[_StudentFile], staged: Path) -> None:
+        """Move `staged` into `submitted/`, unless the same work or later work is there."""
+        time = stamp_in(staged) or self._time_handed_in(student, files)
         target = self.layout.folder("submitted", student, self.assignment)
         if target.exists():
-            old, new = _content(target), _content(stage)
-            before = self.layout.submitted_at(student, self.assignment)
-            is_dated = bool(files[0][0].attempt)
-            if old == new and not (is_dated and before and time > before):
+            time_before = self.layout.submitted_at(student, self.assignment)
+            is_later_attempt = _names_give_the_time(files) and time_before and time > time_before
+            if content_fingerprint(target) == content_fingerprint(staged) and not is_later_attempt:
                 self.result.unchanged.append(student)
                 return
-            if before and time < before:
-                self._set_aside(stage, student, new)
-                self.result.notes.append(f"{student}: kept the later attempt, of {before} UTC.")
+            if time_before and time < time_before:
+                self._set_aside(staged, student)
+                self.result.notes.append(
+                    f"{student}: kept the later attempt, of {time_before} UTC."
+                )
                 return
-        (stage / "timestamp.txt").write_text(f"{time:%Y-%m-%d %H:%M:%S.%f} UTC")
-        if not (stage / "submission_secret.txt").exists():  # release_feedback needs one
-            (stage / "submission_secret.txt").write_text(secrets.token_hex(64))
+        _write_receipts(staged, time)
         if target.exists():
             Records(self.layout, self.assignment).reset(student)
-            self._set_aside(target, student, old)
+            self._set_aside(target, student)
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(stage, target)
+        shutil.move(staged, target)
         self.result.new.append(student)
 
-    def _time(self, student: str, files: _Files) -> datetime:
-        local = max(owned.attempt or member.modified or datetime.now() for owned, member in files)
-        time = local.replace(tzinfo=local.tzinfo or self.zone).astimezone(UTC).replace(tzinfo=None)
-        if self.due and time > self.due and not files[0][0].attempt:
-            if all(owned.on_time for owned, _ in files):
+    def _time_handed_in(self, student: str, files: list[_StudentFile]) -> datetime:
+        latest = max(file.name.attempt or file.member.modified or datetime.now() for file in files)
+        if latest.tzinfo is None:
+            latest = latest.replace(tzinfo=self.zone)
+        time = latest.astimezone(UTC).replace(tzinfo=None)
+        if self.due and time > self.due and not _names_give_the_time(files):
+            if all(file.name.on_time for file in files):
                 return self.due
             self.result.notes.append(
                 f"{student}: counted as late by the file's own date, {time:%Y-%m-%d %H:%M} UTC, "
@@ -126,91 +165,42 @@ class _Collector:
             )
         return time
 
-    def _unpack_notebooks(self, student: str, path: Path) -> None:
-        """The grader reads a proof inside an archive, but can run only a notebook outside one."""
-        with path.open("rb") as file:
-            if not archives.is_archive(file.read(512)):
-                return
-            try:
-                with archives.members(file, path.name, Budget()) as members:
-                    if any(member.name.endswith(".ipynb") for member in members):
-                        tops = {member.name.partition("/")[0] for member in members}
-                        for member in members:
-                            name = member.name.partition("/")[2] if len(tops) == 1 else ""
-                            if (name := name or member.name) not in RECEIPTS:
-                                _write(member, path.parent / name, beside=True)
-            except LabproofError as error:
-                self.result.notes.append(f"{student}: {path.name} was left packed. It is {error}.")
-
-    def _set_aside(self, folder: Path, student: str, content: str) -> None:
-        target = self.result.aside / "earlier" / student / content[:12]
+    def _set_aside(self, folder: Path, student: str) -> None:
+        target = self._earlier_folder(student) / content_fingerprint(folder)[:_FOLDER_NAME_DIGITS]
         shutil.copytree(folder, target, symlinks=True, dirs_exist_ok=True)
         shutil.rmtree(folder)
 
-    @contextmanager
-    def _members(self, download: Path) -> Iterator[list[Member]]:
-        if download.is_dir():
-            listing = list_files(download, most=MAX_DOWNLOAD_FILES)
-            reason = "a link to elsewhere, or not a plain file; left where it is"
-            self.result.unmatched |= dict.fromkeys(listing.skipped, reason)
-            paths = {
-                name: download / name for name in listing.sizes if not archives.is_clutter(name)
-            }
-            yield [
-                Member(
-                    name,
-                    partial(path.open, "rb"),
-                    datetime.fromtimestamp(path.stat().st_mtime, UTC),
-                )
-                for name, path in paths.items()
-            ]
-            return
-        budget = Budget(MAX_DOWNLOAD_MB, MAX_DOWNLOAD_FILES)
-        try:
-            with (
-                download.open("rb") as file,
-                archives.members(file, download.name, budget) as found,
-            ):
-                yield found
-        except LabproofError as error:
-            raise LabproofError(
-                f"Collection stopped at {download}: {error}. Download it again, or unpack what you "
-                "trust and give that folder."
-            ) from error
+    def _earlier_folder(self, student: str) -> Path:
+        return self.result.aside / "earlier" / student
 
 
-def _latest_versions(files: _Files) -> tuple[_Files, _Files]:
-    """Those to grade, and those that a later version of the same file replaces."""
+def _last_attempt(files: list[_StudentFile]) -> list[_StudentFile]:
+    """Return the files of the latest attempt. Those whose names give no time count as the first."""
+    last = max((file.name.attempt for file in files if file.name.attempt), default=None)
+    return [file for file in files if file.name.attempt == last]
+
+
+def _names_give_the_time(attempt: list[_StudentFile]) -> bool:
+    return any(file.name.attempt for file in attempt)
+
+
+def _without_replaced_notebooks(files: list[_StudentFile]) -> list[_StudentFile]:
+    """Leave out each notebook that has a later version.
+
+    Other files all stay, since shot-1.png and shot-2.png may both be meant.
+    """
     newest: dict[str, int] = defaultdict(int)
-    for owned, _ in files:
-        newest[first_version(owned.file)] = max(newest[first_version(owned.file)], owned.version)
-    # Only a notebook can be graded twice over; shot-1.png and shot-2.png may both be meant.
-    outdated = [
-        (owned, member)
-        for owned, member in files
-        if owned.file.endswith(".ipynb") and owned.version < newest[first_version(owned.file)]
-    ]
-    return [pair for pair in files if pair not in outdated], outdated
+    for file in files:
+        original = first_version(file.name.file)
+        newest[original] = max(newest[original], file.name.version)
+
+    def is_replaced(name: MatchedName) -> bool:
+        return name.file.endswith(".ipynb") and name.version < newest[first_version(name.file)]
+
+    return [file for file in files if not is_replaced(file.name)]
 
 
-def _write(member: Member, path: Path, beside: bool = False) -> Path:
-    """With `beside`, a file that is already there stays, and this one gets a number."""
-    wanted, number = path, 1
-    while beside and path.exists():
-        number += 1
-        path = wanted.with_stem(f"{wanted.stem} ({number})")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with member.open() as source, path.open("wb") as target:
-            shutil.copyfileobj(source, target)
-    except archives.DAMAGE as error:
-        raise LabproofError(f"damaged at {member.name!r} ({error})") from error
-    return path
-
-
-def _content(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for name in sorted(set(list_files(folder).sizes) - set(RECEIPTS)):
-        with (folder / name).open("rb") as file:
-            digest.update(ascii(name).encode() + hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
+def _write_receipts(folder: Path, time: datetime) -> None:
+    (folder / TIMESTAMP_FILE).write_text(f"{time:%Y-%m-%d %H:%M:%S.%f} UTC")
+    if not (folder / SECRET_FILE).exists():  # release_feedback needs one
+        (folder / SECRET_FILE).write_text(secrets.token_hex(64))

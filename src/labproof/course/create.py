@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-import tomlkit
+from jinja2 import Environment, PackageLoader
 from nbgrader.api import Gradebook
 
 from labproof import kit
@@ -16,15 +16,17 @@ from labproof.errors import LabproofError
 from labproof.labs import all_labs
 from labproof.settings import COURSE_FILE, FORMAT, Course
 
+_ROSTER_SUFFIXES = (".csv", ".tsv", ".xlsx")
+
 
 def create_course(folder: Path, students: Sequence[Student] = (), only: str = "") -> list[str]:
-    """Returns the ids of its homework: all of the kit's, or `only` that one."""
-    if folder.exists() and any(not path.name.startswith(".") for path in _others(folder)):
+    """Make a course with all of the kit's homework, or `only` one, and return the homework ids."""
+    if folder.exists() and not all(_may_be_there_first(path) for path in folder.iterdir()):
         raise LabproofError(f"{folder} already holds other things. Name a new or empty folder.")
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(kit.AUTOGRADER / CONFIG_FILE, folder / CONFIG_FILE)
     homework = [only] if only else [lab.homework for lab in all_labs().values() if lab.homework]
-    (folder / COURSE_FILE).write_text(_course_file(Course(), homework), encoding="utf-8")
+    (folder / COURSE_FILE).write_text(_course_file(homework), encoding="utf-8")
     (folder / "exchange").mkdir()
     (folder / "exchange").chmod(0o777)  # as nbgrader requires of its exchange
     layout = Layout.find(folder)
@@ -34,27 +36,13 @@ def create_course(folder: Path, students: Sequence[Student] = (), only: str = ""
     return homework
 
 
-def _others(folder: Path) -> list[Path]:
-    """All but what an instructor may well have put there first: a roster."""
-    return [
-        path for path in folder.iterdir() if path.suffix.lower() not in (".csv", ".tsv", ".xlsx")
-    ]
+def _may_be_there_first(path: Path) -> bool:
+    """Return whether a folder that holds this still counts as new: a hidden file, or a roster."""
+    return path.name.startswith(".") or path.suffix.lower() in _ROSTER_SUFFIXES
 
 
-def _course_file(course: Course, homework: list[str]) -> str:
-    names = tomlkit.dumps({"format": FORMAT, "course": course.name, "term": course.term})
-    return (
-        "# Students get this file with each homework. After editing it, run `labproof update`.\n"
-        "# Each student's drawn part depends on the course and the term: set them before release.\n"
-        f'{names}timezone = "UTC"\n# site = "della"  # what `--site course` means\n\n'
-        "# Remove a homework's heading to leave it out.\n"
-        + "".join(f"[homework.{name}]\n# due = 2027-02-05 23:59:00\n\n" for name in homework)
-        + "# [late]\n# per_day = 0.1  # of the score, for each day begun\n# at_most = 0.5\n"
-        "# grace_minutes = 15\n\n"
-        "# The share of a proof's points that each verdict earns. A review waits for you.\n"
-        + tomlkit.dumps({"credit": dict(course.credit)})
-        + "\n# For each lab, the models whose stock GroqFlow log counts as evidenced.\n"
-        + tomlkit.dumps(
-            {"models": {n: lab.groq_models for n, lab in all_labs().items() if lab.groq_models}}
-        )
+def _course_file(homework: list[str]) -> str:
+    templates = Environment(loader=PackageLoader("labproof.course", ""), trim_blocks=True)
+    return templates.get_template("course_file.toml.j2").render(
+        format=FORMAT, course=Course(), homework=homework, labs=all_labs().values()
     )

@@ -24,106 +24,154 @@ _CANVAS = re.compile(
     re.IGNORECASE,
 )
 # Canvas numbers a file that is handed in again under the same name.
-_AGAIN = re.compile(r"-(\d{1,2})(?=(\.tar)?\.[^./]+$)")
+_AGAIN = re.compile(r"-(?P<version>\d{1,2})(?=(\.tar)?\.[^./]+$)")
+# Only so many words of a file's name are tried, since every run of them is.
+_MOST_WORDS = 30
 
 
 @dataclass(frozen=True)
-class Owned:
+class MatchedName:
+    """What the name of one file in a download says."""
+
     student: str
     file: str  # its path within the student's submission
     attempt: datetime | None = None  # local time, where the name gives one
     on_time: bool = False  # the learning system says that it was
-    version: int = 0
-    from_system: bool = True
+    version: int = 0  # Canvas's count of how often this name was handed in before
+    from_system: bool = True  # a learning system named it, and not a person
 
 
 class Matcher:
+    """Finds the student whom a file's name stands for."""
+
     def __init__(self, students: Sequence[Student], assignment: str) -> None:
         self._assignment = assignment
         self._by_id: dict[str, set[str]] = defaultdict(set)
         self._by_lms_id: dict[str, set[str]] = defaultdict(set)
         self._by_name: dict[str, set[str]] = defaultdict(set)
-        self._with_lms_id = set()
+        self._with_lms_id: set[str] = set()
         for student in students:
             self._by_id[fold(student.id)].add(student.id)
             if student.lms_user_id:
                 self._by_lms_id[student.lms_user_id].add(student.id)
                 self._with_lms_id.add(student.id)
             first, last = student.first_name or "", student.last_name or ""
-            for name in {_letters(first + last), _letters(last + first)} - {""}:
-                self._by_name[name].add(student.id)
+            for name in (_letters(first + last), _letters(last + first)):
+                if name:
+                    self._by_name[name].add(student.id)
+        # An address stands for its owner, unless it is already someone's id.
         for student in students:
             if student.email and fold(student.email) not in self._by_id:
                 self._by_id[fold(student.email)].add(student.id)
 
-    def match(self, name: str) -> Owned:
-        """Raises, with the reason, unless exactly one student fits."""
-        if found := _BLACKBOARD.fullmatch(name):
-            # The assignment's title comes first, and either may hold underscores.
-            parts = found["who"].split("_")
-            tails = ("_".join(parts[start:]) for start in range(len(parts)))
-            student = _only(next(filter(None, map(self._with_id, tails)), set()), parts[-1])
-            try:
-                attempt = datetime(*map(int, found["time"].split("-")))  # type: ignore[arg-type]
-            except ValueError:
-                raise LabproofError(f"{found['time']} is no date") from None
-            return Owned(student, found["file"] or "blackboard-receipt.txt", attempt)
-        if found := _MOODLE.fullmatch(name):
-            # Moodle's number is the participant's in this assignment, and in no roster.
-            return Owned(_only(self._named(found["who"]), found["who"]), found["file"])
-        found = _CANVAS.fullmatch(name)
-        if found and "/" not in name[found.start("who") :] and (owners := self._in_canvas(found)):
-            file = found["file"] or found["text"]
-            again = _AGAIN.search(file)
-            version = int(again[1]) if again else 0
-            return Owned(
-                _only(owners, found["who"]), file, on_time=not found["late"], version=version
-            )
-        return self._plain(name)
+    def match(self, name: str) -> MatchedName:
+        """Return whose file this is. Unless exactly one student fits, raise with the reason."""
+        return (
+            self._from_blackboard(name)
+            or self._from_moodle(name)
+            or self._from_canvas(name)
+            or self._from_folder(name)
+            or self._from_file_name(name.rpartition("/")[2])
+        )
 
-    def _in_canvas(self, found: re.Match[str]) -> set[str]:
+    def _from_blackboard(self, name: str) -> MatchedName | None:
+        parts = _BLACKBOARD.fullmatch(name)
+        if parts is None:
+            return None
+        student = self._id_at_the_end(parts["who"])
+        try:
+            attempt = datetime.strptime(parts["time"], "%Y-%m-%d-%H-%M-%S")
+        except ValueError:
+            raise LabproofError(f"{parts['time']} is no date") from None
+        return MatchedName(student, parts["file"] or "blackboard-receipt.txt", attempt=attempt)
+
+    def _id_at_the_end(self, title_and_id: str) -> str:
+        """Return the student with the longest id that fits. Title and id may hold underscores."""
+        words = title_and_id.split("_")
+        owners: set[str] = set()
+        for start in range(len(words)):
+            owners = self._with_id("_".join(words[start:]))
+            if owners:
+                break
+        return _only(owners, words[-1])
+
+    def _from_moodle(self, name: str) -> MatchedName | None:
+        parts = _MOODLE.fullmatch(name)
+        if parts is None:
+            return None
+        # Moodle's number is the participant's in this assignment, and in no roster.
+        student = _only(self._with_id_or_name(parts["who"]), parts["who"])
+        return MatchedName(student, parts["file"])
+
+    def _from_canvas(self, name: str) -> MatchedName | None:
+        parts = _CANVAS.fullmatch(name)
+        if parts is None or "/" in name[parts.start("who") :]:
+            return None
         # A namesake whose own Canvas id is known, and is another, is not this student.
-        namesakes = self._by_name.get(_letters(found["who"]), set()) - self._with_lms_id
-        return self._by_lms_id.get(found["id"]) or namesakes
+        namesakes = self._by_name.get(_letters(parts["who"]), set()) - self._with_lms_id
+        owners = self._by_lms_id.get(parts["id"]) or namesakes
+        if not owners:
+            return None
+        file = parts["file"] or parts["text"]
+        again = _AGAIN.search(file)
+        return MatchedName(
+            student=_only(owners, parts["who"]),
+            file=file,
+            on_time=not parts["late"],
+            version=int(again["version"]) if again else 0,
+        )
 
-    def _plain(self, name: str) -> Owned:
-        """A folder for each student, or files whose names hold the student's id or name."""
+    def _from_folder(self, name: str) -> MatchedName | None:
+        """Match a file in a folder that has a student's id or name."""
         *folders, file = name.split("/")
         for depth, folder in enumerate(folders):
-            if owners := self._named(folder):
-                rest = folders[depth + 1 :]
-                rest = rest[1:] if rest[:1] == [self._assignment] else rest
-                return Owned(_only(owners, folder), "/".join([*rest, file]), from_system=False)
-        if canvas := _CANVAS.fullmatch(file):  # its numbers and the rest may look like other ids
-            return Owned(
-                _only(self._with_id(canvas["who"]), canvas["who"]), file, from_system=False
-            )
-        # The longest fit at each place, so that ann_lee.txt is not also ann's.
-        breaks = [m.span() for m in re.finditer(r"[^\W_]+", file.rpartition(".")[0] or file)][:30]
-        owners, reached = set(), 0
-        for start, _ in breaks:
-            fits = [
-                (end, who)
-                for _, end in breaks
-                if end > start and (who := self._named(file[start:end]))
-            ]
-            if fits and fits[-1][0] > reached:
-                reached = fits[-1][0]
-                owners |= fits[-1][1]
-        return Owned(_only(owners, file), file, from_system=False)
+            if owners := self._with_id_or_name(folder):
+                below = folders[depth + 1 :]
+                if below and below[0] == self._assignment:
+                    del below[0]
+                path = "/".join([*below, file])
+                return MatchedName(_only(owners, folder), path, from_system=False)
+        return None
+
+    def _from_file_name(self, file: str) -> MatchedName:
+        """Match a file whose own name holds a student's id or name."""
+        if parts := _CANVAS.fullmatch(file):  # its numbers and the rest may look like other ids
+            student = _only(self._with_id(parts["who"]), parts["who"])
+        else:
+            student = _only(self._everyone_named_in(file), file)
+        return MatchedName(student, file, from_system=False)
+
+    def _everyone_named_in(self, file: str) -> set[str]:
+        """Return the students whom some run of the name's words fits.
+
+        A run inside a longer one that fits does not count, so that ann_lee.txt is not also ann's.
+        """
+        stem = file.rpartition(".")[0] or file
+        words = list(re.finditer(r"[^\W_]+", stem))[:_MOST_WORDS]
+        owners: set[str] = set()
+        matched_up_to = 0
+        for place, first in enumerate(words):
+            for last in reversed(words[place:]):
+                fitting = self._with_id_or_name(file[first.start() : last.end()])
+                if fitting and last.end() > matched_up_to:
+                    owners |= fitting
+                    matched_up_to = last.end()
+        return owners
 
     def _with_id(self, text: str) -> set[str]:
         return self._by_id.get(fold(text), set())
 
-    def _named(self, text: str) -> set[str]:
+    def _with_id_or_name(self, text: str) -> set[str]:
         return self._with_id(text) or self._by_name.get(_letters(text), set())
 
 
 def first_version(file: str) -> str:
+    """Return a file's name without the number that Canvas gives a repeat."""
     return _AGAIN.sub("", file)
 
 
 def _only(owners: set[str], wanted: str) -> str:
+    """Return the one student in `owners`, who were found by the text `wanted`, or raise."""
     if len(owners) > 1:
         raise LabproofError(f"{wanted!r} fits several students: {', '.join(sorted(owners))}")
     if not owners:
@@ -132,5 +180,6 @@ def _only(owners: set[str], wanted: str) -> str:
 
 
 def _letters(name: str) -> str:
-    """As Canvas spells a name in a file's: no case, accents, spaces or punctuation."""
-    return "".join(c for c in unicodedata.normalize("NFKD", name.casefold()) if c.isalnum())
+    """Return a name as Canvas spells it in a file's: no case, accents, spaces or punctuation."""
+    decomposed = unicodedata.normalize("NFKD", name.casefold())
+    return "".join(character for character in decomposed if character.isalnum())

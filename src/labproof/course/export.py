@@ -1,59 +1,81 @@
 """Grades as a file. Given questions, each format has their scores too."""
 
 import json
-from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import asdict, dataclass, fields
 
 from labproof.course.grades import Question, Standing
 from labproof.system.tables import csv_text
 
+# None unless the export is by question.
 Questions = list[Question] | None
-# For each student: a row of theirs, and their value in each column.
-_Wide = dict[str, tuple[Standing, dict[str, object]]]
+
+
+@dataclass(frozen=True)
+class _Score:
+    """One student's cell in one column of a learning system's gradebook."""
+
+    column: str
+    max_score: float
+    value: float | None
 
 
 def as_json(rows: list[Standing], questions: Questions) -> str:
-    def of(row: Standing) -> dict[str, object]:
-        scores = {each.name: each.score_of(row) for each in _asked_in(row, questions)}
-        return vars(row) | ({} if questions is None else {"questions": scores})
-
-    return json.dumps(list(map(of, rows)), indent=1) + "\n"
+    objects = []
+    for row in rows:
+        values = asdict(row)
+        if questions is not None:
+            asked = _asked_in(row, questions)
+            values["questions"] = {question.name: question.score_of(row) for question in asked}
+        objects.append(values)
+    return json.dumps(objects, indent=1) + "\n"
 
 
 def as_csv(rows: list[Standing], questions: Questions) -> str:
-    if questions is None:
-        table = ((vars(row) | {"reasons": " ".join(row.reasons)}).values() for row in rows)
-        return csv_text([[column.name for column in fields(Standing)], *table])
-    by_question = (
-        (row.student, row.assignment, each.name, each.score_of(row), each.max_score, row.status)
-        for row in rows
-        for each in _asked_in(row, questions)
-    )
-    return csv_text(
-        [("student", "assignment", "question", "score", "max_score", "status"), *by_question]
-    )
+    """Return a row for each student and assignment, or for each student and question."""
+    if questions is not None:
+        return _csv_by_question(rows, questions)
+    table = [[column.name for column in fields(Standing)]]
+    for row in rows:
+        values = asdict(row) | {"reasons": " ".join(row.reasons)}
+        table.append(list(values.values()))
+    return csv_text(table)
 
 
 def as_canvas(rows: list[Standing], questions: Questions) -> str:
-    """Canvas takes any further column for an assignment, so the status cannot go along."""
-    most, students = _wide(rows, questions)
-    table: list[list[object]] = [["Student", "ID", "SIS User ID", "SIS Login ID", "Section", *most]]
-    table.append(["Points Possible", "", "", "", "", *most.values()])
-    for row, values in students.values():
-        name = ", ".join(filter(None, (row.last_name, row.first_name))) or row.student
-        table.append([name, row.lms_user_id, "", row.student, "", *map(values.get, most)])
+    """Return the table that Canvas imports.
+
+    Canvas takes any further column for an assignment, so the status cannot go along.
+    """
+    points = _points_by_column(rows, questions)
+    table: list[list[object]] = [
+        ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", *points],
+        ["Points Possible", "", "", "", "", *points.values()],
+    ]
+    for student, own_rows in _by_student(rows).items():
+        person = own_rows[0]
+        name = ", ".join(part for part in (person.last_name, person.first_name) if part)
+        scores = _values_by_column(own_rows, questions).values()
+        table.append([name or student, person.lms_user_id, "", student, "", *scores])
     return csv_text(table)
 
 
 def as_moodle(rows: list[Standing], questions: Questions) -> str:
-    """A dash is Moodle's word for no grade. The status columns can be imported as feedback."""
-    most, students = _wide(rows, questions)
-    columns = [*most, *dict.fromkeys(f"{row.assignment} status" for row in rows)]
-    table: list[list[object]] = [["Username", "Email address", "First name", "Last name", *columns]]
-    for row, values in students.values():
-        cells = ("-" if values.get(name) is None else values[name] for name in columns)
-        table.append([row.student, row.email, row.first_name, row.last_name, *cells])
+    """Return the table that Moodle imports. Its status columns can be imported as feedback."""
+    no_grade = "-"  # Moodle's own sign for it
+    score_columns = _points_by_column(rows, questions)
+    status_columns = dict.fromkeys(f"{row.assignment} status" for row in rows)
+    table: list[list[object]] = [
+        ["Username", "Email address", "First name", "Last name", *score_columns, *status_columns]
+    ]
+    for student, own_rows in _by_student(rows).items():
+        person = own_rows[0]
+        values = _values_by_column(own_rows, questions).values()
+        scores = [no_grade if value is None else value for value in values]
+        statuses = [row.status for row in own_rows]
+        table.append(
+            [student, person.email, person.first_name, person.last_name, *scores, *statuses]
+        )
     return csv_text(table)
 
 
@@ -65,25 +87,52 @@ FORMATS: dict[str, Callable[[list[Standing], Questions], str]] = {
 }
 
 
-def _asked_in(row: Standing, questions: Questions) -> list[Question]:
-    return [each for each in questions or () if each.assignment == row.assignment]
+def _csv_by_question(rows: list[Standing], questions: list[Question]) -> str:
+    table: list[list[object]] = [
+        ["student", "assignment", "question", "score", "max_score", "status"]
+    ]
+    for row in rows:
+        for question in _asked_in(row, questions):
+            score = question.score_of(row)
+            table.append(
+                [row.student, row.assignment, question.name, score, question.max_score, row.status]
+            )
+    return csv_text(table)
 
 
-def _wide(rows: list[Standing], questions: Questions) -> tuple[dict[str, float], _Wide]:
-    """The points of each column of scores, and the students.
+def _asked_in(row: Standing, questions: list[Question]) -> list[Question]:
+    return [question for question in questions if question.assignment == row.assignment]
+
+
+def _by_student(rows: list[Standing]) -> dict[str, list[Standing]]:
+    """Group the rows. Every student has one for each assignment, in the same order."""
+    grouped: dict[str, list[Standing]] = {}
+    for row in rows:
+        grouped.setdefault(row.student, []).append(row)
+    return grouped
+
+
+def _points_by_column(rows: list[Standing], questions: Questions) -> dict[str, float]:
+    return {score.column: score.max_score for score in _scores(rows, questions)}
+
+
+def _values_by_column(rows: list[Standing], questions: Questions) -> dict[str, float | None]:
+    return {score.column: score.value for score in _scores(rows, questions)}
+
+
+def _scores(rows: list[Standing], questions: Questions) -> list[_Score]:
+    """Return each row's total, or its score for each question and its late penalty.
 
     By question there is no total, which the learning system would count a second time.
     """
-    most: dict[str, float] = {}
-    values: dict[str, dict[str, object]] = defaultdict(dict)
+    if questions is None:
+        return [_Score(row.assignment, row.max_score, row.score) for row in rows]
+    scores = []
     for row in rows:
-        own, columns = values[row.student], {row.assignment: (row.max_score, row.score)}
-        if questions is not None:
-            asked = _asked_in(row, questions)
-            columns = {f"{row.assignment}: {q.name}": (q.max_score, q.score_of(row)) for q in asked}
-            penalty = None if row.score is None else 0.0 - row.late_penalty
-            columns[f"{row.assignment}: late penalty"] = (0.0, penalty)
-        for name, (points, score) in columns.items():
-            most[name], own[name] = points, score
-        own[f"{row.assignment} status"] = row.status
-    return most, {row.student: (row, values[row.student]) for row in rows}
+        for question in _asked_in(row, questions):
+            column = f"{row.assignment}: {question.name}"
+            scores.append(_Score(column, question.max_score, question.score_of(row)))
+        # A plain minus would write no penalty as -0.0.
+        penalty = None if row.score is None else 0.0 - row.late_penalty
+        scores.append(_Score(f"{row.assignment}: late penalty", 0.0, penalty))
+    return scores

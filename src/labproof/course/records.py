@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from labproof.course.layout import Layout
 from labproof.errors import LabproofError
@@ -26,6 +27,8 @@ class GradingState(StrEnum):
 
 @dataclass(frozen=True)
 class Record:
+    """How the grading of one submission ended."""
+
     state: GradingState
     notes: tuple[str, ...] = ()
     verdicts: Mapping[str, Verdict] = field(default_factory=dict)  # by lab
@@ -35,43 +38,73 @@ class Record:
     @property
     def standing_verdicts(self) -> dict[str, Verdict]:
         """The verdicts once the rest of the class is taken into account."""
-        same: dict[str, Any] = {
-            "outcome": Outcome.REVIEW,
-            "summary": "Another submission shows the same run.",
-            "expected": "figures that differ from everyone else's, as they do between runs",
-            "found": "the same figures as in another submission",
-            "next_step": "an instructor looks at both; there is nothing for you to do yet",
-        }
         return {
-            lab: replace(verdict, **same) if lab in self.twins else verdict
+            lab: _sent_to_review(verdict) if lab in self.twins else verdict
             for lab, verdict in self.verdicts.items()
         }
 
 
+def _sent_to_review(verdict: Verdict) -> Verdict:
+    return replace(
+        verdict,
+        outcome=Outcome.REVIEW,
+        summary="Another submission shows the same run.",
+        expected="figures that differ from everyone else's, as they do between runs",
+        found="the same figures as in another submission",
+        next_step="an instructor looks at both; there is nothing for you to do yet",
+    )
+
+
+class _Versioned(BaseModel):
+    """What a record of any format has."""
+
+    format: object
+
+
+class _Stored(BaseModel):
+    """A record of this format. Unlike a new `Record`, it must have every field."""
+
+    state: GradingState
+    notes: tuple[str, ...]
+    verdicts: object
+    fingerprint: str
+    twins: dict[str, list[str]]
+
+
+# A record may hold more than we know of, but a verdict must not lose a part unnoticed.
+_VERDICTS = TypeAdapter(dict[str, Verdict], config=ConfigDict(extra="forbid"))
+
+
 class Records:
+    """The records of one assignment."""
+
     def __init__(self, layout: Layout, assignment: str) -> None:
         self._folder = layout.own_folder / "records" / assignment
 
     def read(self, student: str) -> Record | None:
+        """Return the student's record, or None. One that is damaged reads as pending."""
         path = self._path(student)
         try:
-            stored = json.loads(path.read_bytes())
-            if stored["format"] != FORMAT:
+            # pydantic's own parser refuses the lone surrogates that a file's name can bring.
+            content = json.loads(path.read_bytes())
+            if _Versioned.model_validate(content).format != FORMAT:
                 raise LabproofError(f"{path} is from a newer labproof. Upgrade labproof.")
-            verdicts = {
-                lab: Verdict(**fields | {"outcome": Outcome(fields["outcome"])})
-                for lab, fields in stored["verdicts"].items()
-            }
-            notes, twins = tuple(stored["notes"]), stored["twins"]
-            return Record(
-                GradingState(stored["state"]), notes, verdicts, stored["fingerprint"], twins
-            )
+            stored = _Stored.model_validate(content)
+            verdicts = _VERDICTS.validate_python(stored.verdicts)
         except FileNotFoundError:
             return None
-        except (ValueError, LookupError, TypeError, AttributeError):
-            return Record(GradingState.PENDING)  # cut short by a power failure: grade it again
+        except ValueError:  # as when a power failure cut it short: it is graded again
+            return Record(GradingState.PENDING)
+        return Record(
+            state=stored.state,
+            notes=stored.notes,
+            verdicts=verdicts,
+            fingerprint=stored.fingerprint,
+            twins=stored.twins,
+        )
 
     def all(self) -> Iterator[tuple[str, Record]]:
+        """Yield each student's id with their record."""
         for path in sorted(self._folder.glob("*.json")):
             if record := self.read(path.stem):
                 yield path.stem, record
@@ -81,15 +114,13 @@ class Records:
     ) -> None:
         """Withdraw the earlier result, but remember which files it was about."""
         earlier = self.read(student)
-        self.write(
-            student, Record(state, notes, fingerprint=earlier.fingerprint if earlier else "")
-        )
+        fingerprint = earlier.fingerprint if earlier else ""
+        self.write(student, Record(state, notes, fingerprint=fingerprint))
 
     def write(self, student: str, record: Record) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
-        write_atomically(
-            self._path(student), json.dumps({"format": FORMAT, **asdict(record)}, indent=1)
-        )
+        content = {"format": FORMAT, **asdict(record)}
+        write_atomically(self._path(student), json.dumps(content, indent=1))
 
     def _path(self, student: str) -> Path:
         return self._folder / f"{student}.json"

@@ -2,7 +2,6 @@
 
 import logging
 from pathlib import Path
-from typing import Any
 
 from nbgrader.auth import Authenticator
 from nbgrader.coursedir import CourseDirectory
@@ -12,11 +11,14 @@ from labproof.course.layout import Layout
 
 
 def nbgrader_step(kind: type, folder: Path, assignment: str, config: Config | None = None) -> None:
+    """Run `kind`, such as `GenerateAssignment`, on one assignment of the course in `folder`.
+
+    `config` overrides the course's own settings.
+    """
     layout = Layout.find(folder)
     merged = layout.config
     merged.merge(config or Config())
     coursedir = CourseDirectory(config=merged, root=str(layout.root), assignment_id=assignment)
-    log = logging.getLogger("labproof.nbgrader")
-    step: Any = kind(coursedir=coursedir, config=merged, log=log)
+    step = kind(coursedir=coursedir, config=merged, log=logging.getLogger("labproof.nbgrader"))
     step.authenticator = Authenticator(config=merged)
     step.start()
