@@ -26,4 +26,4 @@ hand_in("", student="")
 
 # %% [markdown]
 # When something fails, run `labproof doctor` in a terminal. Updating the kit never overwrites your
-# work: a newer version of a notebook that you have changed goes in the folder `updates`.
+# work. If you have edited a notebook, it is kept, and the new version is put in `updates/`.

@@ -2,7 +2,6 @@
 
 import os
 import sysconfig
-from typing import Any
 
 import click
 
@@ -16,7 +15,9 @@ class _BadInput(click.ClickException):
 
 
 class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
+    """Turns each error that a user can mend into one line and exit status 2."""
+
+    def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
         except LabproofError as error:
@@ -39,7 +40,10 @@ class _Commands(click.Group):
         run.run,
         jobs.jobs,
         tpu.tpu,
-        *(c for m in (student, sites, proofs, instructor) for c in m.COMMANDS),
+        *student.COMMANDS,
+        *sites.COMMANDS,
+        *proofs.COMMANDS,
+        *instructor.COMMANDS,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -22,11 +22,10 @@ _roster = click.option(
 @_roster
 def init(folder: Path, roster: Path | None) -> None:
     """Make a new nbgrader course in DIR, holding the kit's homework."""
+    from labproof.course.create import create_course
     from labproof.course.roster import read_roster
 
     students = read_roster(roster) if roster else []
-    from labproof.course.create import create_course
-
     homework = create_course(folder, students)
     click.echo(
         f"Made a course in {folder} with {len(students)} students and homework "
@@ -45,10 +44,13 @@ def collect(assignment: str, download: Path, roster: Path | None, timezone: str 
     from labproof.course.layout import Layout
     from labproof.course.roster import read_roster
 
-    layout, students = Layout.find(Path.cwd()), read_roster(roster) if roster else []
+    layout = Layout.find(Path.cwd())
+    students = read_roster(roster) if roster else []
     result = collect_download(layout, assignment, download, students, timezone)
-    for line in result.notes + [f"Not matched: {n}: {why}." for n, why in result.unmatched.items()]:
-        click.echo(line)
+    for note in result.notes:
+        click.echo(note)
+    for file, reason in result.unmatched.items():
+        click.echo(f"Not matched: {file}: {reason}.")
     click.echo(
         f"{len(result.new)} collected, {len(result.unchanged)} unchanged, "
         f"{len(result.unmatched)} files not matched."
@@ -69,13 +71,13 @@ def review(assignment: str, port: int, no_browser: bool) -> None:
     import webbrowser
 
     from labproof.course.layout import Layout
-    from labproof.course.review.desk import Desk
+    from labproof.course.review.queue import ReviewQueue
     from labproof.course.review.server import ReviewServer
 
-    desk = Desk(Layout.find(Path.cwd()), assignment)
-    waiting = sum(not case.decision for case in desk.cases())
-    with ReviewServer(desk, port) as server, suppress(KeyboardInterrupt):
-        click.echo(f"{waiting} to review at {server.address}")
+    queue = ReviewQueue(Layout.find(Path.cwd()), assignment)
+    waiting = [case for case in queue.cases() if not case.decision]
+    with ReviewServer(queue, port) as server, suppress(KeyboardInterrupt):
+        click.echo(f"{len(waiting)} to review at {server.address}")
         if not no_browser:
             # A browser in the terminal would not return before it is closed.
             Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
@@ -91,17 +93,19 @@ def review(assignment: str, port: int, no_browser: bool) -> None:
 def export(kind: str, by_question: bool, only: tuple[str, ...]) -> None:
     """Print the grades of the course in this folder. Work that is not graded has no score."""
     from labproof.course.export import FORMATS
-    from labproof.course.grades import questions, standings
+    from labproof.course.grades import Status, questions, standings
     from labproof.course.layout import Layout
 
     layout = Layout.find(Path.cwd())
     rows = standings(layout)
-    for name in set(only) - (known := {row.assignment for row in rows}):
-        raise unknown("assignment", name, known)
-    rows = [row for row in rows if row.assignment in (only or known)]
+    known = {row.assignment for row in rows}
+    if strangers := set(only) - known:
+        raise unknown("assignment", min(strangers), known)
+    if only:
+        rows = [row for row in rows if row.assignment in only]
     text = FORMATS[kind](rows, questions(layout) if by_question else None)
     click.echo(text.encode(errors="replace"), nl=False)
-    waiting = Counter(row.status for row in rows if row.status != "graded")
+    waiting = Counter(row.status for row in rows if row.status is not Status.GRADED)
     if waiting and kind in ("canvas", "moodle"):
         counts = ", ".join(f"{count} {status}" for status, count in waiting.items())
         click.echo(f"Left without a score: {counts}. `labproof export` says why.", err=True)
@@ -120,8 +124,11 @@ def report(out: Path) -> None:
     from labproof.course.report.page import class_report
     from labproof.files import write_atomically
 
-    write_atomically(out, class_report(Layout.find(Path.cwd())))
+    page = class_report(Layout.find(Path.cwd()))
+    write_atomically(out, page.html.encode(errors="replace"))
     click.echo(f"The report is in {out}.")
+    if page.note:
+        click.echo(page.note, err=True)
 
 
 @click.command()
@@ -161,6 +168,10 @@ def new(name: str) -> None:
 @click.option("--students", type=click.IntRange(1, 500), default=6, show_default=True)
 def demo(folder: Path | None, students: int) -> None:
     """Take a sample class from lab to grade, and leave its course in DIR (or labproof-demo)."""
+    from labproof.cli.demo import NEEDED_PACKAGES
+    from labproof.system.packages import require
+
+    require(*NEEDED_PACKAGES)
     from labproof.cli.demo.walkthrough import run_demo
 
     run_demo(folder, students)

@@ -22,16 +22,24 @@ def lab(arguments: tuple[str, ...], exchange: Path | None) -> None:
 
     If DIR is an instructor's course, nothing is copied into it.
     """
-    from labproof.course.student.workspace import START_PAGE, fill_workspace, is_course
+    from labproof.course.layout import is_course
+    from labproof.course.student.start_page import START_PAGE
+    from labproof.course.student.workspace import fill_workspace
 
     options = list(arguments)
-    named = options and not options[0].startswith("-")
-    folder = Path(options.pop(0) if named else "labproof-work")
-    page = "/lab"
-    if not is_course(folder):
+    folder = Path("labproof-work")
+    if options and not options[0].startswith("-"):
+        folder = Path(options.pop(0))
+    if is_course(folder):
+        _become_jupyterlab(folder, "/lab", options)
+    else:
         for note in fill_workspace(folder, exchange):
             click.echo(note, err=True)
-        page = f"/lab/tree/{START_PAGE}"
+        _become_jupyterlab(folder, f"/lab/tree/{START_PAGE}", options)
+
+
+def _become_jupyterlab(folder: Path, page: str, options: list[str]) -> None:
+    """Replace this process with a server for `folder` that opens on `page`."""
     os.chdir(folder)
     if "JUPYTERHUB_SERVICE_URL" in os.environ:  # a hub has started us
         os.environ["JUPYTERHUB_DEFAULT_URL"] = page
@@ -66,14 +74,19 @@ def download(lab: str | None, name: str | None, revision: str | None) -> None:
     """Put the models of LAB, or of all labs, in the cache without loading them."""
     from labproof.labs import all_labs, find_lab
 
-    if (name or revision) and not lab:
-        raise LabproofError("A model or a revision belongs to one lab. Name the lab too.")
-    labs = [find_lab(lab)] if lab else all_labs().values()
-    models = [model for each in labs for model in each.default_models]
-    if lab and (name or revision):
-        models = [find_lab(lab).model_named(name)] if name else models[:1]
-    for model in dict.fromkeys(models):
-        click.echo(f"{model.repo}: {(model.at(revision) if revision else model).fetch()}")
+    if not lab:
+        if name or revision:
+            raise LabproofError("A model or a revision belongs to one lab. Name the lab too.")
+        models = [model for each in all_labs().values() for model in each.default_models]
+    elif name:
+        models = [find_lab(lab).model_named(name)]
+    elif revision:
+        models = list(find_lab(lab).default_models[:1])  # its main model, if it has any
+    else:
+        models = list(find_lab(lab).default_models)
+    for model in dict.fromkeys(models):  # labs share some
+        wanted = model.at(revision) if revision else model
+        click.echo(f"{model.repo}: {wanted.fetch()}")
 
 
 @click.command()
@@ -105,7 +118,8 @@ def doctor(site: str | None) -> None:
         problem = isolation_problem()
         fix = "only graders need it: see Isolation in course/grading.md" if problem else ""
         findings = [*examine(), Finding("isolated grading", problem or "works", fix)]
-    click.echo("\n".join(map(str, findings)))
+    for finding in findings:
+        click.echo(str(finding))
     sys.exit(1 if any(finding.blocks_labs for finding in findings) else 0)
 
 

@@ -1,9 +1,9 @@
-"""The members of the demo's class, and what each does with the proof that their lab printed."""
+"""The students of the demo's class, and what each does with the proof that their lab printed."""
 
-import itertools
 import random
 import re
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from pathlib import Path
 
 import nbformat
@@ -15,53 +15,79 @@ from labproof.proof.identity import Identity
 from labproof.proof.record import Proof
 from labproof.proof.scan import find_blocks
 
-KINDS = {
-    "honest": "own sentences",
-    "dummy": "kept the dummy input",
-    "copied": "a classmate's proof",
-    "edited": "edited a sentence",
-    "invented": "invented numbers",
-    "absent": "handed in nothing",
-}
+# What the lab's proof is made from: an embedding of each of three sentences.
+_SENTENCES = 3
+_EMBEDDING_WIDTH = 384
+
+
+class Behaviour(StrEnum):
+    """What a student does, as the table of grades says it. The name begins their id."""
+
+    HONEST = "own sentences"
+    DUMMY = "kept the dummy input"
+    COPIED = "a classmate's proof"
+    EDITED = "edited a sentence"
+    INVENTED = "invented numbers"
+    ABSENT = "handed in nothing"
 
 
 @dataclass(frozen=True)
-class Member:
+class SampleStudent:
     id: str
-    kind: str
+    behaviour: Behaviour
 
     @property
     def parameters(self) -> dict[str, object]:
-        sentences = {
-            "sentence_a": drawn_sentence(Identity(self.id, term="a sentence of their own")),
-            "sentence_b": "Somebody was busy in town today.",
-        }
-        return {"student": self.id, "seq_len": 32} | ({} if self.kind == "dummy" else sentences)
+        """What this student runs the lab with."""
+        parameters: dict[str, object] = {"student": self.id, "seq_len": 32}
+        if self.behaviour is not Behaviour.DUMMY:
+            # Another term's draw, so that it differs from the sentence that the lab draws.
+            another_term = Identity(self.id, term="a sentence of their own")
+            parameters["sentence_a"] = drawn_sentence(another_term)
+            parameters["sentence_b"] = "Somebody was busy in town today."
+        return parameters
 
     def proof_to_hand_in(self, own: str, classmates: str) -> str:
+        """Return what the student hands in, given their own lab's proof and a classmate's."""
         (proof,) = find_blocks(own)
         assert isinstance(proof, Proof)
-        if self.kind == "edited":  # rendering it anew makes the checksum good again
-            sentence = proof.inputs["sentence_b"].replace("today", "yesterday")
-            return block.render(replace(proof, inputs={**proof.inputs, "sentence_b": sentence}))
-        if self.kind == "invented":
-            numbers = random.Random(self.id)
-            outputs = [[numbers.gauss() for _ in range(384)] for _ in range(3)]
-            return block.render(replace(proof, digest=digest(proof, outputs)))
-        return classmates if self.kind == "copied" else own
+        match self.behaviour:
+            case Behaviour.COPIED:
+                return classmates
+            case Behaviour.EDITED:  # rendering it anew makes the checksum good again
+                sentence = proof.inputs["sentence_b"].replace("today", "yesterday")
+                return block.render(replace(proof, inputs={**proof.inputs, "sentence_b": sentence}))
+            case Behaviour.INVENTED:
+                numbers = random.Random(self.id)
+                outputs = [
+                    [numbers.gauss() for _ in range(_EMBEDDING_WIDTH)] for _ in range(_SENTENCES)
+                ]
+                return block.render(replace(proof, digest=digest(proof, outputs)))
+            case _:
+                return own
 
 
-def sample_class(size: int) -> list[Member]:
-    rounds = ((kind, number) for number in itertools.count(1) for kind in KINDS)
-    return [Member(f"{kind}{number}", kind) for kind, number in itertools.islice(rounds, size)]
+def sample_class(size: int) -> list[SampleStudent]:
+    """Return students who take the behaviours in turn: honest1, dummy1, ..., honest2, ..."""
+    behaviours = list(Behaviour)
+    students = []
+    for place in range(size):
+        rounds_done, turn = divmod(place, len(behaviours))
+        behaviour = behaviours[turn]
+        students.append(SampleStudent(f"{behaviour.name.lower()}{rounds_done + 1}", behaviour))
+    return students
 
 
 def do_homework(handout: Path, solution: Path, pasted: str) -> None:
     """Fill in the code from the solution, but leave the proof to the lab."""
-    notebook, solved = (nbformat.read(path, as_version=4) for path in (handout, solution))
+    notebook = nbformat.read(handout, as_version=4)
+    solved = nbformat.read(solution, as_version=4)
     for cell, answer in zip(notebook.cells, solved.cells, strict=True):
         marks = cell.metadata.get("nbgrader", {})
-        if marks.get("solution") and marks["grade_id"] != "sentences":
-            code = re.sub(r" *### (BEGIN|END) SOLUTION\n?", "", answer.source)
-            cell.source = code if cell.cell_type == "code" else pasted
+        if not marks.get("solution") or marks["grade_id"] == "sentences":
+            continue
+        if cell.cell_type == "code":
+            cell.source = re.sub(r" *### (BEGIN|END) SOLUTION\n?", "", answer.source)
+        else:
+            cell.source = pasted
     nbformat.write(notebook, handout)

@@ -1,6 +1,5 @@
 """`labproof demo`: the whole path, with real labs, the real exchange and the real grader."""
 
-import itertools
 import multiprocessing
 import os
 import subprocess
@@ -17,14 +16,16 @@ from rich.text import Text
 from tqdm import tqdm
 from traitlets.config import Config
 
-from labproof.cli.demo.sample_class import KINDS, Member, do_homework, sample_class
+from labproof.cli.demo.sample_class import Behaviour, SampleStudent, do_homework, sample_class
 from labproof.course.create import create_course
-from labproof.course.grades import standings
+from labproof.course.grades import Standing, standings
 from labproof.course.layout import Layout
+from labproof.course.records import Record, Records
 from labproof.course.roster import Student
 from labproof.course.steps import nbgrader_step
 from labproof.errors import LabproofError
 from labproof.labs.minilm import MODEL
+from labproof.proof.masking import mask
 from labproof.sites.notebooks import find_notebook
 from labproof.sites.results import PROOF_FILE
 from labproof.sites.runner import run_lab
@@ -32,24 +33,26 @@ from labproof.system.machine import usable_cores
 
 _HOMEWORK = "minilm"
 _NOTEBOOK = "minilm-homework"
+_MOST_LABS_AT_ONCE = 8
 
 
 def run_demo(folder: Path | None, size: int) -> None:
+    """Make a course in `folder`, take `size` students through it, and print their grades."""
     course = (folder or _unused_folder()).absolute()
-    members = sample_class(size)
+    students = sample_class(size)
     MODEL.fetch()
     print(f"1/5 Making a course in {course} and releasing {_HOMEWORK}", flush=True)
-    create_course(course, [Student(member.id) for member in members], _HOMEWORK)
+    create_course(course, [Student(student.id) for student in students], only=_HOMEWORK)
     nbgrader_step(exchange.ExchangeReleaseAssignment, course, _HOMEWORK)
 
     print(f"2/5 Running the lab under papermill for {size} students", flush=True)
-    proofs = _run_labs(course, members)
+    proofs = _run_labs(course, students)
 
     print("3/5 Fetching, submitting and collecting through nbgrader's exchange", flush=True)
-    for number, member in enumerate(members):
-        if member.kind != "absent":
-            proof = member.proof_to_hand_in(proofs[member], proofs[members[0]])
-            _hand_in(course, member, proof, paste=number % 2 == 1)
+    for number, student in enumerate(students):
+        if student.behaviour is not Behaviour.ABSENT:
+            proof = student.proof_to_hand_in(own=proofs[student], classmates=proofs[students[0]])
+            _hand_in(course, student, proof, paste=number % 2 == 1)
     # One login plays every student, so the files' owner says nothing.
     anyone = Config({"ExchangeCollect": {"check_owner": False}})
     nbgrader_step(exchange.ExchangeCollect, course, _HOMEWORK, anyone)
@@ -62,40 +65,47 @@ def run_demo(folder: Path | None, size: int) -> None:
     print("5/5 Writing feedback", flush=True)
     nbgrader_step(GenerateFeedback, course, _HOMEWORK)
     nbgrader_step(exchange.ExchangeReleaseFeedback, course, _HOMEWORK)
-    _print_grades(course, members)
+    _print_grades(course, students)
     print(f"Feedback: {course / 'feedback' / 'STUDENT' / _HOMEWORK / _NOTEBOOK}.html")
     print(f"Each student's lab and homework: {course / 'students'}")
 
 
 def _unused_folder() -> Path:
-    names = (f"labproof-demo{f'-{n}' if n > 1 else ''}" for n in itertools.count(1))
-    return next(path for path in map(Path, names) if not path.exists())
+    folder = Path("labproof-demo")
+    number = 1
+    while folder.exists():
+        number += 1
+        folder = Path(f"labproof-demo-{number}")
+    return folder
 
 
-def _run_labs(course: Path, members: list[Member]) -> dict[Member, str]:
+def _run_labs(course: Path, students: list[SampleStudent]) -> dict[SampleStudent, str]:
+    """Run the lab for each student, and return the proofs that it printed."""
     # Forking spares each run papermill's imports, where it is safe.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    with ProcessPoolExecutor(min(usable_cores(), len(members), 8), context) as pool:
-        runs = {pool.submit(_run_lab, course, member): member for member in members}
+    workers = min(usable_cores(), len(students), _MOST_LABS_AT_ONCE)
+    with ProcessPoolExecutor(workers, context) as pool:
+        runs = {pool.submit(_run_lab, course, student): student for student in students}
         finished = tqdm(as_completed(runs), total=len(runs), unit="student")
         return {runs[run]: run.result() for run in finished}
 
 
-def _run_lab(course: Path, member: Member) -> str:
-    home = course / "students" / member.id
+def _run_lab(course: Path, student: SampleStudent) -> str:
+    home = course / "students" / student.id
     home.mkdir(parents=True)
     os.environ["OMP_NUM_THREADS"] = "1"  # each core has a student of its own
     with chdir(home):
-        run = run_lab(find_notebook("minilm"), member.parameters, home / "lab", False)
+        run = run_lab(find_notebook("minilm"), student.parameters, home / "lab", progress=False)
     if run.failure:
         raise LabproofError(f"{run.failure} See {run.notebook}.")
     return run.proof
 
 
-def _hand_in(course: Path, member: Member, proof: str, paste: bool) -> None:
-    home = course / "students" / member.id
+def _hand_in(course: Path, student: SampleStudent, proof: str, paste: bool) -> None:
+    """Fetch, answer and submit the homework, with the proof pasted in it or in a file."""
+    home = course / "students" / student.id
     as_student = Config()
-    as_student.CourseDirectory.student_id = member.id
+    as_student.CourseDirectory.student_id = student.id
     as_student.Exchange.update(assignment_dir=str(home), cache=str(home / ".nbgrader_cache"))
     nbgrader_step(exchange.ExchangeFetchAssignment, course, _HOMEWORK, as_student)
     place = Path(_HOMEWORK, f"{_NOTEBOOK}.ipynb")
@@ -105,14 +115,25 @@ def _hand_in(course: Path, member: Member, proof: str, paste: bool) -> None:
     nbgrader_step(exchange.ExchangeSubmit, course, _HOMEWORK, as_student)
 
 
-def _print_grades(course: Path, members: list[Member]) -> None:
-    rows = {
-        row.student: row for row in standings(Layout.find(course)) if row.assignment == _HOMEWORK
-    }
+def _print_grades(course: Path, students: list[SampleStudent]) -> None:
+    layout = Layout.find(course)
+    rows = {row.student: row for row in standings(layout) if row.assignment == _HOMEWORK}
+    records = Records(layout, _HOMEWORK)
     table = Table("student", "what they did", "score", "verdict", "reason", show_lines=True)
-    for member in members:
-        row = rows[member.id]
+    for student in students:
+        row = rows[student.id]
         score = "-" if row.score is None else f"{row.score:g}/{row.max_score:g}"
-        reason = " ".join(line for line in row.reasons if not line.startswith(("Expected", "Next")))
-        table.add_row(member.id, KINDS[member.kind], score, row.verdict or row.status, Text(reason))
+        reason = Text(_short_reason(row, records.read(student.id)))
+        table.add_row(student.id, student.behaviour, score, row.verdict or row.status, reason)
     Console().print(table)
+
+
+def _short_reason(row: Standing, record: Record | None) -> str:
+    """Return each verdict's summary and finding, or the export's reasons if there is no verdict."""
+    if record is None or not record.verdicts:
+        return " ".join(row.reasons)
+    sentences = []
+    for verdict in record.standing_verdicts.values():
+        place = f" in {verdict.source}" if verdict.source else ""
+        sentences.append(mask(f"{verdict.summary} Found{place}: {verdict.found}."))
+    return " ".join([*sentences, *record.notes])

@@ -6,28 +6,30 @@ import secrets
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Lock
-from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from jinja2 import Environment, PackageLoader
+from pydantic import TypeAdapter
 
-from labproof.course.review.desk import Desk
+from labproof.course.review.queue import Decision, ReviewQueue, picture_problem
 from labproof.errors import LabproofError
 from labproof.proof.masking import mask
 
 MAX_REQUEST_BYTES = 20_000
-_TEMPLATES = Environment(loader=PackageLoader(str(__package__), ""), autoescape=True)
+_DECISION = TypeAdapter(Decision)
+_TEMPLATES = Environment(loader=PackageLoader("labproof.course.review", ""), autoescape=True)
 _TEMPLATES.filters.update(mask=mask, unescape=html.unescape)
 
 
 class ReviewServer(ThreadingHTTPServer):
-    def __init__(self, desk: Desk, port: int) -> None:
+    def __init__(self, queue: ReviewQueue, port: int) -> None:
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except OSError as error:
             raise LabproofError(f"Port {port}: {error.strerror}. Give another --port.") from error
-        self.desk, self.token = desk, secrets.token_urlsafe(24)
-        self.reading_picture = Lock()
+        self.queue = queue
+        self.token = secrets.token_urlsafe(24)
+        self.one_picture_at_a_time = Lock()
 
     @property
     def address(self) -> str:
@@ -39,7 +41,16 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 30
 
     def do_GET(self) -> None:
-        self._nonce = secrets.token_urlsafe(16)
+        self._answer()
+
+    def do_POST(self) -> None:
+        self._answer()
+
+    def log_message(self, format: str, *args: object) -> None:
+        """Log nothing, because each request holds the token."""
+
+    def _answer(self) -> None:
+        self._nonce = secrets.token_urlsafe(16)  # marks the page's own script and style
         address = urlsplit(self.path)
         query = dict(parse_qsl(address.query))
         if not secrets.compare_digest(query.get("token", "").encode(), self.server.token.encode()):
@@ -48,56 +59,60 @@ class _Handler(BaseHTTPRequestHandler):
             )
             return
         try:
-            self._answer(self.command, address.path, query)
+            match self.command, address.path:
+                case "GET", "/":
+                    self._send_page()
+                case "GET", "/picture":
+                    self._send_picture(query["student"], query["lab"])
+                case "POST", "/decide":
+                    self._decide()
+                case _:
+                    self._send(HTTPStatus.NOT_FOUND, "There is no such page.")
         except LabproofError as error:
             self._send(HTTPStatus.CONFLICT, str(error))
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError):
             self._send(HTTPStatus.BAD_REQUEST, "The request was not understood. Reload the page.")
 
-    do_POST = do_GET
+    def _send_page(self) -> None:
+        page = _TEMPLATES.get_template("page.html").render(
+            assignment=self.server.queue.assignment,
+            cases=self.server.queue.cases(),
+            picture_problem=picture_problem(),
+            token=self.server.token,
+            nonce=self._nonce,
+        )
+        self._send(HTTPStatus.OK, page, "text/html; charset=utf-8")
 
-    def _answer(self, method: str, path: str, query: dict[str, str]) -> None:
-        desk = self.server.desk
-        if (method, path) == ("GET", "/"):
-            values = {
-                "assignment": desk.assignment,
-                "token": self.server.token,
-                "nonce": self._nonce,
-            }
-            page = _TEMPLATES.get_template("page.html").render(values, cases=desk.cases())
-            self._send(HTTPStatus.OK, page, "text/html; charset=utf-8")
-        elif (method, path) == ("GET", "/picture"):
-            with self.server.reading_picture:
-                picture = desk.picture(query["student"], query["lab"])
-            self._send(
-                HTTPStatus.OK if picture else HTTPStatus.NOT_FOUND, picture or b"", "image/png"
-            )
-        elif (method, path) == ("POST", "/decide"):
-            length = int(self.headers["Content-Length"])
-            if not 0 < length <= MAX_REQUEST_BYTES:
-                raise LabproofError("The comment is too long. Shorten it.")
-            self._send(HTTPStatus.OK, desk.decide(**json.loads(self.rfile.read(length))))
+    def _send_picture(self, student: str, lab: str) -> None:
+        with self.server.one_picture_at_a_time:
+            picture = self.server.queue.picture(student, lab)
+        if picture is None:
+            self._send(HTTPStatus.NOT_FOUND, "There is no such picture.")
         else:
-            self._send(HTTPStatus.NOT_FOUND, "There is no such page.")
+            self._send(HTTPStatus.OK, picture, "image/png")
+
+    def _decide(self) -> None:
+        length = int(self.headers.get("Content-Length", ""))
+        if not 0 < length <= MAX_REQUEST_BYTES:
+            raise LabproofError("The comment is too long. Shorten it.")
+        decision = _DECISION.validate_python(json.loads(self.rfile.read(length)))
+        self._send(HTTPStatus.OK, self.server.queue.decide(decision))
 
     def _send(
-        self, status: int, body: str | bytes, kind: str = "text/plain; charset=utf-8"
+        self, status: HTTPStatus, body: str | bytes, kind: str = "text/plain; charset=utf-8"
     ) -> None:
         data = body.encode(errors="replace") if isinstance(body, str) else body
-        own = f"'nonce-{self._nonce}'"
+        policy = (
+            f"default-src 'none'; script-src 'nonce-{self._nonce}'; "
+            f"style-src 'nonce-{self._nonce}'; img-src 'self'; connect-src 'self'; "
+            "frame-ancestors 'none'"
+        )
         self.send_response(status)
-        for name, value in {
-            "Content-Type": kind,
-            "Content-Length": str(len(data)),
-            "Content-Security-Policy": f"default-src 'none'; script-src {own}; style-src {own}; "
-            "img-src 'self'; connect-src 'self'; frame-ancestors 'none'",
-            "Referrer-Policy": "no-referrer",
-            "X-Content-Type-Options": "nosniff",
-            "Cache-Control": "no-store",
-        }.items():
-            self.send_header(name, value)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(data)))
+        self.send_header("Content-Security-Policy", policy)
+        self.send_header("Referrer-Policy", "no-referrer")
+        self.send_header("X-Content-Type-Options", "nosniff")
+        self.send_header("Cache-Control", "no-store")
         self.end_headers()
         self.wfile.write(data)
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """Requests hold the token, so they are not logged."""

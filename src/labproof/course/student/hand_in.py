@@ -9,7 +9,7 @@ from labproof.course.own_labs import lab_from
 from labproof.errors import LabproofError
 from labproof.files import write_atomically
 from labproof.proof.evidence import read_path
-from labproof.proof.judge import judge
+from labproof.proof.judge import Expected, judge
 from labproof.proof.verdict import Verdict
 from labproof.settings import find_course, whoami
 from labproof.system.listing import list_files
@@ -20,6 +20,8 @@ _LEFT_OUT = [".ipynb_checkpoints", "__pycache__", "feedback"]
 
 @dataclass(frozen=True)
 class Packed:
+    """The file to upload, and the verdict that its proof will get."""
+
     student: str
     verdict: Verdict
     file: Path
@@ -33,37 +35,57 @@ class Packed:
 
 
 def homework_folder(start: Path, name: str) -> Path | None:
-    """One that was fetched from the course comes before the kit's copy."""
+    """Return the homework's folder. One fetched from the course comes before the kit's copy."""
     places = [start] if start.absolute().name == name else [start / name, start / "homework" / name]
-    return next((place for place in places if any(place.glob("*.ipynb"))), None)
+    for place in places:
+        if any(place.glob("*.ipynb")):
+            return place
+    return None
 
 
 def pack_homework(start: Path, name: str, student: str = "") -> Packed:
-    if not (
-        folder := homework_folder(start, name) or homework_folder(start / "labproof-work", name)
-    ):
+    """Judge a homework's proof, taking it from the lab if need be, and zip the homework."""
+    folder = homework_folder(start, name) or homework_folder(start / "labproof-work", name)
+    if folder is None:
         raise LabproofError(
             f"There is no homework {name!r} in {start}. Fetch it, or go to its folder."
         )
-    folder, student = folder.absolute(), whoami(student).student
-    lab = lab_from(folder, name)
-    expected = lab.expected_of(student, find_course(folder))
+    folder = folder.absolute()
+    student = whoami(student).student
+    expected = lab_from(folder, name).expected_of(student, find_course(folder))
     verdict = judge(read_path(folder), expected)
-    top = folder.parents[1] if folder.parent.name == "homework" else folder.parent
-    lesson = top / "labs" / f"{lab.name}.ipynb"
-    if not verdict.accepted and lesson.is_file():
-        from_lab = judge(read_path(lesson), expected)
-        if from_lab.accepted or (from_lab.lines and not verdict.lines):
-            write_atomically(folder / _COPIED_PROOF, from_lab.lines + "\n")
-            verdict = judge(read_path(folder), expected)
-
-    file = folder.parent / f"{re.sub(r'[^0-9A-Za-z._@-]', '-', student)}_{name}.zip"
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-        for each in list_files(folder, _LEFT_OUT).sizes:
-            archive.write(folder / each, f"{name}/{each}")
-    return Packed(student, verdict, file)
+    if better_proof := _better_proof_in_the_lab(folder, verdict, expected):
+        write_atomically(folder / _COPIED_PROOF, better_proof + "\n")
+        verdict = judge(read_path(folder), expected)
+    return Packed(student, verdict, _zip(folder, name, student))
 
 
 def hand_in(name: str, student: str = "") -> None:
-    """For the start page."""
-    print(pack_homework(Path.cwd(), name, student) if name else "Name a homework above.")
+    """Pack the homework `name` and print its verdict. The start page calls this."""
+    if name:
+        print(pack_homework(Path.cwd(), name, student))
+    else:
+        print("Name a homework above.")
+
+
+def _better_proof_in_the_lab(folder: Path, verdict: Verdict, expected: Expected) -> str:
+    """Return the proof in the lab's saved notebook if it improves on `verdict`, or else nothing.
+
+    Even one that fails improves on no proof, because its verdict says what to mend.
+    """
+    workspace = folder.parent.parent if folder.parent.name == "homework" else folder.parent
+    notebook = workspace / "labs" / f"{expected.lab}.ipynb"
+    if verdict.accepted or not notebook.is_file():
+        return ""
+    from_lab = judge(read_path(notebook), expected)
+    return from_lab.lines if from_lab.accepted or not verdict.lines else ""
+
+
+def _zip(folder: Path, name: str, student: str) -> Path:
+    """Write the folder's archive beside it, under a name that `labproof collect` can match."""
+    safe_id = re.sub(r"[^0-9A-Za-z._@-]", "-", student)
+    file = folder.parent / f"{safe_id}_{name}.zip"
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for member in list_files(folder, _LEFT_OUT).sizes:
+            archive.write(folder / member, f"{name}/{member}")
+    return file

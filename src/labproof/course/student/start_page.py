@@ -1,88 +1,120 @@
 """The page that `labproof lab` opens on: the labs in order, and what is done."""
 
 import json
-import re
-from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from labproof import kit
+from labproof.course.notebook_cells import read_cells
 from labproof.course.student.hand_in import hand_in, homework_folder
 from labproof.deadlines import local_time_text
 from labproof.files import write_atomically
 from labproof.labs import all_labs
+from labproof.lesson.lab import Lab
 from labproof.proof.files.notebook import printed_text
 from labproof.proof.record import Proof
 from labproof.proof.scan import find_blocks
 from labproof.settings import Course, find_course
 
+# What the page itself imports.
 __all__ = ["hand_in", "show_progress"]
 
 START_PAGE = "start.ipynb"
 _TEMPLATE = kit.NOTEBOOKS / "start" / START_PAGE
+_HEADING = "| lab | minutes | done | homework | due |\n|:--|--:|:--|:--|:--|"
+
+
+@dataclass(frozen=True)
+class _Row:
+    """One row of the table, in Markdown."""
+
+    lab: str
+    minutes: str = ""
+    done: str = ""
+    homework: str = ""
+    due: str = ""
+
+    def __str__(self) -> str:
+        return f"| {self.lab} | {self.minutes} | {self.done} | {self.homework} | {self.due} |"
 
 
 def show_progress() -> None:
+    """Show the table of labs and homework for the current folder."""
     from IPython.display import Markdown, display
 
-    display(Markdown(_progress(Path.cwd())))
+    display(Markdown(_progress_table(Path.cwd())))
 
 
 def write_start_page(folder: Path) -> None:
-    """Only the table is renewed, so what a student typed on the page stays."""
-    path = folder / START_PAGE
-    with suppress(ValueError, LookupError, TypeError):  # theirs to mend or delete
-        notebook = json.loads((path if path.exists() else _TEMPLATE).read_bytes())
-        table = {
-            "output_type": "display_data",
-            "metadata": {},
-            "data": {"text/markdown": _progress(folder)},
-        }
-        for cell in notebook["cells"]:
-            if cell["cell_type"] == "code" and "show_progress()" in "".join(cell["source"]):
-                cell["outputs"] = [table]
-        write_atomically(path, json.dumps(notebook, indent=1))
+    """Write the page, or renew only its table, so that what a student typed on it stays."""
+    page = folder / START_PAGE
+    if page.exists() and not read_cells(page):
+        return  # it is no notebook any more, and is the student's to mend or delete
+    original = page if page.exists() else _TEMPLATE
+    table = {
+        "output_type": "display_data",
+        "metadata": {},
+        "data": {"text/markdown": _progress_table(folder)},
+    }
+    notebook = json.loads(original.read_bytes())
+    for stored, cell in zip(notebook["cells"], read_cells(original), strict=True):
+        if "show_progress()" in cell.code:
+            stored["outputs"] = [table]
+    write_atomically(page, json.dumps(notebook, indent=1))
 
 
-def _progress(folder: Path) -> str:
-    course, labs = find_course(folder), all_labs().values()
-    rows = ["| lab | minutes | done | homework | due |", "|:--|--:|:--|:--|:--|"]
-    for lab in labs:
-        opening = "".join(_cells(kit.NOTEBOOKS / f"{lab.name}.ipynb")[0]["source"])
-        title, minutes = re.findall(r"(?s)# (.*?)\n.*\*\*Time\.\*\* (\d+)", opening)[0]
-        blocks = find_blocks(printed_text(_cells(folder / "labs" / f"{lab.name}.ipynb")))
-        done = "✓ proof printed" if any(isinstance(block, Proof) for block in blocks) else "not yet"
-        homework = _homework(folder, lab.homework, course)
-        rows.append(
-            f"| {lab.week}. [{title}](labs/{lab.name}.ipynb) | {minutes} | {done} | {homework} |"
-        )
-    shipped = {lab.homework for lab in labs}
-    own = (name for name in course.homework or () if name not in shipped and name.isalnum())
-    rows += [
-        f"| {name}, which comes with its homework | | | {_homework(folder, name, course)} |"
-        for name in own
-    ]
-    return "\n".join(rows)
+def _progress_table(folder: Path) -> str:
+    course = find_course(folder)
+    labs = all_labs().values()
+    rows = [_kit_row(folder, lab, course) for lab in labs]
+    kit_homework = {lab.homework for lab in labs}
+    for name in course.homework or ():
+        if name not in kit_homework and name.isalnum():
+            rows.append(_own_row(folder, name, course))
+    return "\n".join([_HEADING, *(str(row) for row in rows)])
 
 
-def _homework(folder: Path, name: str, course: Course) -> str:
-    if not name or (course.homework is not None and name not in course.homework):
-        return " | "
-    due = (course.homework or {}).get(name)
-    when = local_time_text(due, course.timezone) if due else ""
-    if not (place := homework_folder(folder, name)):
-        return f"{name}: not fetched | {when}"
-    path = place / f"{name}-homework.ipynb"
+def _kit_row(folder: Path, lab: Lab, course: Course) -> _Row:
+    notebook = f"labs/{lab.name}.ipynb"
+    is_left_out = course.homework is not None and lab.homework not in course.homework
+    has_homework = bool(lab.homework) and not is_left_out
+    return _Row(
+        lab=f"{lab.week}. [{lab.title or lab.name}]({notebook})",
+        minutes=str(lab.minutes or ""),
+        done="✓ proof printed" if _has_printed_a_proof(folder / notebook) else "not yet",
+        homework=_homework_progress(folder, lab.homework) if has_homework else "",
+        due=_due(lab.homework, course),
+    )
+
+
+def _own_row(folder: Path, name: str, course: Course) -> _Row:
+    """Return the row for a homework that the course wrote itself."""
+    return _Row(
+        lab=f"{name}, which comes with its homework",
+        homework=_homework_progress(folder, name),
+        due=_due(name, course),
+    )
+
+
+def _has_printed_a_proof(notebook: Path) -> bool:
+    printed = printed_text([cell.model_dump() for cell in read_cells(notebook)])
+    return any(isinstance(block, Proof) for block in find_blocks(printed))
+
+
+def _homework_progress(folder: Path, name: str) -> str:
+    place = homework_folder(folder, name)
+    if place is None:
+        return f"{name}: not fetched"
+    notebook = place / f"{name}-homework.ipynb"
     answers = [
-        cell
-        for cell in _cells(path)
-        if cell["cell_type"] == "code" and cell["metadata"].get("nbgrader", {}).get("solution")
+        cell.code
+        for cell in read_cells(notebook)
+        if cell.cell_type == "code" and cell.metadata.nbgrader.solution
     ]
-    given = sum("NotImplementedError" not in "".join(cell["source"]) for cell in answers)
-    return f"[{name}]({path.relative_to(folder)}): {given} of {len(answers)} answered | {when}"
+    answered = [code for code in answers if "NotImplementedError" not in code]
+    return f"[{name}]({notebook.relative_to(folder)}): {len(answered)} of {len(answers)} answered"
 
 
-def _cells(path: Path) -> list[Any]:
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        return list(json.loads(path.read_bytes())["cells"])
-    return []
+def _due(homework: str, course: Course) -> str:
+    due = course.homework.get(homework) if course.homework else None
+    return local_time_text(due, course.timezone) if due else ""

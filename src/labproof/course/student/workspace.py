@@ -3,49 +3,46 @@
 import hashlib
 import json
 import re
-from contextlib import suppress
 from pathlib import Path
+
+from pydantic import BaseModel
 
 from labproof import kit
 from labproof.course.layout import CONFIG_FILE, read_config
-from labproof.course.student.start_page import START_PAGE, write_start_page
+from labproof.course.student.start_page import write_start_page
 from labproof.files import write_atomically
 from labproof.settings import WORKSPACE_FILE
 
-__all__ = ["START_PAGE", "fill_workspace", "is_course"]
-
 FORMAT = 1
+# Each newer version goes in a folder of `updates/` named by so many digits of its hash.
+_FOLDER_NAME_DIGITS = 6
 _CONFIG = """c = get_config()
 c.Execute.timeout = 300  # for Validate: loading a model can take longer than nbgrader's 30 s
 """
 
 
-def is_course(folder: Path) -> bool:
-    return (folder / CONFIG_FILE).is_file() and (folder / "source").is_dir()
+class _WorkspaceFile(BaseModel):
+    given: dict[str, str]  # by path in the folder: the hash of what the kit last gave
 
 
 def fill_workspace(folder: Path, exchange: Path | None = None) -> list[str]:
-    """Add what is new, and replace only what is still as the kit left it. Returns notes."""
+    """Add what is new, and replace only what is still as the kit left it.
+
+    If the student has edited a file that the kit has a newer version of, theirs is kept, and the
+    new one is put in `updates/`. Returns a note about each such file.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     _configure(folder / CONFIG_FILE, exchange)
-    copies = {f"labs/{path.name}": path for path in kit.NOTEBOOKS.glob("*.ipynb")}
-    if "root" not in read_config(folder).Exchange:  # else homework comes from the course
-        for path in kit.ASSIGNMENTS.glob("*/*.*"):
-            copies[f"homework/{path.relative_to(kit.ASSIGNMENTS)}"] = path
-
-    given, notes = _given(folder), []
-    for name, original in sorted(copies.items()):
-        target, content = folder / name, original.read_bytes()
-        found = _mark(target.read_bytes()) if target.exists() else None
-        if found and _mark(content) in (found, given.get(name)):
-            given[name] = _mark(content)
-            continue
-        if found and found != given.get(name):
-            target = folder / "updates" / _mark(content)[:6] / name
-            notes.append(f"{name} holds your work, so the kit's newer one is {target}.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(target, content)
-        given[name] = _mark(content)
+    given = _last_given(folder)
+    notes = []
+    for name, original in sorted(_kit_files(folder).items()):
+        content = original.read_bytes()
+        if target := _place_for(folder, name, _hash(content), given.get(name)):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(target, content)
+            if target != folder / name:
+                notes.append(f"{name} holds your work, so the kit's newer one is {target}.")
+        given[name] = _hash(content)
     write_atomically(
         folder / WORKSPACE_FILE, json.dumps({"format": FORMAT, "given": given}, indent=1)
     )
@@ -53,21 +50,47 @@ def fill_workspace(folder: Path, exchange: Path | None = None) -> list[str]:
     return notes
 
 
-def _mark(content: bytes) -> str:
+def _kit_files(folder: Path) -> dict[str, Path]:
+    """Return the kit's files that this student gets, by their path in the student's folder."""
+    files = {f"labs/{path.name}": path for path in kit.NOTEBOOKS.glob("*.ipynb")}
+    homework_comes_from_a_course = "root" in read_config(folder).Exchange
+    if not homework_comes_from_a_course:
+        for path in kit.ASSIGNMENTS.glob("*/*.*"):
+            files[f"homework/{path.relative_to(kit.ASSIGNMENTS)}"] = path
+    return files
+
+
+def _place_for(folder: Path, name: str, kit_hash: str, given_hash: str | None) -> Path | None:
+    """Return where the kit's version of a file goes, or None if the student has had it."""
+    path = folder / name
+    if not path.exists():
+        return path
+    own_hash = _hash(path.read_bytes())
+    if kit_hash in (own_hash, given_hash):
+        return None
+    is_untouched = own_hash == given_hash
+    if is_untouched:
+        return path
+    return folder / "updates" / kit_hash[:_FOLDER_NAME_DIGITS] / name
+
+
+def _hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _given(folder: Path) -> dict[str, str]:
-    """What the kit last gave. Without this, every file counts as the student's own."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        return dict(json.loads((folder / WORKSPACE_FILE).read_bytes())["given"])
-    return {}
+def _last_given(folder: Path) -> dict[str, str]:
+    """Return what the kit last gave. Without that list, every file counts as the student's own."""
+    try:
+        return _WorkspaceFile.model_validate_json((folder / WORKSPACE_FILE).read_bytes()).given
+    except (OSError, ValueError):
+        return {}
 
 
 def _configure(path: Path, exchange: Path | None) -> None:
-    if exchange or not path.exists():
-        text = path.read_text(encoding="utf-8") if path.exists() else _CONFIG
-        if exchange:
-            text = re.sub(r"(?m)^c\.Exchange\.root = .*\n?", "", text).rstrip("\n")
-            text += f"\nc.Exchange.root = {str(exchange.absolute())!r}\n"
-        write_atomically(path, text)
+    """Write nbgrader's settings if there are none, and put `exchange` in them if it is given."""
+    if not path.exists():
+        write_atomically(path, _CONFIG)
+    if exchange:
+        others = re.sub(r"(?m)^c\.Exchange\.root = .*\n?", "", path.read_text(encoding="utf-8"))
+        setting = f"\nc.Exchange.root = {str(exchange.absolute())!r}\n"
+        write_atomically(path, others.rstrip("\n") + setting)

@@ -1,0 +1,56 @@
+"""Reading the cells of a notebook that a student, or a student's code, may have damaged.
+
+nbformat is not used here, because importing its validator takes seconds.
+"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from labproof.lesson.marks import LOST_PARTS_KEY
+
+
+class NbgraderMarks(BaseModel):
+    grade_id: str = ""
+    solution: bool = False
+
+
+class CellMetadata(BaseModel):
+    nbgrader: NbgraderMarks = NbgraderMarks()
+
+
+class OutputMetadata(BaseModel):
+    lost_parts: Annotated[list[str] | None, Field(alias=LOST_PARTS_KEY)] = None
+
+
+class Output(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    text: str | list[str] = ""  # a notebook may keep any text as a list of lines
+    metadata: OutputMetadata = OutputMetadata()
+
+
+class Cell(BaseModel):
+    cell_type: str
+    source: str | list[str]
+    metadata: CellMetadata = CellMetadata()
+    outputs: list[Output] = []
+
+    @property
+    def code(self) -> str:
+        """The source of a code cell, and nothing for any other."""
+        return "".join(self.source) if self.cell_type == "code" else ""
+
+
+class Notebook(BaseModel):
+    cells: list[Cell]
+
+
+def read_cells(path: Path) -> list[Cell]:
+    """Return a notebook's cells. A file that is missing, or is no notebook, has none."""
+    try:
+        return Notebook.model_validate(json.loads(path.read_bytes())).cells
+    except (OSError, ValueError, RecursionError):
+        return []
