@@ -46,6 +46,7 @@ def tree(folder):
 
 
 def submitted():
+    """Return the text of each collected file, leaving out receipts and archives."""
     return {
         name: data.decode()
         for name, data in tree("submitted").items()
@@ -58,7 +59,7 @@ def stamp(student):
 
 
 def test_canvas(course):
-    said = collect(
+    printed = collect(
         {
             "kingjrmartin_4101_901_hw.ipynb": "first",
             "kingjrmartin_4101_905_hw-1.ipynb": "second",
@@ -68,17 +69,15 @@ def test_canvas(course):
         }
     )
     assert submitted() == {"007/ps/hw-1.ipynb": "second", "an/ps/run log.txt": "log"}
-    assert (stamp("007"), stamp("jo2"), stamp("an")) == (
-        "2027-01-29 00:00",
-        "2027-01-29 00:00",
-        "2027-01-30 18:00",
-    )
-    assert "Not matched: smithjo_9999_904_hw.ipynb" in said
+    assert stamp("007") == "2027-01-29 00:00"  # on time by Canvas's word, so at the due date
+    assert stamp("jo2") == "2027-01-29 00:00"  # and not by the timestamp.txt that they sent
+    assert stamp("an") == "2027-01-30 18:00"
+    assert "Not matched: smithjo_9999_904_hw.ipynb" in printed
     assert set(tree(".labproof/set-aside").values()) == {b"first", b"a third Jo Smith"}
 
 
 def test_moodle(course):
-    said = collect(
+    printed = collect(
         {
             "An Nguye\u0302\u0303n_55_assignsubmission_file_/hw.ipynb": "a",
             "Martin King, Jr._56_assignsubmission_onlinetext/onlinetext.html": "b",
@@ -91,12 +90,13 @@ def test_moodle(course):
         "007/ps/onlinetext.html": "b",
         "an_b/ps/shot.png": "c",
     }
-    assert "fits several students: jo1, jo2" in said
-    assert "an: counted as late by the file's own date" in said
+    assert "fits several students: jo1, jo2" in printed
+    assert "an: counted as late by the file's own date" in printed
 
 
 def test_blackboard_keeps_the_latest_attempt_whatever_the_order(course):
-    old, new = (f"Home_work 1_an_b_attempt_2027-01-{day}-23-59-00" for day in (20, 21))
+    old = "Home_work 1_an_b_attempt_2027-01-20-23-59-00"
+    new = "Home_work 1_an_b_attempt_2027-01-21-23-59-00"
     collect({f"{new}_hw.ipynb": "new", f"{new}.txt": "receipt", f"{old}_hw.ipynb": "old"})
     assert "kept the later attempt" in collect({f"{old}_hw.ipynb": "old"})
     assert submitted() == {"an_b/ps/hw.ipynb": "new", "an_b/ps/blackboard-receipt.txt": "receipt"}
@@ -137,13 +137,15 @@ def test_repeating_changes_nothing_and_a_new_version_replaces_without_loss(cours
 
 
 def test_a_zipped_notebook_is_unpacked_unless_its_archive_is_unsafe(course):
-    said = collect(
+    printed = collect(
         {"an/work.zip": zipped({"ps/hw.ipynb": "a"}), "007/work.zip": zipped({"../hw.ipynb": "b"})}
     )
     assert submitted() == {"an/ps/hw.ipynb": "a"}
-    assert "007: work.zip was left packed" in said
+    assert "007: work.zip was left packed" in printed
 
 
 def test_a_download_that_escapes_is_refused_whole(course):
     assert "'../an/x' leads out" in collect({"an/hw.ipynb": "a", "../an/x": "b"}, status=2)
     assert not Path("submitted").exists()
+    collect({"an/hw.ipynb": "a"})
+    assert submitted() == {"an/ps/hw.ipynb": "a"}

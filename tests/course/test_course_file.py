@@ -1,3 +1,4 @@
+import shutil
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -6,8 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labproof.course.grades import standings
-from labproof.course.layout import Layout
 from labproof.deadlines import LatePolicy, in_utc
 from labproof.errors import LabproofError
 from labproof.settings import find_course
@@ -57,12 +56,31 @@ def test_a_day_alone_is_its_end_and_summer_time_counts():
         ('timezone = "Chicago"\n[homework.a]\ndue = 2027-02-05', "is no time zone"),
         ('homework = ["a"]', "a heading of its own"),
         ("[homework.a]\ndeu = 1", "Did you mean 'due'"),
-        ("[late]\nper_day = 10", "from 0 to 1"),
+        ("[late]\nper_day = 10", "late.per_day is 10: give a share from 0 to 1"),
+        ("[late]\nper_day = true", "late.per_day is True"),
+        ("[late]\ngrace_minutes = -1", "from 0 to 100,000"),
+        ("[late]\nperday = 0.1", "Did you mean 'per_day'"),
+        ("late = 0.1", r"write a \[late\] section"),
+        ('[credit]\nverified = "1"', "credit.verified is '1'"),
+        ("[credit]\nverified = nan", "from 0 to 1"),
+        ("[credit]\nreview = 1", "The choices are: evidenced, rejected, verified"),
+        ("credit = 1", r"write a \[credit\] section"),
+        ('[models]\nminilm = "bert_tiny"', "models.minilm is 'bert_tiny': give a list"),
+        ('[models]\nminilm = [" "]', "give a list of names"),
+        ('site = " "', "site is ' ': give text in quotes"),
     ],
 )
 def test_a_mistake_is_named(text, says):
     with pytest.raises(LabproofError, match=says):
         course_from(text)
+
+
+def test_what_is_left_out_has_its_default():
+    course = course_from('term = " spring "\n[credit]\nevidenced = 0\n[late]\n[homework.a]')
+    assert course.term == "spring"
+    assert course.credit == {"verified": 1, "evidenced": 0, "rejected": 0}
+    assert course.late == LatePolicy()
+    assert course.homework == {"a": None}
 
 
 @given(st.text("0123456789-/:T +Z", max_size=12))
@@ -71,16 +89,13 @@ def test_any_time_is_read_or_refused(text):
         assert in_utc(f"2027-{text}", "UTC", "it").year in (2026, 2027, 2028)
 
 
-def test_the_late_policy():
+@pytest.mark.parametrize(
+    ("seconds_late", "penalty"),
+    [(600, 0), (601, 2.5), (86400 + 600, 2.5), (86400 + 601, 5), (10**7, 6)],
+)
+def test_the_late_policy(seconds_late, penalty):
     policy = LatePolicy(per_day=0.25, at_most=0.6, grace_minutes=10)
-    seconds = (600, 601, 86400 + 600, 86400 + 601, 10**7)
-    assert [policy.late_submission_penalty("a", 10, late) for late in seconds] == [
-        0,
-        2.5,
-        2.5,
-        5,
-        6,
-    ]
+    assert policy.late_submission_penalty("a", 10, seconds_late) == penalty
 
 
 def test_the_site():
@@ -89,28 +104,59 @@ def test_the_site():
     assert find_site("course:a100").resources.constraint == "gpu80"
 
 
-def test_dates_policy_and_extensions_change_grades_that_are_already_given(tmp_path, monkeypatch):
-    course = Course.make(tmp_path / "c", [answer("a", "x = 1"), check("t", "assert x", 10)])
-    monkeypatch.chdir(course.root)
+LATE_SETTINGS = 'timezone = "UTC"\n[homework.ps]\ndue = 2027-02-05\n[late]\nper_day = 0.1\n'
+
+
+@pytest.fixture(scope="module")
+def graded_late(tmp_path_factory):
+    """ada's right answer is two days late. It is graded with no `labproof update` first."""
+    cells = [answer("a", "x = 1"), check("t", "assert x", 10)]
+    course = Course.make(tmp_path_factory.mktemp("late") / "course", cells)
     course.submit("ada", course.handout(a="x = 1"))
     course.submit("ada", "2027-02-07 12:00:00 UTC", "timestamp.txt")
-
-    def score():
-        return {row.student: (row.status, row.score) for row in standings(Layout.find(course.root))}
-
-    settings = 'timezone = "UTC"\n[homework.ps]\ndue = 2027-02-05\n[late]\nper_day = 0.1\n'
-    course_from(settings)
-    course.autograde("--LabProof.check_source=False")  # with no update first
-    assert score() == {"ada": ("graded", 8)}
-    course_from(settings.replace("0.1", "0.2"))
-    assert "ps: due 2027-02-05 23:59 UTC" in labproof("update").stdout
-    assert score() == {"ada": ("graded", 6)}
-    assert labproof("extend", "ps", "ADA", "2027-02-06").exit_code == 0
-    assert score() == {"ada": ("graded", 8)}
+    (course.root / "labproof.toml").write_text(LATE_SETTINGS)
+    course.autograde("--LabProof.check_source=False")
     course.sql("INSERT INTO student (id) VALUES ('bob')")
-    labproof("extend", "ps", "bob", "2027-03-01")
-    assert score()["bob"] == ("missing", None)
-    assert "no student 'eve'" in labproof("extend", "ps", "eve", "2027-03-01").stderr
-    assert "before everyone's" in labproof("extend", "ps", "bob", "2027-01-01").stderr
-    course_from(settings + "[homework.tpuu]")
+    return course
+
+
+@pytest.fixture
+def course(graded_late, tmp_path):
+    copy = Course(shutil.copytree(graded_late.root, tmp_path, dirs_exist_ok=True))
+    copy.configure()
+    return copy
+
+
+def standing(course, student):
+    row = course.standings()[student]
+    return row.status, row.score
+
+
+def test_the_grader_applies_the_due_date_and_the_policy(course):
+    assert standing(course, "ada") == ("graded", 8)
+
+
+def test_a_new_policy_and_then_an_extension_change_a_grade_that_is_already_given(course):
+    course_from(LATE_SETTINGS.replace("0.1", "0.2"))
+    assert "ps: due 2027-02-05 23:59 UTC" in labproof("update").stdout
+    assert standing(course, "ada") == ("graded", 6)
+    assert labproof("extend", "ps", "ADA", "2027-02-06").exit_code == 0
+    assert standing(course, "ada") == ("graded", 8)
+
+
+def test_an_extension_is_no_submission(course):
+    assert labproof("extend", "ps", "bob", "2027-03-01").exit_code == 0
+    assert standing(course, "bob") == ("missing", None)
+
+
+@pytest.mark.parametrize(
+    ("student", "until", "says"),
+    [("eve", "2027-03-01", "no student 'eve'"), ("bob", "2027-01-01", "before everyone's")],
+)
+def test_an_extension_that_makes_no_sense_is_refused(course, student, until, says):
+    assert says in labproof("extend", "ps", student, until).stderr
+
+
+def test_a_mistyped_homework_is_named(course):
+    course_from(LATE_SETTINGS + "[homework.tpuu]")
     assert "Did you mean 'tpu'" in labproof("update").stderr

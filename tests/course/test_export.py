@@ -38,9 +38,10 @@ def exported():
 
 
 def test_only_graded_work_has_a_score(course):
-    assert {
+    found = {
         name: (row["status"], row["score"], row["max_score"]) for name, row in exported().items()
-    } == {
+    }
+    assert found == {
         "007": ("graded", 5, 5),
         "absent": ("missing", None, 5),
         "new": ("ungraded", None, 5),

@@ -84,4 +84,5 @@ def test_init_enrols_the_roster_and_never_overwrites():
         "an": "Nguyễn",
     }
     again = labproof("init", "course")
-    assert (again.exit_code, "already holds" in again.stderr) == (2, True)
+    assert again.exit_code == 2
+    assert "already holds" in again.stderr

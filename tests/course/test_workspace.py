@@ -1,11 +1,14 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
 from labproof import kit
+from labproof.course.student import start_page
 from labproof.course.student.workspace import fill_workspace
+from labproof.labs import all_labs
 from labproof.settings import find_course
 from support.commands import labproof
 from support.proofs import connect_proof
@@ -13,26 +16,79 @@ from support.proofs import connect_proof
 WORK = Path("work")
 
 
-def test_an_update_replaces_only_what_is_untouched(monkeypatch):
+@pytest.fixture
+def edited(monkeypatch):
+    """A student has edited lab minilm and the start page, and the kit is one that can change."""
     monkeypatch.setattr(kit, "NOTEBOOKS", shutil.copytree(kit.NOTEBOOKS, Path("kit").absolute()))
     fill_workspace(WORK)
     Path("work/labs/minilm.ipynb").write_text("mine")
-    Path("work/start.ipynb").write_text(
-        Path("work/start.ipynb").read_text().replace("hand_in(", "mine(")
-    )
+    page = Path("work/start.ipynb")
+    page.write_text(page.read_text().replace("hand_in(", "mine("))
+
+
+def change_in_the_kit(lab):
+    with (kit.NOTEBOOKS / f"{lab}.ipynb").open("a") as notebook:
+        notebook.write("\n\n")
+
+
+def progress_table():
+    cells = json.loads(Path("work/start.ipynb").read_text())["cells"]
+    (output,) = (output for cell in cells for output in cell.get("outputs", []))
+    return output["data"]["text/markdown"]
+
+
+def test_with_nothing_new_a_students_edits_stay_without_a_note(edited):
     assert fill_workspace(WORK) == []
-    for name in ("minilm", "tpu"):
-        with (kit.NOTEBOOKS / f"{name}.ipynb").open("a") as notebook:
-            notebook.write("\n\n")
-    (note,) = fill_workspace(WORK)
     assert Path("work/labs/minilm.ipynb").read_text() == "mine"
-    assert (
-        Path(note.split()[-1].rstrip(".")).read_bytes()
-        == (kit.NOTEBOOKS / "minilm.ipynb").read_bytes()
-    )
+    assert "mine(" in Path("work/start.ipynb").read_text()
+
+
+def test_an_update_replaces_what_is_untouched(edited):
+    change_in_the_kit("tpu")
+    assert fill_workspace(WORK) == []
     assert Path("work/labs/tpu.ipynb").read_text().endswith("\n\n")
+
+
+def test_an_update_goes_beside_what_is_edited_and_says_so_once(edited):
+    change_in_the_kit("minilm")
+    (note,) = fill_workspace(WORK)
+    newer = Path(note.split()[-1].rstrip("."))
+    assert newer.read_bytes() == (kit.NOTEBOOKS / "minilm.ipynb").read_bytes()
+    assert Path("work/labs/minilm.ipynb").read_text() == "mine"
     assert "mine(" in Path("work/start.ipynb").read_text()
     assert fill_workspace(WORK) == []
+
+
+@pytest.mark.parametrize("name", all_labs())
+def test_a_notebook_opens_with_its_labs_title_and_minutes(name):
+    lab = all_labs()[name]
+    first_cell = json.loads((kit.NOTEBOOKS / f"{name}.ipynb").read_bytes())["cells"][0]
+    opening = "".join(first_cell["source"])
+    assert opening.splitlines()[0] == f"# {lab.title}"
+    assert re.findall(r"\*\*Time\.\*\* (\d+) minutes", opening) == [str(lab.minutes)]
+
+
+def test_a_damaged_start_page_is_left_to_its_owner():
+    fill_workspace(WORK)
+    Path("work/start.ipynb").write_text("{")
+    fill_workspace(WORK)
+    assert Path("work/start.ipynb").read_text() == "{"
+
+
+def test_a_damaged_homework_does_not_stop_the_start_page():
+    fill_workspace(WORK)
+    Path("work/homework/jobs/jobs-homework.ipynb").write_text('{"cells": [{}]}')
+    fill_workspace(WORK)
+    assert "jobs-homework.ipynb): 0 of 0 answered" in progress_table()
+
+
+def test_a_fault_of_the_kits_own_is_not_hidden(monkeypatch):
+    def broken():
+        raise LookupError("a fault")
+
+    monkeypatch.setattr(start_page, "all_labs", broken)
+    with pytest.raises(LookupError, match="a fault"):
+        fill_workspace(WORK)
 
 
 def test_a_folder_from_before_the_list_of_given_files_keeps_its_work():
@@ -50,9 +106,7 @@ def test_labs_and_the_start_page_follow_the_fetched_course_file():
     )
     assert find_course(Path("work/labs")).term == "t"
     fill_workspace(WORK)
-    table = json.loads(Path("work/start.ipynb").read_text())["cells"][1]["outputs"][0]["data"][
-        "text/markdown"
-    ]
+    table = progress_table()
     assert (
         "| 40 | not yet | [jobs](jobs/jobs-homework.ipynb): 0 of 2 answered | 2027-02-05 23:59 JST |"
         in table
@@ -65,7 +119,8 @@ def test_the_one_file_is_collected_as_it_is(monkeypatch, tmp_path):
     Path("roster.csv").write_text("id\nab_12\nab\n")
     monkeypatch.chdir(WORK)
     empty = labproof("pack", "jobs", "--student", "ab_12")
-    assert (empty.exit_code, "No proof was handed in" in empty.stdout) == (1, True)
+    assert empty.exit_code == 1
+    assert "No proof was handed in" in empty.stdout
     Path("homework/jobs/out.txt").write_text(connect_proof("ab_12"))
     packed = Path(labproof("pack", "jobs", "--student", "ab_12").stdout.split()[-1].rstrip("."))
     (tmp_path / "download").mkdir()

@@ -6,7 +6,6 @@ The proofs are stored ones, which real runs of the labs printed for the student 
 import csv
 import io
 import json
-from pathlib import Path
 
 import pytest
 
@@ -36,14 +35,12 @@ def term(tmp_path_factory):
         course.submit("solution", solved(course))
         course.submit("solution", stored(LABS[name]), "proof.txt")
     for (name, student), mistake in MISTAKES.items():
-        right, (old, new) = (
-            cell_named(solved(courses[name]), mistake["cell"]).source,
-            mistake["change"],
-        )
+        course = courses[name]
+        cell = mistake["cell"]
+        old, new = mistake["change"]
+        right = cell_named(solved(course), cell).source
         assert old in right, student
-        courses[name].submit(
-            student, solved(courses[name], **{mistake["cell"]: right.replace(old, new)})
-        )
+        course.submit(student, solved(course, **{cell: right.replace(old, new)}))
     courses["innet"].submit("corrupt", "{")
     shell("nbgrader", "autograde", "*", cwd=root, status=1)
     courses["innet"].submit("late", courses["innet"].handout())
@@ -65,66 +62,80 @@ def rows(term):
 
 
 @pytest.mark.parametrize("name", LABS)
-def test_the_solution_earns_full_marks_and_the_blank_handout_zero(rows, name):
-    solution, blank = rows[name, "solution"], rows[name, "blank"]
-    assert (solution["score"], solution["max_score"], solution["verdict"]) == (
-        20,
-        20,
-        "verified",
-    ), solution
-    assert (blank["score"], blank["verdict"]) == (0, "rejected")
+def test_the_solution_earns_full_marks(rows, name):
+    solution = rows[name, "solution"]
+    assert solution["verdict"] == "verified", solution
+    assert solution["score"] == solution["max_score"] == 20, solution
+
+
+@pytest.mark.parametrize("name", LABS)
+def test_the_blank_handout_earns_zero(rows, name):
+    blank = rows[name, "blank"]
+    assert blank["verdict"] == "rejected", blank
+    assert blank["score"] == 0, blank
 
 
 @pytest.mark.parametrize(("name", "student"), MISTAKES)
 def test_a_known_mistake_loses_what_it_should(rows, name, student):
-    full, own = (rows[name, each]["questions"] for each in ("solution", student))
-    lost = {cell: points - own[cell] for cell, points in full.items() if cell.startswith("test_")}
-    assert {cell: points for cell, points in lost.items() if points} == MISTAKES[name, student][
-        "loses"
-    ]
+    full = rows[name, "solution"]["questions"]
+    own = rows[name, student]["questions"]
+    lost = {
+        cell: full[cell] - own[cell]
+        for cell in full
+        if cell.startswith("test_") and own[cell] != full[cell]
+    }
+    assert lost == MISTAKES[name, student]["loses"]
 
 
-def test_canvas_and_moodle_tell_no_score_from_zero(exported):
-    def column(kind, key, name, *options):
-        table = {
-            row[key]: row[name]
-            for row in csv.DictReader(io.StringIO(exported("--format", kind, *options)))
-        }
-        return [table[student] for student in ("solution", "blank", "corrupt", "late", "gigabytes")]
+def innet_column(text, id_column, column):
+    """Return the cells of students who are, in this order, right, blank, failed, ungraded, absent."""
+    cells = {row[id_column]: row[column] for row in csv.DictReader(io.StringIO(text))}
+    return [cells[student] for student in ("solution", "blank", "corrupt", "late", "gigabytes")]
 
+
+def test_canvas_gets_its_two_headings(exported):
     assert exported("--format", "canvas").splitlines()[:2] == [
         "Student,ID,SIS User ID,SIS Login ID,Section,della,innet,jobs,minilm,split,tpu",
         "Points Possible,,,,," + ",".join(["20.0"] * 6),
     ]
-    assert column("canvas", "SIS Login ID", "innet") == ["20.0", "0.0", "", "", ""]
-    assert column("moodle", "Username", "innet") == ["20.0", "0.0", "-", "-", "-"]
-    assert column("moodle", "Username", "innet status") == [
-        "graded",
-        "graded",
-        "error",
-        "ungraded",
-        "missing",
-    ]
-    assert column("canvas", "SIS Login ID", "innet: test_slot", "--by-question") == [
-        "5.0",
-        "0.0",
-        "",
-        "",
-        "",
-    ]
-    assert "solution,tpu,test_my_gib,2.0,2.0,graded" in exported(
-        "--by-question", "--assignment", "tpu"
-    )
 
 
-def test_the_report(exported):
-    assert labproof("report", "--out", "r.html").exit_code == 0
-    page = Path("r.html").read_text()
-    for title, count in (
-        ("Scores, after", 6),
-        ("Checks most often failed", 6),
-        ("Verdicts", 6),
-        ("By backend", 6),
-    ):
-        assert page.count(f'alt="{title}') == count
-    assert "gigabytes" not in page
+def test_canvas_tells_no_score_from_zero(exported):
+    table = exported("--format", "canvas")
+    assert innet_column(table, "SIS Login ID", "innet") == ["20.0", "0.0", "", "", ""]
+
+
+def test_canvas_by_question_tells_no_score_from_zero(exported):
+    table = exported("--format", "canvas", "--by-question")
+    assert innet_column(table, "SIS Login ID", "innet: test_slot") == ["5.0", "0.0", "", "", ""]
+
+
+def test_moodle_tells_no_score_from_zero_and_says_why(exported):
+    table = exported("--format", "moodle")
+    assert innet_column(table, "Username", "innet") == ["20.0", "0.0", "-", "-", "-"]
+    statuses = innet_column(table, "Username", "innet status")
+    assert statuses == ["graded", "graded", "error", "ungraded", "missing"]
+
+
+def test_csv_by_question_for_one_assignment(exported):
+    table = exported("--by-question", "--assignment", "tpu")
+    assert "solution,tpu,test_my_gib,2.0,2.0,graded" in table
+    assert ",innet," not in table
+
+
+@pytest.fixture(scope="module")
+def report(term):
+    shell("labproof", "report", "--out", "r.html", cwd=term)
+    return (term / "r.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "title", ["Scores, after", "Checks most often failed", "Verdicts", "By backend"]
+)
+def test_the_report_has_each_figure_for_each_homework(report, title):
+    assert report.count(f'alt="{title}') == 6
+
+
+def test_the_report_names_no_student(rows, report):
+    assert ("tpu", "gigabytes") in rows
+    assert "gigabytes" not in report

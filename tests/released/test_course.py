@@ -46,7 +46,10 @@ def test_its_results_count_as_finished(opened):
 
 def test_its_report_names_the_parts_that_were_lost(opened, tmp_path):
     shell("labproof", "report", "--out", tmp_path / "report.html", cwd=opened)
-    assert "Checks most often failed" in (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text()
+    assert "Checks most often failed" in page
+    assert "test_quantise: room for the sum" in page
+    assert "test_batch_spec: rows over data" in page
 
 
 def test_a_regrade_gives_the_same_scores_verdicts_and_reasons(regraded):

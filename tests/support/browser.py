@@ -10,14 +10,32 @@ from playwright.sync_api import sync_playwright
 from support.commands import kill_tree, program, wait_until
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+# Each of these gets a scratch folder, so that a developer's own Jupyter settings play no part.
+PRIVATE_FOLDERS = (
+    "JUPYTER_CONFIG_DIR",
+    "JUPYTERLAB_WORKSPACES_DIR",
+    "JUPYTERLAB_SETTINGS_DIR",
+    "JUPYTER_DATA_DIR",
+)
+SERVER_OPTIONS = (
+    "--no-browser",
+    "--log-level=ERROR",
+    "--allow-root",
+    "--ip=127.0.0.1",
+    "--LabApp.expose_app_in_browser=True",
+    "--LabApp.news_url=",
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+)
 
 
 @contextmanager
 def chromium(**page_options):
+    """Start Chromium, and yield a page in it."""
     path = program("chromium")
+    page_options.setdefault("viewport", {"width": 1280, "height": 1000})
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=QUIET)
-        page = browser.new_page(**{"viewport": {"width": 1280, "height": 1000}} | page_options)
+        page = browser.new_page(**page_options)
         page.set_default_timeout(60_000)
         yield page
         browser.close()
@@ -25,27 +43,11 @@ def chromium(**page_options):
 
 @contextmanager
 def jupyterlab(folder, scratch, *more, command="labproof"):
-    """Starts `labproof lab`, and yields a function from a path to its address."""
+    """Start `labproof lab`, and yield a function from a path to its address."""
     runtime = scratch / "runtime"
-    private = (
-        "JUPYTER_CONFIG_DIR",
-        "JUPYTERLAB_WORKSPACES_DIR",
-        "JUPYTERLAB_SETTINGS_DIR",
-        "JUPYTER_DATA_DIR",
-    )
-    env = os.environ | {name: str(scratch / name) for name in private}
-    options = [
-        "--no-browser",
-        "--log-level=ERROR",
-        "--allow-root",
-        "--ip=127.0.0.1",
-        "--LabApp.expose_app_in_browser=True",
-        "--LabApp.news_url=",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
-    server = subprocess.Popen(
-        [command, "lab", folder, *more, *options], env=env | {"JUPYTER_RUNTIME_DIR": str(runtime)}
-    )
+    env = os.environ | {name: str(scratch / name) for name in PRIVATE_FOLDERS}
+    env["JUPYTER_RUNTIME_DIR"] = str(runtime)
+    server = subprocess.Popen([command, "lab", folder, *more, *SERVER_OPTIONS], env=env)
     try:
         wait_until(lambda: list(runtime.glob("jpserver-*-open.html")))
         info = json.loads(next(runtime.glob("jpserver-*.json")).read_text())
