@@ -100,18 +100,3 @@ def _not_a_formula(value: object) -> object:
     if isinstance(value, str) and value != "-" and value.lstrip().startswith(_FORMULA_STARTS):
         return f"'{value}"
     return value
-
-
-def find_table(
-    text: str, headings: Mapping[str, str], needed: str
-) -> tuple[list[tuple[int, list[str]]], dict[str, int]] | None:
-    """`read_table` for headings given as one string each, returning plain rows and columns."""
-    table = read_table(text, {field: names.split() for field, names in headings.items()}, needed)
-    if table is None:
-        return None
-    return [(row.line, row.cells) for row in (table.heading, *table.body)], dict(table.columns)
-
-
-def find_columns(row: Sequence[str], headings: Mapping[str, str]) -> dict[str, int]:
-    """`match_columns` for headings given as one string each."""
-    return match_columns(row, {field: names.split() for field, names in headings.items()})
