@@ -7,14 +7,15 @@ from pathlib import Path
 import click
 
 from labproof.errors import LabproofError
+from labproof.system.packages import MissingPackage
 
-_file = click.argument("file", type=click.Path(path_type=Path))
-_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_file_argument = click.argument("file", type=click.Path(path_type=Path))
+_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 @click.command()
-@_file
-@_json
+@_file_argument
+@_json_option
 def inspect(file: Path, as_json: bool) -> None:
     """Show what FILE holds: a proof, log, notebook, screenshot, PDF, archive or folder."""
     from labproof.proof.evidence import read_path
@@ -22,16 +23,22 @@ def inspect(file: Path, as_json: bool) -> None:
     from labproof.proof.report import describe, report
 
     evidence = read_path(file)
-    if all(item.unreadable for item in evidence):
+    if not any(item.was_read for item in evidence):
+        for item in evidence:
+            if item.missing_package:
+                raise MissingPackage(item.missing_package)
         raise LabproofError(" ".join(unreadable(evidence[0]).reasons))
-    click.echo(json.dumps(report(evidence), indent=1) if as_json else describe(evidence))
+    if as_json:
+        click.echo(json.dumps(report(evidence), indent=1))
+    else:
+        click.echo(describe(evidence))
 
 
 @click.command()
-@_file
+@_file_argument
 @click.option("--assignment", required=True, metavar="ID", help="A homework's id or a lab's name.")
 @click.option("--student", required=True, metavar="ID", help="Whose proof it should be.")
-@_json
+@_json_option
 def check(file: Path, assignment: str, student: str, as_json: bool) -> None:
     """Give FILE the verdict that the grader would.
 
@@ -42,14 +49,18 @@ def check(file: Path, assignment: str, student: str, as_json: bool) -> None:
     from labproof.proof.judge import judge
     from labproof.settings import find_course
 
-    expected = lab_from(Path.cwd(), assignment).expected_of(student, find_course(Path.cwd()))
+    lab = lab_from(Path.cwd(), assignment)
+    expected = lab.expected_of(student, find_course(Path.cwd()))
     evidence = read_path(file)
     verdict = judge(evidence, expected)
     if as_json:
         click.echo(json.dumps({"verdict": verdict.outcome, "reasons": verdict.reasons}, indent=1))
     else:
         click.echo(f"{verdict.outcome}: " + "\n  ".join(verdict.reasons))
-    sys.exit(0 if verdict.accepted else 2 if all(item.unreadable for item in evidence) else 1)
+    if not any(item.was_read for item in evidence):
+        sys.exit(2)
+    if not verdict.accepted:
+        sys.exit(1)
 
 
 COMMANDS = [inspect, check]

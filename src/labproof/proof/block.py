@@ -25,13 +25,21 @@ MAX_CHARACTERS = 60_000
 # One character for each hexadecimal digit, chosen to look unlike each other.
 ALPHABET = "ACDEFHKMNPRTWX34"
 
-_HEX = "0123456789abcdef"
+_MAX_PRINTED = MAX_CHARACTERS // 3  # leaves room for quoting and prefixes
+_HEX_TO_LETTERS = str.maketrans("0123456789abcdef", ALPHABET)
+_LETTERS_TO_HEX = str.maketrans(ALPHABET, "0123456789abcdef")
+_LETTERS_IN_A_WORD = 8
 _HEADER = struct.Struct(">IH")  # the checksum, and the length of the digest
-_MEASURED = "measured_"
-_PLAIN = ("lab", "model", "revision", "drawn", "backend", "host", "made")
-_WHO = ("student", "course", "term")
-_NAME = re.compile(r"[a-z][a-z0-9_]*")
-_DROPPED = re.compile(rf"[\s\0{NOISE}\u200b\ufeff\xad]+")
+# Two letters for each byte, and at least the bytes of the header.
+_CODE = re.compile(f"(?:[{ALPHABET}]{{2}}){{{_HEADER.size},}}")
+_COUNT_CONTINUES = 255
+
+_MEASURED_PREFIX = "measured_"
+_REQUIRED_FIELDS = frozenset(
+    {"lab", "student", "course", "term", "model", "revision", "drawn", "backend", "host", "made"}
+)
+_FIELD_NAME = re.compile(r"[a-z][a-z0-9_]*")
+_MEANINGLESS = re.compile(rf"[\s\0{NOISE}\u200b\ufeff\xad]+")
 
 
 class DamagedBlock(Exception):
@@ -39,64 +47,107 @@ class DamagedBlock(Exception):
 
 
 def render(proof: Proof) -> str:
-    for name in proof.inputs:
-        if name in _PLAIN + _WHO or name.startswith(_MEASURED) or not _NAME.fullmatch(name):
+    """Return the block that a lab prints for this proof."""
+    _check_input_names(proof.inputs)
+    groups = _escaped_groups(proof)
+    body = "".join(f'{name}"{value}"' for group in groups for name, value in group.items())
+    code = _encode(body, proof.digest)
+    if len(body) + len(code) > _MAX_PRINTED:
+        raise LabproofError(
+            f"The proof would be over {_MAX_PRINTED:,} characters. Use shorter inputs."
+        )
+
+    lines = [f"{BEGIN} {FORMAT}"]
+    for group in groups:
+        fields = [f'{name} "{value}"' for name, value in group.items()]
+        lines += _fill_lines(fields, gap="  ")
+    word_starts = range(0, len(code), _LETTERS_IN_A_WORD)
+    words = [code[start : start + _LETTERS_IN_A_WORD] for start in word_starts]
+    lines += _fill_lines(words, gap=" ")
+    lines.append(END)
+    return "\n".join(lines)
+
+
+def parse(inside: str) -> Proof:
+    """Return the proof in the text between a block's two markers, or raise `DamagedBlock`."""
+    fields, last_quote, code = squeeze(inside).rpartition('"')
+    if not last_quote or not _CODE.fullmatch(code):
+        raise DamagedBlock("the lines of code letters are missing, cut short or changed")
+    payload = bytes.fromhex(code.translate(_LETTERS_TO_HEX))
+    checksum, digest_size = _HEADER.unpack_from(payload)
+    digest_end = _HEADER.size + digest_size
+    digest = payload[_HEADER.size : digest_end]
+    body = _restore_spaces(fields + last_quote, counts=payload[digest_end:])
+    if _checksum(body, digest) != checksum:
+        raise DamagedBlock("its checksum does not match its text")
+    return _proof_from(_read_fields(body), digest)
+
+
+def squeeze(text: str) -> str:
+    """Return the text without anything that wrapping and quoting may have added."""
+    bare = _MEANINGLESS.sub("", text).translate(STRAIGHT_QUOTES)
+    return unicodedata.normalize("NFC", bare)
+
+
+def _check_input_names(names: Iterable[str]) -> None:
+    for name in names:
+        is_taken = name in _REQUIRED_FIELDS or name.startswith(_MEASURED_PREFIX)
+        if is_taken or not _FIELD_NAME.fullmatch(name):
             raise LabproofError(f"A proof cannot have an input called {name!r}. Rename it.")
+
+
+def _escaped_groups(proof: Proof) -> list[dict[str, str]]:
+    """Return the fields in their printed order. Each group starts on a new line."""
     who = proof.who
     groups = [
         {"lab": proof.lab, "student": who.student, "course": who.course, "term": who.term},
         {"model": proof.model, "revision": proof.revision},
         {**proof.inputs, "drawn": proof.drawn},
         {"backend": proof.backend, "host": proof.host, "made": proof.made},
-        {_MEASURED + name: value for name, value in proof.measured.items()},
+        {_MEASURED_PREFIX + name: value for name, value in proof.measured.items()},
     ]
-    groups = [{name: escape(value) for name, value in group.items()} for group in groups]
-    body = "".join(f'{name}"{value}"' for group in groups for name, value in group.items())
-    payload = _HEADER.pack(_checksum(body, proof.digest), len(proof.digest))
-    payload += proof.digest + _record_spaces(body)
-    code = payload.hex().translate(str.maketrans(_HEX, ALPHABET))
-    if len(body + code) > MAX_CHARACTERS // 3:  # leaves room for quoting and prefixes
-        raise LabproofError(
-            f"The proof would be over {MAX_CHARACTERS // 3:,} characters. Use shorter inputs."
-        )
-
-    lines = [f"{BEGIN} {FORMAT}"]
-    for group in groups:
-        lines += _fill((f'{name} "{value}"' for name, value in group.items()), "  ")
-    lines += _fill((code[start : start + 8] for start in range(0, len(code), 8)), " ")
-    return "\n".join([*lines, END])
+    return [{name: escape(value) for name, value in group.items()} for group in groups]
 
 
-def parse(inside: str) -> Proof:
-    """Read what stands between the two markers."""
-    fields, quote, code = squeeze(inside).rpartition('"')
-    if not quote or not re.fullmatch(f"(?:[{ALPHABET}]{{2}}){{{_HEADER.size},}}", code):
-        raise DamagedBlock("the lines of code letters are missing, cut short or changed")
-    payload = bytes.fromhex(code.translate(str.maketrans(ALPHABET, _HEX)))
-    checksum, digest_size = _HEADER.unpack_from(payload)
-    digest_end = _HEADER.size + digest_size
-    digest = payload[_HEADER.size : digest_end]
-    body = _restore_spaces(fields + quote, payload[digest_end:])
-    if _checksum(body, digest) != checksum:
-        raise DamagedBlock("its checksum does not match its text")
-    return _from_fields(body, digest)
+def _encode(body: str, digest: bytes) -> str:
+    """Return the code letters, which hold the checksum, the digest and the places of spaces."""
+    header = _HEADER.pack(_checksum(body, digest), len(digest))
+    payload = header + digest + _record_spaces(body)
+    return payload.hex().translate(_HEX_TO_LETTERS)
 
 
-def squeeze(text: str) -> str:
-    """Drop all that wrapping and quoting may have added."""
-    return unicodedata.normalize("NFC", _DROPPED.sub("", text).translate(STRAIGHT_QUOTES))
-
-
-def _from_fields(body: str, digest: bytes) -> Proof:
-    *parts, _ = body.split('"')
-    fields = {name: unescape(value) for name, value in zip(parts[::2], parts[1::2], strict=False)}
-    if 2 * len(fields) != len(parts) or not all(name in fields for name in _PLAIN + _WHO):
+def _read_fields(body: str) -> dict[str, str]:
+    """Return the values by name, from a body of the form `name"value"name"value"`."""
+    parts = body.split('"')[:-1]  # no field follows the last quote
+    names = parts[0::2]
+    values = parts[1::2]
+    is_one_value_each = len(set(names)) == len(names) == len(values)
+    if not is_one_value_each or not _REQUIRED_FIELDS.issubset(names):
         raise DamagedBlock("a field is missing or stands twice")
-    plain = {name: fields.pop(name) for name in _PLAIN}
-    who = Identity(*(fields.pop(name) for name in _WHO))
-    timings = [name for name in fields if name.startswith(_MEASURED)]
-    measured = {name.removeprefix(_MEASURED): fields.pop(name) for name in timings}
-    return Proof(**plain, who=who, inputs=fields, measured=measured, digest=digest)
+    return {name: unescape(value) for name, value in zip(names, values, strict=True)}
+
+
+def _proof_from(fields: dict[str, str], digest: bytes) -> Proof:
+    inputs = {}
+    measured = {}
+    for name, value in fields.items():
+        if name.startswith(_MEASURED_PREFIX):
+            measured[name.removeprefix(_MEASURED_PREFIX)] = value
+        elif name not in _REQUIRED_FIELDS:
+            inputs[name] = value
+    return Proof(
+        lab=fields["lab"],
+        who=Identity(fields["student"], course=fields["course"], term=fields["term"]),
+        model=fields["model"],
+        revision=fields["revision"],
+        inputs=inputs,
+        drawn=fields["drawn"],
+        backend=fields["backend"],
+        host=fields["host"],
+        made=fields["made"],
+        measured=measured,
+        digest=digest,
+    )
 
 
 def _checksum(body: str, digest: bytes) -> int:
@@ -104,20 +155,33 @@ def _checksum(body: str, digest: bytes) -> int:
 
 
 def _record_spaces(body: str) -> bytes:
-    """The count of characters before each space; 255 means that the count goes on."""
-    counts = (divmod(len(word), 255) for word in body.split(" ")[:-1])
-    return b"".join(bytes([255] * whole + [rest]) for whole, rest in counts)
+    """Return the length of the word before each space.
+
+    A length of 255 or more takes several bytes, which add up. All but the last of them are 255.
+    """
+    counts = bytearray()
+    words_before_a_space = body.split(" ")[:-1]
+    for word in words_before_a_space:
+        full_bytes, rest = divmod(len(word), _COUNT_CONTINUES)
+        counts.extend([_COUNT_CONTINUES] * full_bytes)
+        counts.append(rest)
+    return bytes(counts)
 
 
 def _restore_spaces(squeezed: str, counts: bytes) -> str:
-    pieces, start = [], 0
+    """Put back the spaces that `_record_spaces` recorded."""
+    pieces = []
+    start = 0
     for count in counts:
-        pieces.append(squeezed[start : start + count] + ("" if count == 255 else " "))
+        pieces.append(squeezed[start : start + count])
+        if count != _COUNT_CONTINUES:
+            pieces.append(" ")
         start += count
-    return "".join(pieces) + squeezed[start:]
+    pieces.append(squeezed[start:])
+    return "".join(pieces)
 
 
-def _fill(items: Iterable[str], gap: str) -> list[str]:
+def _fill_lines(items: Iterable[str], gap: str) -> list[str]:
     """Pack items into lines, breaking only an item that is longer than a line."""
     lines: list[str] = []
     for item in items:

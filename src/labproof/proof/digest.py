@@ -22,7 +22,7 @@ _MIDDLE = 127.5
 
 
 def digest(proof: Proof, outputs: ArrayLike) -> bytes:
-    """One byte for each direction and row."""
+    """Return the digest of `outputs` for this proof: one byte for each direction and row."""
     if not np.isfinite(np.asarray(outputs, dtype=np.float64)).all():
         raise LabproofError(
             "The outputs hold NaN or infinity, so they prove nothing. "
@@ -32,20 +32,31 @@ def digest(proof: Proof, outputs: ArrayLike) -> bytes:
 
 
 def distance(proof: Proof, outputs: ArrayLike) -> float:
-    """How far the proof's worst row is from `outputs`: 0 is the same, about 1.4 is unrelated."""
+    """Return how far the proof's worst row is from the same row of `outputs`.
+
+    Equal rows give 0, unrelated ones about 1.4, and outputs of another shape infinity.
+    """
     expected = _project(proof, outputs)
     if len(proof.digest) != expected.size:
         return math.inf
     claimed = np.frombuffer(proof.digest, dtype=np.uint8).reshape(expected.shape)
-    return float(np.sqrt(np.mean((claimed - expected) ** 2, axis=1)).max() * _STEP)
+    steps_by_row = np.sqrt(np.mean((claimed - expected) ** 2, axis=1))
+    return float(steps_by_row.max() * _STEP)
 
 
 def compare(proof: Proof, recomputed: ArrayLike, tolerance: float) -> Verdict:
+    """Return `verified` if the proof is within `tolerance` of `recomputed`, else `rejected`."""
     measured = distance(proof, recomputed)
     expected = f"outputs within {tolerance} of the grader's own, for the inputs in the proof"
     found = f"a measured distance of {measured:.3f}"
     if measured <= tolerance:
-        return Verdict(Outcome.VERIFIED, "The recomputation agrees.", expected, found, "nothing")
+        return Verdict(
+            Outcome.VERIFIED,
+            "The recomputation agrees.",
+            expected=expected,
+            found=found,
+            next_step="nothing",
+        )
     return Verdict.rejected(
         "The outputs are not what the model gives for these inputs.",
         expected=expected,
@@ -55,11 +66,21 @@ def compare(proof: Proof, recomputed: ArrayLike, tolerance: float) -> Verdict:
 
 
 def _project(proof: Proof, outputs: ArrayLike) -> NDArray[np.float64]:
+    """Return each row's projections, on the scale of a byte but not yet rounded."""
     rows = np.atleast_2d(np.asarray(outputs, dtype=np.float64))
-    rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)
-    inputs = [part for pair in sorted(proof.inputs.items()) for part in pair]
-    seed = proof.who.seed("digest", proof.lab, proof.drawn, *inputs)
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    unit_rows = rows / np.maximum(lengths, 1e-30)  # a row of zeros stays zeros
+    projections = unit_rows @ _directions(proof, row_length=rows.shape[1])
+    return np.asarray(np.clip(projections / _STEP + _MIDDLE, 0, 255))
+
+
+def _directions(proof: Proof, row_length: int) -> NDArray[np.float64]:
+    """Return a matrix of 1 and -1, with a column for each of this proof's directions."""
+    names_and_values = []
+    for name, value in sorted(proof.inputs.items()):
+        names_and_values += [name, value]
+    seed = proof.who.seed("digest", proof.lab, proof.drawn, *names_and_values)
     # SHAKE, not NumPy's generator, whose stream may change between versions.
-    stream = hashlib.shake_256(seed).digest(rows.shape[1] * DIRECTIONS)
-    signs = (np.frombuffer(stream, dtype=np.uint8) & 1).reshape(-1, DIRECTIONS) * 2.0 - 1.0
-    return np.asarray(np.clip(rows @ signs / _STEP + _MIDDLE, 0, 255))
+    stream = hashlib.shake_256(seed).digest(row_length * DIRECTIONS)
+    is_odd = np.frombuffer(stream, dtype=np.uint8) % 2 == 1
+    return np.where(is_odd, 1.0, -1.0).reshape(row_length, DIRECTIONS)

@@ -1,4 +1,4 @@
-"""Spelling a value so that nothing a mail program or terminal does to it can be mistaken for it."""
+"""Escapes such as `{U+23}`, for the characters that mail programs and terminals add or change."""
 
 import re
 import unicodedata
@@ -13,17 +13,24 @@ _ESCAPE = re.compile(r"\{U\+([0-9A-F]{2,5}|10[0-9A-F]{4})\}")
 
 
 def escape(value: str) -> str:
+    """Return `value` with each character escaped that a block's reader would drop or change."""
+    # A reader normalises the text, and looks for the markers, with all spaces gone.
     squeezed = value.replace(" ", "")
-    # A reader normalises, and looks for the markers, with all spaces gone.
-    ascii_only = not unicodedata.is_normalized("NFC", squeezed)
-    reserved = _RESERVED | {"L"} if "LABPROOF" in squeezed else _RESERVED
-    return "".join(
-        f"{{U+{ord(char):02X}}}"
-        if char in reserved or not char.isprintable() or (ascii_only and not char.isascii())
-        else char
-        for char in value
-    )
+    reserved = set(_RESERVED)
+    if "LABPROOF" in squeezed:
+        reserved.add("L")
+    if not unicodedata.is_normalized("NFC", squeezed):
+        reserved.update(char for char in value if not char.isascii())
+
+    pieces = []
+    for char in value:
+        if char in reserved or not char.isprintable():
+            pieces.append(f"{{U+{ord(char):02X}}}")
+        else:
+            pieces.append(char)
+    return "".join(pieces)
 
 
 def unescape(text: str) -> str:
+    """Return the value that `escape` made this text from."""
     return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text)

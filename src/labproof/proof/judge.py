@@ -10,10 +10,16 @@ from labproof.errors import LabproofError
 from labproof.proof.block import render
 from labproof.proof.evidence import Evidence
 from labproof.proof.identity import Identity, fold
-from labproof.proof.logs.verdicts import judge_runs
+from labproof.proof.logs.groq_judging import judge_runs
 from labproof.proof.record import Proof
 from labproof.proof.scan import MAX_BLOCKS
 from labproof.proof.verdict import Outcome, Verdict
+
+_BEST_FIRST = list(Outcome)
+# How much of a student's own text a reason repeats.
+_MAX_QUOTED_FIELD = 80
+_MAX_QUOTED_PATH = 200
+_MAX_EMPTY_FILES = 3
 
 
 @dataclass(frozen=True)
@@ -27,23 +33,30 @@ class Expected:
 
 
 def judge(evidence: Iterable[Evidence], expected: Expected) -> Verdict:
-    """The best verdict that anything earns. Among equals, the last block of the first file."""
-    verdicts, seen, blocks = [], [], 0
-    for item in evidence:
-        blocks += len(item.blocks)
-        if item.blocks and blocks > MAX_BLOCKS:  # each one costs a run of the model
-            item = Evidence(item.source, unreadable=f"over {MAX_BLOCKS} proof blocks in all")
+    """Return the best verdict that anything earns: among equals, the first file's last block's.
+
+    A file that this installation cannot read might earn more than any other. So unless a block is
+    verified, such a file leaves the proof for review.
+    """
+    seen = []
+    verdicts = []
+    for item in _within_block_limit(evidence):
         seen.append(item)
-        for verdict in _verdicts(item, expected):
-            verdicts.append(replace(verdict, source=item.source, in_picture=item.by_ocr))
+        for verdict in _judge_document(item, expected):
+            verdict = replace(verdict, source=item.source, in_picture=item.by_ocr)
             if verdict.outcome is Outcome.VERIFIED:
-                return verdicts[-1]
-    if verdicts:
-        return min(verdicts, key=lambda verdict: list(Outcome).index(verdict.outcome))
-    return _nothing(seen, expected)
+                return verdict
+            verdicts.append(verdict)
+
+    best = min(verdicts, key=lambda verdict: _BEST_FIRST.index(verdict.outcome), default=None)
+    for item in seen:
+        if item.missing_package:
+            return _needs_a_package(item, best_of_the_rest=best)
+    return best or _named_but_absent(seen) or _no_proof(seen, expected)
 
 
 def unreadable(item: Evidence) -> Verdict:
+    """Return the verdict on a file that is damaged, too large or of an unknown kind."""
     verdict = Verdict.review(
         "A file could not be read.",
         expected="a text, a notebook, a PNG, a JPEG, a PDF, or a zip or tar archive of them",
@@ -53,30 +66,51 @@ def unreadable(item: Evidence) -> Verdict:
     return replace(verdict, source=item.source)
 
 
-def _verdicts(item: Evidence, expected: Expected) -> Iterator[Verdict]:
+def _within_block_limit(evidence: Iterable[Evidence]) -> Iterator[Evidence]:
+    """Refuse the blocks past `MAX_BLOCKS` in all, since each one costs a run of the model."""
+    blocks = 0
+    for item in evidence:
+        blocks += len(item.blocks)
+        if item.blocks and blocks > MAX_BLOCKS:
+            yield Evidence(item.source, unreadable=f"over {MAX_BLOCKS} proof blocks in all")
+        else:
+            yield item
+
+
+def _judge_document(item: Evidence, expected: Expected) -> Iterator[Verdict]:
+    """Yield the verdicts that one document earns. It may earn none."""
     if item.unreadable:
         yield unreadable(item)
-    for found in reversed(item.blocks):
-        yield (
-            _with_block(_judge_proof(found, expected), found) if isinstance(found, Proof) else found
-        )
-    if item.blocks:
-        return  # a log around a block must not stand in for it
-    verdict = judge_runs(item.runs, expected.groq_models) if item.runs else _other(item, expected)
-    if item.by_ocr and not (verdict and any(run.figures for run in item.runs)):
-        # What OCR did not find may still be in the picture.
-        verdict = Verdict.review(
-            "No finished run could be read in the picture.",
-            expected="a proof block or a result table",
-            found=verdict.found if verdict else "neither",
-            next_step="hand in the proof as text, or a screenshot that shows all of it",
-        )
-    if verdict:
+    elif item.blocks:  # the log around a block must not stand in for it
+        for found in reversed(item.blocks):
+            if isinstance(found, Proof):
+                yield _with_block(_judge_proof(found, expected), found)
+            else:
+                yield found
+    elif item.by_ocr:
+        yield _judge_pictured_log(item, expected)
+    elif verdict := _judge_log(item, expected):
         yield verdict
 
 
-def _other(item: Evidence, expected: Expected) -> Verdict | None:
-    if item.accelerator and item.source.endswith(".ipynb"):
+def _judge_pictured_log(item: Evidence, expected: Expected) -> Verdict:
+    verdict = _judge_log(item, expected)
+    if verdict and any(run.figures for run in item.runs):
+        return verdict
+    # What OCR did not find may still be in the picture.
+    return Verdict.review(
+        "No finished run could be read in the picture.",
+        expected="a proof block or a result table",
+        found=verdict.found if verdict else "neither",
+        next_step="hand in the proof as text, or a screenshot that shows all of it",
+    )
+
+
+def _judge_log(item: Evidence, expected: Expected) -> Verdict | None:
+    """Return the verdict on a document without a block, or None if it is no log at all."""
+    if item.runs:
+        return judge_runs(item.runs, expected.groq_models)
+    if item.accelerator and item.from_notebook:
         return None  # a notebook's prose may name any maker
     if item.accelerator or item.jax_devices or item.llama_timings:
         summary = "The log is from another accelerator or tool."
@@ -84,7 +118,9 @@ def _other(item: Evidence, expected: Expected) -> Verdict | None:
     elif item.jobs:
         job = item.jobs[-1]
         summary = "The job's output shows no run of the model."
-        found = f"a {job.scheduler} job" + f" that ended: {job.ended}" * bool(job.ended)
+        found = f"a {job.scheduler} job"
+        if job.ended:
+            found += f" that ended: {job.ended}"
     else:
         return None
     return Verdict.rejected(
@@ -95,60 +131,102 @@ def _other(item: Evidence, expected: Expected) -> Verdict | None:
     )
 
 
-def _nothing(seen: list[Evidence], expected: Expected) -> Verdict:
-    handed_in = {PureWindowsPath(item.source.partition(", ")[0]).name for item in seen}
+def _needs_a_package(item: Evidence, best_of_the_rest: Verdict | None) -> Verdict:
+    """Return the verdict when a picture or a PDF went unread for want of a package."""
+    verdict = Verdict.review(
+        item.missing_package,  # as the summary, so that no full stop follows the command
+        expected="a proof in a form that this installation can read",
+        found="a picture or PDF that may hold the proof",
+        next_step="add the packages and check again, or hand in the proof as text",
+    )
+    verdict = replace(verdict, source=item.source)
+    if best_of_the_rest is None:
+        return verdict
+    rest = f"without it, {best_of_the_rest.source} gives {best_of_the_rest.outcome}"
+    return replace(verdict, found=f"{verdict.found}; {rest}", lines=best_of_the_rest.lines)
+
+
+def _named_but_absent(seen: Sequence[Evidence]) -> Verdict | None:
+    """Return the verdict on the first path that stands for a file which is not there, if any."""
+    handed_in = {PureWindowsPath(item.source).name for item in seen}
     for item in seen:
         for path in item.paths:
             if PureWindowsPath(path).name not in handed_in:
                 verdict = Verdict.review(
                     "A file is named, but was not handed in.",
                     expected="the file itself, since the grader reads only the submission",
-                    found=f"the path {path[:200]}",
+                    found=f"the path {path[:_MAX_QUOTED_PATH]}",
                     next_step="hand in that file",
                 )
                 return replace(verdict, source=item.source)
-    empty = [f"{i.source} is empty" for i in seen if i.empty and not i.source.endswith(".ipynb")]
+    return None
+
+
+def _no_proof(seen: Sequence[Evidence], expected: Expected) -> Verdict:
+    # A notebook with a blank answer, or one that printed nothing, is not an empty file.
+    empty_files = [item.source for item in seen if item.empty and not item.from_notebook]
+    found = "no proof block"
+    for name in empty_files[:_MAX_EMPTY_FILES]:
+        found += f", {name} is empty"
     return Verdict.rejected(
         "No proof was handed in.",
         expected=f"the block that lab {expected.lab} prints at its end",
-        found=", ".join(["no proof block", *empty[:3]]),
+        found=found,
         next_step="run the lab, then paste its block in the homework or hand in its proof.txt",
     )
 
 
 def _with_block(verdict: Verdict, proof: Proof) -> Verdict:
-    # Two students can type the same sentences, but not at one second with the same timings.
-    run = repr((proof.host, proof.made, sorted(proof.measured.items())))
-    marks = (f"block {hashlib.sha256(run.encode()).hexdigest()[:16]}",) if proof.measured else ()
+    """Add to a verdict the block that it is about, and the mark of that block's run."""
     with suppress(LabproofError):  # a block that no lab would print
         verdict = replace(verdict, lines=render(proof))
-    return replace(verdict, runs=marks)
+    return replace(verdict, runs=_run_marks(proof))
+
+
+def _run_marks(proof: Proof) -> tuple[str, ...]:
+    """Return the mark that only copies of this proof's run share. Without timings there is none."""
+    if not proof.measured:
+        return ()
+    # Two students can type the same sentences, but not at one second with the same timings.
+    run = repr((proof.host, proof.made, sorted(proof.measured.items())))
+    short_hash = hashlib.sha256(run.encode()).hexdigest()[:16]
+    return (f"block {short_hash}",)
 
 
 def _judge_proof(proof: Proof, expected: Expected) -> Verdict:
-    claimed, who = proof.who, expected.who
     if proof.lab != expected.lab:
         return Verdict.rejected(
             "The proof is from another lab.",
             expected=f"a proof from lab {expected.lab}",
-            found=f"a proof from lab {proof.lab[:80]!r}",
+            found=f"a proof from lab {_quoted(proof.lab)}",
             next_step=f"run lab {expected.lab} and hand in its proof",
         )
-    if fold(claimed.student) != fold(who.student):
+    student = expected.who.student
+    if fold(proof.who.student) != fold(student):
         return Verdict.rejected(
             "The proof is for another student id.",
-            expected=f"student id {who.student!r}",
-            found=f"student id {claimed.student[:80]!r}",
-            next_step=f"run the lab with student set to {who.student!r}",
+            expected=f"student id {student!r}",
+            found=f"student id {_quoted(proof.who.student)}",
+            next_step=f"run the lab with student set to {student!r}",
         )
     verdict = expected.verify(proof)
-    if not verdict.accepted or claimed.seed() == who.seed():
-        return verdict
+    is_this_course_and_term = proof.who.seed() == expected.who.seed()
+    if verdict.accepted and not is_this_course_and_term:
+        return _outside_the_course(proof.who, expected.who)
+    return verdict
+
+
+def _outside_the_course(claimed: Identity, expected: Identity) -> Verdict:
     # Running the lab away from the course file is an honest slip; another term's proof is not.
-    no_course = claimed == Identity(claimed.student)
-    return (Verdict.review if no_course else Verdict.rejected)(
+    names_no_course = claimed == Identity(claimed.student)
+    return Verdict(
+        Outcome.REVIEW if names_no_course else Outcome.REJECTED,
         "The proof was made outside this course and term.",
-        expected=f"course {who.course!r}, term {who.term!r}",
-        found=f"course {claimed.course[:80]!r}, term {claimed.term[:80]!r}",
+        expected=f"course {expected.course!r}, term {expected.term!r}",
+        found=f"course {_quoted(claimed.course)}, term {_quoted(claimed.term)}",
         next_step="run the lab in the homework's folder, or set its course and term parameters",
     )
+
+
+def _quoted(field: str) -> str:
+    return repr(field[:_MAX_QUOTED_FIELD])

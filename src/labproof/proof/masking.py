@@ -1,25 +1,57 @@
 """Hiding what a pasted terminal history should not pass on."""
 
 import re
+import shlex
+import sys
 
-_PRIVATE = {
-    "ssh key": r"-----BEGIN [A-Z ]{0,30}KEY-----(?:[\s#>]*+[A-Za-z0-9+/=]{16,}+)*+"
-    r"(?:[\s#>A-Za-z0-9+/=]{0,20}-----END [A-Z ]{0,30}KEY-----)?"
-    r"|\b(?:ssh-(?:rsa|dss|ed25519)|ecdsa-sha2-[\w-]{1,20}) ?AAAA[\w+/=]++(?:\n[\w+/=]{20,}+)*+"
-    r"|(?m:^(?=.*[a-z])(?=.*[G-Z])[A-Za-z0-9+/]{64,70}$)|\bSHA256:[\w+/]{20,}+",
-    "token": r"\b(?:hf_|gh[pousr]_|github_pat_|gsk_|sk-|glpat-|xox[abp]-|AKIA|AIza|eyJ)[\w.-]{16,}+"
-    r"|(?i:(?<=token)|(?<=password)|(?<=passwd)|(?<=secret)|(?<=api.key))[\"']? ?[=:] ?[\"']?"
-    r"(?=[^\s\"']{0,99}\d)[^\s\"'()\[\]]{8,}+"
-    r"|(?<=Bearer )[\w.+/=-]{16,}+|(?<=://)[^\s/:@]{1,100}+:[^\s/@]{1,200}+(?=@)",
-    "e-mail": r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++",
-    "address": r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\.?\d)"
-    r"|(?<![\w:\[])(?:[0-9a-fA-F]{1,4}:){5,7}[0-9a-fA-F]{1,4}\b"
-    r"|(?<![\w:])[23f][0-9a-f]{3}(?::[0-9a-f]{1,4}){0,5}::[0-9a-f:]{1,30}",
+_SSH_KEYS = (
+    # A private key, perhaps quoted or cut off.
+    r"-----BEGIN [A-Z ]{0,30}KEY-----(?:[\s#>]*+[A-Za-z0-9+/=]{16,}+)*+"
+    r"(?:[\s#>A-Za-z0-9+/=]{0,20}-----END [A-Z ]{0,30}KEY-----)?",
+    # A public key, perhaps wrapped.
+    r"\b(?:ssh-(?:rsa|dss|ed25519)|ecdsa-sha2-[\w-]{1,20}) ?AAAA[\w+/=]++(?:\n[\w+/=]{20,}+)*+",
+    # One line from the middle of a private key. Its mix of letters tells it from a hash.
+    r"(?m:^(?=.*[a-z])(?=.*[G-Z])[A-Za-z0-9+/]{64,70}$)",
+    # A fingerprint.
+    r"\bSHA256:[\w+/]{20,}+",
+)
+_TOKENS = (
+    # One with the prefix of a well-known service.
+    r"\b(?:hf_|gh[pousr]_|github_pat_|gsk_|sk-|glpat-|xox[abp]-|AKIA|AIza|eyJ)[\w.-]{16,}+",
+    # A value that is assigned to a telling name. It must hold a digit, which code rarely does.
+    r"(?i:(?<=token)|(?<=password)|(?<=passwd)|(?<=secret)|(?<=api.key))[\"']? ?[=:] ?[\"']?"
+    r"(?=[^\s\"']{0,99}\d)[^\s\"'()\[\]]{8,}+",
+    # An HTTP header's.
+    r"(?<=Bearer )[\w.+/=-]{16,}+",
+    # A user and password in a URL.
+    r"(?<=://)[^\s/:@]{1,100}+:[^\s/@]{1,200}+(?=@)",
+)
+_E_MAIL = r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++"
+_IP_ADDRESSES = (
+    # IPv4.
+    r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\.?\d)",
+    # IPv6, written in full.
+    r"(?<![\w:\[])(?:[0-9a-fA-F]{1,4}:){5,7}[0-9a-fA-F]{1,4}\b",
+    # IPv6, shortened by two colons.
+    r"(?<![\w:])[23f][0-9a-f]{3}(?::[0-9a-f]{1,4}){0,5}::[0-9a-f:]{1,30}",
+)
+_PATTERN_BY_LABEL = {
+    "ssh key": re.compile("|".join(_SSH_KEYS)),
+    "token": re.compile("|".join(_TOKENS)),
+    "e-mail": re.compile(_E_MAIL),
+    "address": re.compile("|".join(_IP_ADDRESSES)),
 }
-_PATTERNS = {label: re.compile(pattern) for label, pattern in _PRIVATE.items()}
 
 
 def mask(text: str) -> str:
-    for label, pattern in _PATTERNS.items():
+    """Return the text with a label in place of each key, token, e-mail address and IP address."""
+    # The command that adds a missing package must stay runnable, and a path to Python such as
+    # /opt/python@3.12/bin/python looks like an e-mail address.
+    install_command = shlex.join([sys.executable, "-m", "pip", "install"])
+    return install_command.join(_mask_all(part) for part in text.split(install_command))
+
+
+def _mask_all(text: str) -> str:
+    for label, pattern in _PATTERN_BY_LABEL.items():
         text = pattern.sub(f"({label} hidden)", text)
     return text

@@ -8,14 +8,16 @@ from labproof.proof.identity import Identity
 
 @dataclass(frozen=True)
 class Proof:
+    """The fields of one proof block. `block.py` turns it into text and back."""
+
     lab: str
     who: Identity
     model: str
     revision: str
     inputs: Mapping[str, str]
-    drawn: str
+    drawn: str  # the part of the problem that is drawn from `who`
     backend: str
     host: str
-    made: str
-    measured: Mapping[str, str]
-    digest: bytes
+    made: str  # the time, in ISO 8601
+    measured: Mapping[str, str]  # timings and the like, by name
+    digest: bytes  # of the model's outputs

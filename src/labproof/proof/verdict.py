@@ -8,7 +8,7 @@ from labproof.proof.masking import mask
 
 
 class Outcome(StrEnum):
-    """From best to worst."""
+    """What a proof can earn, from best to worst."""
 
     VERIFIED = "verified"
     EVIDENCED = "evidenced"
@@ -18,23 +18,27 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class Verdict:
+    """An outcome and the reasons for it. A course's records store these fields by name."""
+
     outcome: Outcome
     summary: str
     expected: str
     found: str
     next_step: str
-    source: str = ""
-    lines: str = ""  # those that decided it
-    in_picture: bool = False
+    source: str = ""  # the name of the document that it is about
+    lines: str = ""  # the lines of that document that decided it
+    in_picture: bool = False  # whether OCR read them
     runs: tuple[str, ...] = ()  # marks that only copies of the same run share
 
     @classmethod
     def review(cls, summary: str, *, expected: str, found: str, next_step: str) -> Self:
-        return cls(Outcome.REVIEW, summary, expected, found, next_step)
+        """Return a verdict that waits for a person."""
+        return cls(Outcome.REVIEW, summary, expected=expected, found=found, next_step=next_step)
 
     @classmethod
     def rejected(cls, summary: str, *, expected: str, found: str, next_step: str) -> Self:
-        return cls(Outcome.REJECTED, summary, expected, found, next_step)
+        """Return a verdict that refuses the proof."""
+        return cls(Outcome.REJECTED, summary, expected=expected, found=found, next_step=next_step)
 
     @property
     def accepted(self) -> bool:
@@ -42,6 +46,7 @@ class Verdict:
 
     @property
     def reasons(self) -> list[str]:
+        """The four sentences that a student reads, with secrets and addresses masked."""
         place = f" in {self.source}" if self.source else ""
         lines = [
             self.summary,

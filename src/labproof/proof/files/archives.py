@@ -9,42 +9,58 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import PurePosixPath, PureWindowsPath
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from labproof.errors import LabproofError
 
-_COMPRESSED: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
-_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+HEAD_BYTES = 512  # enough of a file's start to tell its kind
 # What the standard library raises for a damaged, encrypted or unsupported archive.
 DAMAGE = (
-    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
-    *(EOFError, OSError, RuntimeError, ValueError, OverflowError),
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+    OverflowError,
 )
+
+_MIB = 2**20
+_ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
+_ZIP_ENCRYPTED_FLAG = 0x1
+_ZIP_UTF8_FLAG = 0x800
+_TAR_SIGNATURES = (b"ustar\0", b"ustar ")
+_TAR_SIGNATURE_OFFSET = 257
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], gzip.GzipFile | bz2.BZ2File | lzma.LZMAFile]] = {
+    b"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file, mode="rb"),
+    b"BZh9": bz2.BZ2File,
+    b"\xfd7zXZ": lzma.LZMAFile,
+}
+_MAX_LINK_BYTES = 4096
+_CLUTTER = ("__MACOSX", "__pycache__", ".ipynb_checkpoints", ".git", ".DS_Store", "Thumbs.db")
 
 
 @dataclass
 class Budget:
-    """What may still be unpacked. Archives within archives share one."""
+    """Counts what has been unpacked against two limits. Archives within archives share one."""
 
     megabytes: int = 1024
     members: int = 20_000
-    pdfs_left: int = 20
-    _bytes_used: int = 0
-    _members_used: int = 0
+    _bytes_used: int = field(default=0, init=False)
+    _members_used: int = field(default=0, init=False)
 
     def spend(self, size: int, members: int = 1) -> None:
+        """Count `size` more bytes in `members` more files, and raise if that passes a limit."""
         self._bytes_used += size
         self._members_used += members
-        if self._bytes_used > self.megabytes << 20:
+        if self._bytes_used > self.megabytes * _MIB:
             raise LabproofError(f"an archive that unpacks to over {self.megabytes} MiB")
         if self._members_used > self.members:
             raise LabproofError(f"an archive of over {self.members:,} files")
@@ -52,112 +68,156 @@ class Budget:
 
 @dataclass(frozen=True)
 class Member:
+    """One plain file in an archive."""
+
     name: str
-    open: Callable[[], Any]
+    open: Callable[[], IO[Any]]  # of bytes, which mypy cannot tell of partial(path.open, "rb")
     modified: datetime | None = None  # without a zone where the archive gives none
 
 
 def is_archive(head: bytes) -> bool:
-    """`head` is a file's first 512 bytes."""
-    return head.startswith((*_ZIP, *_COMPRESSED)) or _is_tar(head)
+    """Tell from a file's first `HEAD_BYTES` whether it is a zip, a tar or a compressed file."""
+    is_compressed = head.startswith(tuple(_DECOMPRESSORS))
+    return is_compressed or head.startswith(_ZIP_SIGNATURES) or _is_tar(head)
 
 
 @contextmanager
 def members(file: IO[bytes], name: str, budget: Budget) -> Iterator[list[Member]]:
-    """The plain files in an archive. It is refused whole, before any is read, if one is unsafe."""
+    """Open an archive and give its plain files.
+
+    If one of them is unsafe, `LabproofError` refuses the whole archive before any is read.
+    """
     with ExitStack() as stack:
         try:
-            listed = _list(file, name, budget, stack)
+            listed = _list_members(file, name, budget, stack)
         except DAMAGE as error:
             raise LabproofError(f"a damaged archive ({error})") from error
         yield [member for member in listed if not is_clutter(member.name)]
 
 
 def is_clutter(name: str) -> bool:
-    """What systems and editors leave in folders."""
-    parts = PurePosixPath(name).parts
-    clutter = ("__MACOSX", "__pycache__", ".ipynb_checkpoints", ".git", ".DS_Store", "Thumbs.db")
-    return any(part in clutter or part.startswith("._") for part in parts)
+    """Tell whether a path is one of those that systems and editors leave in folders."""
+    return any(part in _CLUTTER or part.startswith("._") for part in PurePosixPath(name).parts)
 
 
-def _list(file: IO[bytes], name: str, budget: Budget, stack: ExitStack) -> list[Member]:
+def _list_members(file: IO[bytes], name: str, budget: Budget, stack: ExitStack) -> list[Member]:
+    """Return the members, which can be opened until `stack` closes."""
     head = _head(file)
-    if head.startswith(_ZIP):
-        return list(_zipped(stack.enter_context(zipfile.ZipFile(file)), budget))
-    for magic, decompress in _COMPRESSED.items():
-        if head.startswith(magic):
-            # To disk first: a tar header may claim any size, and tarfile would read all of it.
-            plain = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-            with decompress(file) as packed:
-                while chunk := packed.read(2**20):
-                    budget.spend(len(chunk), members=0)
-                    plain.write(chunk)
-            if not _is_tar(_head(plain)):
-                return [Member(PurePosixPath(name).stem, lambda plain=plain: plain)]  # type: ignore[misc]
-            file, budget = plain, Budget(budget.megabytes, budget.members)
-    return list(_tarred(stack.enter_context(tarfile.open(fileobj=file, mode="r:")), budget))
+    if head.startswith(_ZIP_SIGNATURES):
+        return list(_zip_members(stack.enter_context(zipfile.ZipFile(file)), budget))
+    if not head.startswith(tuple(_DECOMPRESSORS)):
+        return list(_tar_members(stack.enter_context(_open_tar(file)), budget))
+
+    plain = stack.enter_context(_decompressed(file, budget))
+    if not _is_tar(_head(plain)):
+        return [Member(PurePosixPath(name).stem, open=lambda: plain)]
+    # Its bytes were counted as they were decompressed, and must not be counted twice.
+    own_budget = Budget(megabytes=budget.megabytes, members=budget.members)
+    return list(_tar_members(stack.enter_context(_open_tar(plain)), own_budget))
 
 
-def _zipped(archive: zipfile.ZipFile, budget: Budget) -> Iterator[Member]:
+@contextmanager
+def _decompressed(file: IO[bytes], budget: Budget) -> Iterator[IO[bytes]]:
+    """Give a temporary file with the content of a gzip, bzip2 or xz file."""
+    head = _head(file)
+    signature = next(each for each in _DECOMPRESSORS if head.startswith(each))
+    # To disk first: a tar header may claim any size, and tarfile would read all of it.
+    with tempfile.TemporaryFile() as plain:
+        with _DECOMPRESSORS[signature](file) as packed:
+            while chunk := packed.read(_MIB):
+                budget.spend(len(chunk), members=0)
+                plain.write(chunk)
+        yield plain
+
+
+def _zip_members(archive: zipfile.ZipFile, budget: Budget) -> Iterator[Member]:
     for entry in archive.infolist():
-        name = entry.filename
-        if not entry.flag_bits & 0x800:  # macOS writes UTF-8 names without saying so
-            with suppress(UnicodeError):
-                name = name.encode("cp437").decode()
-        name = _inside(name)
+        name = _checked_name(_zip_name(entry))
         budget.spend(entry.file_size)
-        if entry.flag_bits & 1:
+        if entry.flag_bits & _ZIP_ENCRYPTED_FLAG:
             raise LabproofError("an archive with a password")
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise LabproofError(f"an archive with an unusual compression for {name!r}")
-        if stat.S_ISLNK(entry.external_attr >> 16):
+        unix_mode = entry.external_attr >> 16
+        is_folder = entry.filename.endswith(("/", "\\"))
+        if stat.S_ISLNK(unix_mode):
             with archive.open(entry) as link:
-                _inside(link.read(4096).decode(errors="replace"), link=name)
-        elif name and not entry.filename.endswith(("/", "\\")):
-            modified = None
-            with suppress(ValueError):
-                modified = datetime(*entry.date_time)
-            yield Member(name, partial(archive.open, entry), modified)
+                _check_link(name, target=link.read(_MAX_LINK_BYTES).decode(errors="replace"))
+        elif name and not is_folder:
+            yield Member(name, open=partial(archive.open, entry), modified=_zip_time(entry))
 
 
-def _tarred(archive: tarfile.TarFile, budget: Budget) -> Iterator[Member]:
+def _zip_name(entry: zipfile.ZipInfo) -> str:
+    if entry.flag_bits & _ZIP_UTF8_FLAG:
+        return entry.filename
+    try:
+        return entry.filename.encode("cp437").decode()  # macOS writes UTF-8 without the flag
+    except UnicodeError:
+        return entry.filename
+
+
+def _zip_time(entry: zipfile.ZipInfo) -> datetime | None:
+    try:
+        return datetime(*entry.date_time)
+    except ValueError:
+        return None
+
+
+def _open_tar(file: IO[bytes]) -> tarfile.TarFile:
+    return tarfile.open(fileobj=file, mode="r:")  # the colon forbids any more decompression
+
+
+def _tar_members(archive: tarfile.TarFile, budget: Budget) -> Iterator[Member]:
+    def open_entry(entry: tarfile.TarInfo) -> IO[bytes]:
+        return cast(IO[bytes], archive.extractfile(entry))  # never None for a plain file
+
     for entry in archive:
-        name = _inside(entry.name)
+        name = _checked_name(entry.name)
         if entry.size < 0:
             raise tarfile.TarError("a negative size")
         budget.spend(entry.size)
         if entry.issym():
-            _inside(entry.linkname, link=name)
+            _check_link(name, target=entry.linkname)
         elif entry.islnk():
-            _inside(entry.linkname)
+            _checked_name(entry.linkname)
         elif name and entry.isfile():
             modified = datetime.fromtimestamp(entry.mtime, UTC)
-            yield Member(name, partial(archive.extractfile, entry), modified)
+            yield Member(name, open=partial(open_entry, entry), modified=modified)
 
 
-def _inside(path: str, link: str = "") -> str:
-    """`path` in its plain form. `link` is the name of the link that points to it, if one does."""
-    windows = PureWindowsPath(path)  # which splits at both kinds of slash
-    parts = list(PurePosixPath(link).parent.parts)
-    escapes = bool(windows.anchor)
-    for part in windows.parts:
-        if part != "..":
-            parts.append(part)
-        elif link and parts:
-            parts.pop()
+def _checked_name(name: str) -> str:
+    """Return a member's name with forward slashes, or raise if it could lead out."""
+    path = PureWindowsPath(name)  # which splits at both kinds of slash
+    if path.anchor or ".." in path.parts:
+        raise _leads_out(name)
+    return "/".join(path.parts)
+
+
+def _check_link(name: str, target: str) -> None:
+    """Raise if the symbolic link called `name` points out of the archive."""
+    path = PureWindowsPath(target)
+    if path.anchor:
+        raise _leads_out(name or target)
+    depth = len(PurePosixPath(name).parent.parts)
+    for part in path.parts:
+        if part == "..":
+            depth -= 1
         else:
-            escapes = True
-    if escapes:
-        raise LabproofError(f"an archive whose {(link or path)[:200]!r} leads out of its folder")
-    return "/".join(parts)
+            depth += 1
+        if depth < 0:
+            raise _leads_out(name or target)
+
+
+def _leads_out(name: str) -> LabproofError:
+    return LabproofError(f"an archive whose {name[:200]!r} leads out of its folder")
 
 
 def _head(file: IO[bytes]) -> bytes:
     file.seek(0)
-    head = file.read(512)
+    head = file.read(HEAD_BYTES)
     file.seek(0)
     return head
 
 
 def _is_tar(head: bytes) -> bool:
-    return head[257:263] in (b"ustar\0", b"ustar ")
+    return head.startswith(_TAR_SIGNATURES, _TAR_SIGNATURE_OFFSET)
