@@ -25,28 +25,37 @@ def run():
 def _many_proofs(folder):
     rng = random.Random(0)
     for number in range(1000):
-        (folder / f"s{number}").write_text(minilm_proof(f"s{number}", sentence(rng), sentence(rng)))
+        student = f"s{number}"
+        (folder / student).write_text(minilm_proof(student, sentence(rng), sentence(rng)))
+
     start = time.perf_counter()
-    verified = sum(
-        judge(read_path(path), LAB.expected_of(path.name)).accepted for path in folder.iterdir()
-    )
-    print(
-        f"1,000 different proofs, model loaded: {verified} verified in {time.perf_counter() - start:.1f} s\n"
-    )
+    verdicts = [judge(read_path(path), LAB.expected_of(path.name)) for path in folder.iterdir()]
+    seconds = time.perf_counter() - start
+    verified = [verdict for verdict in verdicts if verdict.accepted]
+    print(f"1,000 different proofs, model loaded: {len(verified)} verified in {seconds:.1f} s\n")
 
 
 def _large_logs(path):
     print("| log, MB | labproof, s | peak, MB | read and split into lines, s |\n|---|---|---|---|")
     for megabytes in (5, 25, 50):
-        noise = NOISE * (megabytes * 10**6 // len(NOISE.encode()))
-        path.write_text(noise + groq_logs.run(2003.81))
+        repeats = megabytes * 10**6 // len(NOISE.encode())
+        path.write_text(NOISE * repeats + groq_logs.run(2003.81))
+
         start = time.perf_counter()
         assert judge(read_path(path), LAB.expected_of("ada")).accepted
-        middle = time.perf_counter()
+        our_seconds = time.perf_counter() - start
+
+        start = time.perf_counter()
         path.read_text().splitlines()
-        end = time.perf_counter()
-        tracemalloc.start()
-        read_path(path)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        print(f"| {megabytes} | {middle - start:.1f} | {peak / 1e6:.0f} | {end - middle:.2f} |")
+        plain_seconds = time.perf_counter() - start
+
+        peak = _peak_megabytes_to_read(path)
+        print(f"| {megabytes} | {our_seconds:.1f} | {peak:.0f} | {plain_seconds:.2f} |")
+
+
+def _peak_megabytes_to_read(path):
+    tracemalloc.start()
+    read_path(path)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak / 1e6

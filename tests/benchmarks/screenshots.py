@@ -1,6 +1,5 @@
 """Proof blocks and stock tables in screenshots of xterm and JupyterLab, beside Tesseract."""
 
-import itertools
 import random
 import re
 import subprocess
@@ -8,12 +7,13 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
 from labproof.labs.minilm import LAB
-from labproof.proof.evidence import read_path
+from labproof.proof.evidence import Evidence, read_path
 from labproof.proof.judge import judge
+from labproof.proof.logs.groq_table import Figures
 from labproof.proof.pictures.mending import mend
 from support import groq_logs, screens
 from support.commands import program
@@ -21,109 +21,186 @@ from support.proofs import minilm_proof
 from support.sentences import WORDS
 
 FONTS = ("DejaVu Sans Mono", "Liberation Mono", "Fira Code", "Hack", "Inconsolata", "Noto Mono")
+JUPYTERLAB_SCALES = (1, 1.5, 2)
 COUNTS = {"block": 60, "altered": 15, "table": 24}
 
 
+@dataclass(frozen=True)
+class Sample:
+    """A text to take a screenshot of, and the truth about it."""
+
+    kind: str  # a key of COUNTS
+    number: int
+    text: str
+    student: str = ""  # who hands in a block
+    figures: Figures | None = None  # those in a table
+
+    @property
+    def jupyterlab_scale(self):
+        """Every third sample is shown in JupyterLab, at each scale in turn. The rest have None."""
+        turn, place = divmod(self.number, 3)
+        return JUPYTERLAB_SCALES[turn % len(JUPYTERLAB_SCALES)] if place == 2 else None
+
+
+@dataclass(frozen=True)
+class Result:
+    """What each reader made of one sample's screenshot."""
+
+    sample: Sample
+    evidence: list[Evidence]
+    seconds: float
+    tesseract_text: str
+    tesseract_seconds: float
+
+
 def run():
+    _require_fonts()
+    rng = random.Random(2)
+    samples = [
+        _sample(kind, number, rng) for kind, count in COUNTS.items() for number in range(count)
+    ]
     with tempfile.TemporaryDirectory() as name:
-        report(list(take_screenshots(Path(name))))
+        paths = _take_screenshots(samples, Path(name), rng)
+        results = [_read(sample, path) for sample, path in paths.items()]
+    _report_blocks("block", results)
+    _report_blocks("altered", results)
+    _report_tables(results)
+    ours = sum(result.seconds for result in results) / len(results)
+    theirs = sum(result.tesseract_seconds for result in results) / len(results)
+    print(f"Seconds a picture: ours {ours:.1f}, Tesseract {theirs:.1f}")
 
 
-def take_screenshots(folder):
-    """Yields each one's kind, path and truth. Two in three are of xterm, and one in three JPEG."""
+def _require_fonts():
     installed = subprocess.check_output([program("fc-list"), ":", "family"], text=True)
     if missing := [font for font in FONTS if font not in installed]:
         sys.exit(f"Install these fonts first: {', '.join(missing)}")
-    rng = random.Random(2)
-    jobs = [
-        (kind, number, *_content(kind, number, rng))
-        for kind in COUNTS
-        for number in range(COUNTS[kind])
-    ]
-    for place, scale in enumerate((None, 1, 1.5, 2)):
-        scratch = folder / str(place)
-        scratch.mkdir()
-        with ExitStack() as stack:
-            shoot = stack.enter_context(
-                screens.notebook(scratch, scale) if scale else screens.xterm(scratch)
-            )
-            for kind, number, text, truth in jobs:
-                if (1 + number // 3 % 3 if number % 3 == 2 else 0) != place:
-                    continue
-                if scale:
-                    picture = shoot(text, rng.choice(["Light", "Dark"]))
-                else:
-                    look = (
-                        rng.choice(FONTS),
-                        rng.choice([9, 10, 11, 12, 14, 18]),
-                        rng.choice(list(screens.THEMES)),
-                    )
-                    picture = shoot(text, *look, columns=rng.choice([80, 110, 140]))
-                path = folder / f"{kind}{number}.{rng.choice(['png', 'png', 'jpg'])}"
-                yield kind, screens.save(picture, path), truth
 
 
-def _content(kind, number, rng):
+def _sample(kind, number, rng):
     if kind == "table":
-        figures = {
-            "ips": round(rng.uniform(900, 19000), 2),
-            "chip_ips": round(rng.uniform(2000, 40000), 2),
-        }
-        figures["metric"] = rng.choice([groq_logs.SPEARMAN, "Accuracy"])
-        return groq_logs.run(**figures), groq_logs.rows(**figures)[1]
+        return _table_sample(number, rng)
     student = rng.choice(["ab", "jlin", "s0", "kim", "ol"]) + str(rng.randrange(1000))
-    a, b = (" ".join(rng.choices(WORDS, k=rng.randint(4, 16))).capitalize() + "." for _ in "ab")
-    text = minilm_proof(student, a, b)
+    first_sentence = _english_sentence(rng)
+    block = minilm_proof(student, first_sentence, _english_sentence(rng))
     if kind == "altered":
-        if number % 3 == 0:
-            text = text.replace(f'"{a.split()[0]} ', '"Zebra ', 1)
-        elif number % 3 == 1:
-            text, student = text.replace(f'"{student}"', f'"{student}x"'), f"{student}x"
+        alteration = ("word", "student", "backend")[number % 3]
+        if alteration == "word":
+            block = block.replace(f'"{first_sentence.split()[0]} ', '"Zebra ', 1)
+        elif alteration == "student":
+            block = block.replace(f'"{student}"', f'"{student}x"')
+            student += "x"
         else:
-            text = text.replace("cpu fp32", "groq fp16")
-    return f"$ labproof run minilm\n{text}\n$", student
+            block = block.replace("cpu fp32", "groq fp16")
+    return Sample(kind, number, f"$ labproof run minilm\n{block}\n$", student=student)
 
 
-def report(shots):
-    verdicts, figures, seconds = {"block": Counter(), "altered": Counter()}, Counter(), Counter()
-    for kind, path, truth in shots:
-        start = time.perf_counter()
-        evidence = read_path(path)
-        middle = time.perf_counter()
-        theirs = subprocess.check_output(
-            [program("tesseract"), path, "-", "--psm", "6"], text=True, stderr=subprocess.DEVNULL
-        )
-        seconds.update(ours=middle - start, tesseract=time.perf_counter() - middle)
-        if kind == "table":
-            figures.update(_figures_read(evidence[0], theirs, truth))
-            continue
-        verdicts[kind][judge(evidence, LAB.expected_of(truth)).outcome.value] += 1
-        lines = itertools.takewhile(
-            lambda line: "END LAB" not in line, re.split(r"BEGIN LAB.*", theirs)[-1].split("\n")
-        )
-        figures[f"tesseract {kind}"] += bool(mend([[line] for line in lines if line], persist=True))
-    for kind, counts in verdicts.items():
-        print(
-            f"{COUNTS[kind]} {kind}: {dict(counts)}; recovered from Tesseract's text: {figures[f'tesseract {kind}']}"
-        )
-    print(
-        f"{figures['all']} figures in {COUNTS['table']} tables: {figures['right']} right, {figures['wrong']} wrong, "
-        f"the rest withheld; anywhere in Tesseract's text: {figures['tesseract']}"
+def _table_sample(number, rng):
+    ips = round(rng.uniform(900, 19000), 2)
+    chip_ips = round(rng.uniform(2000, 40000), 2)
+    metric = rng.choice([groq_logs.SPEARMAN, "Accuracy"])
+    figures = Figures(latency_ms=round(1000 / ips, 2), ips=ips, on_chip_ips=chip_ips)
+    text = groq_logs.run(ips, metric=metric, chip_ips=chip_ips)
+    return Sample("table", number, text, figures=figures)
+
+
+def _english_sentence(rng):
+    return " ".join(rng.choices(WORDS, k=rng.randint(4, 16))).capitalize() + "."
+
+
+def _take_screenshots(samples, folder, rng):
+    """Return the path of each sample's screenshot. About one in three is a JPEG."""
+    paths = {}
+
+    def save(sample, picture):
+        extension = rng.choice(["png", "png", "jpg"])
+        paths[sample] = screens.save(picture, folder / f"{sample.kind}{sample.number}.{extension}")
+
+    with screens.xterm(folder) as shoot:
+        for sample in samples:
+            if sample.jupyterlab_scale is None:
+                picture = shoot(
+                    sample.text,
+                    font=rng.choice(FONTS),
+                    size=rng.choice([9, 10, 11, 12, 14, 18]),
+                    theme=rng.choice(list(screens.THEMES)),
+                    columns=rng.choice([80, 110, 140]),
+                )
+                save(sample, picture)
+    for scale in JUPYTERLAB_SCALES:
+        scratch = folder / f"scale-{scale}"
+        scratch.mkdir()
+        with screens.notebook(scratch, scale) as shoot:
+            for sample in samples:
+                if sample.jupyterlab_scale == scale:
+                    save(sample, shoot(sample.text, theme=rng.choice(["Light", "Dark"])))
+    return paths
+
+
+def _read(sample, path):
+    start = time.perf_counter()
+    evidence = read_path(path)
+    seconds = time.perf_counter() - start
+
+    start = time.perf_counter()
+    command = [program("tesseract"), path, "-", "--psm", "6"]
+    tesseract_text = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL)
+    return Result(
+        sample=sample,
+        evidence=evidence,
+        seconds=seconds,
+        tesseract_text=tesseract_text,
+        tesseract_seconds=time.perf_counter() - start,
     )
+
+
+def _report_blocks(kind, results):
+    outcomes = Counter()
+    recovered = 0
+    for result in results:
+        if result.sample.kind == kind:
+            verdict = judge(result.evidence, LAB.expected_of(result.sample.student))
+            outcomes[verdict.outcome.value] += 1
+            if _mend_block_in(result.tesseract_text):
+                recovered += 1
+    print(f"{COUNTS[kind]} {kind}: {dict(outcomes)}; recovered from Tesseract's text: {recovered}")
+
+
+def _mend_block_in(text):
+    after_first_marker = re.split(r"BEGIN LAB.*", text)[-1]
+    readings = []
+    for line in after_first_marker.split("\n"):
+        if "END LAB" in line:
+            break
+        if line:
+            readings.append([line])
+    return mend(readings, persist=True)
+
+
+def _report_tables(results):
+    counts = Counter()
+    for result in results:
+        if result.sample.kind == "table":
+            counts += _count_figures(result)
     print(
-        f"Seconds a picture: ours {seconds['ours'] / len(shots):.1f}, Tesseract {seconds['tesseract'] / len(shots):.1f}"
+        f"{counts['all']} figures in {COUNTS['table']} tables: {counts['right']} right, "
+        f"{counts['wrong']} wrong, the rest withheld; "
+        f"anywhere in Tesseract's text: {counts['tesseract']}"
     )
 
 
-def _figures_read(evidence, theirs, row):
-    """Of the Groq row's latency, end-to-end IPS and on-chip IPS."""
-    true = [row[2], row[3], row[5]]
-    read = next((run.figures for run in evidence.runs if run.figures and not run.unsure), None)
-    pairs = zip((read.latency_ms, read.ips, read.on_chip_ips), true, strict=True) if read else ()
-    given = [value == float(text) for value, text in pairs if value is not None]
-    return {
-        "all": 3,
-        "right": sum(given),
-        "wrong": given.count(False),
-        "tesseract": sum(text in theirs for text in true),
-    }
+def _count_figures(result):
+    """Count how the Groq row's latency, end-to-end IPS and on-chip IPS were read."""
+    (evidence,) = result.evidence
+    tables_read = [run.sure_figures for run in evidence.runs if run.sure_figures]
+    counts = Counter()
+    for name in ("latency_ms", "ips", "on_chip_ips"):
+        truth = getattr(result.sample.figures, name)
+        read = getattr(tables_read[0], name) if tables_read else None
+        counts["all"] += 1
+        if read == truth:
+            counts["right"] += 1
+        elif read is not None:
+            counts["wrong"] += 1
+        if f"{truth:.2f}" in result.tesseract_text:
+            counts["tesseract"] += 1
+    return counts

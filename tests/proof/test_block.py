@@ -37,6 +37,7 @@ TEXT = block.render(PROOF)
 
 
 def each_line(text, change):
+    """Apply `change(number, line)` to each line."""
     return "\n".join(change(number, line) for number, line in enumerate(text.split("\n")))
 
 
@@ -45,9 +46,10 @@ def quoted(text, prefix="> "):
 
 
 def hard_wrapped(text, width):
-    return each_line(
-        text, lambda _, line: "\n".join(line[i : i + width] for i in range(0, len(line), width))
-    )
+    lines = []
+    for line in text.split("\n"):
+        lines += [line[start : start + width] for start in range(0, len(line), width)]
+    return "\n".join(lines)
 
 
 HANDLING = {
@@ -75,15 +77,16 @@ HANDLING = {
 
 
 @pytest.mark.parametrize("handling", HANDLING)
-def test_survives(handling):
+def test_a_block_survives(handling):
     assert find_blocks(HANDLING[handling](TEXT)) == [PROOF]
 
 
 @pytest.mark.parametrize("sentence", [PROOF.inputs["sentence_a"], *OTHER_SCRIPTS])
 def test_fits_one_screen_and_is_readable(sentence):
     text = block.render(replace(PROOF, inputs={**PROOF.inputs, "sentence_b": sentence}))
-    assert len(text.split("\n")) <= 25
-    assert max(map(wcwidth.width, text.split("\n"))) <= 72
+    lines = text.split("\n")
+    assert len(lines) <= 25
+    assert max(wcwidth.width(line) for line in lines) <= 72
     assert "".join(sentence.split()) in "".join(text.split())
 
 
@@ -101,28 +104,31 @@ def test_any_value_comes_back_from_any_wrapping(sentence, student, digest, width
 def test_a_changed_character_never_gives_another_proof(place, character):
     found = find_blocks(TEXT[:place] + character + TEXT[place + 1 :])
     assert found
-    assert all(item == PROOF or item.outcome is Outcome.REVIEW for item in found)
+    for item in found:
+        assert item == PROOF or item.outcome is Outcome.REVIEW
 
 
 @given(st.lists(st.sampled_from(TEXT.split()) | st.text(max_size=5)).map(" ".join))
 def test_shuffled_pieces_are_no_proof(text):
-    assert all(
-        isinstance(item, Verdict) for item in find_blocks(f"BEGIN LABPROOF 1 {text} END LABPROOF")
-    )
+    for item in find_blocks(f"BEGIN LABPROOF 1 {text} END LABPROOF"):
+        assert isinstance(item, Verdict)
 
 
 @pytest.mark.parametrize(
     ("text", "says"),
     [
-        (TEXT[:300], "without its last line"),
-        (TEXT[300:], "without its first line"),
-        (TEXT.replace("fox", "cat"), "checksum does not match"),
-        (TEXT.replace("cuda bf16", "groq fp16"), "checksum does not match"),
-        (TEXT.replace("LABPROOF 1", "LABPROOF 9"), "upgrade labproof"),
-        (TEXT.replace("fox", "x" * 200_000), "too long"),
-        (f"{TEXT}\n" * (MAX_BLOCKS + 1), "too many"),
+        pytest.param(TEXT[:300], "without its last line", id="end lost"),
+        pytest.param(TEXT[300:], "without its first line", id="start lost"),
+        pytest.param(TEXT.replace("fox", "cat"), "checksum does not match", id="input edited"),
+        pytest.param(
+            TEXT.replace("cuda bf16", "groq fp16"), "checksum does not match", id="backend edited"
+        ),
+        pytest.param(
+            TEXT.replace("LABPROOF 1", "LABPROOF 9"), "upgrade labproof", id="newer format"
+        ),
+        pytest.param(TEXT.replace("fox", "x" * 200_000), "too long", id="too long"),
+        pytest.param(f"{TEXT}\n" * (MAX_BLOCKS + 1), "too many", id="too many"),
     ],
-    ids=lambda value: value[-20:],
 )
 def test_damage_is_named_and_left_for_review(text, says):
     (verdict,) = find_blocks(text)
@@ -130,8 +136,14 @@ def test_damage_is_named_and_left_for_review(text, says):
     assert says in " ".join(verdict.reasons)
 
 
+def test_as_many_blocks_as_the_limit_are_read():
+    assert find_blocks(f"{TEXT}\n" * MAX_BLOCKS) == [PROOF]
+
+
 def test_a_cut_off_block_does_not_swallow_the_next():
-    assert find_blocks(f"{TEXT[:200]}\n{TEXT}")[1] == PROOF
+    cut_off, whole = find_blocks(f"{TEXT[:200]}\n{TEXT}")
+    assert cut_off.outcome is Outcome.REVIEW
+    assert whole == PROOF
 
 
 def test_a_word_longer_than_one_count():
@@ -139,7 +151,14 @@ def test_a_word_longer_than_one_count():
     assert find_blocks(block.render(proof)) == [proof]
 
 
-@pytest.mark.parametrize("inputs", [{"student": "x"}, {"Bad name": "x"}, {"text": "x" * 60_000}])
-def test_refuses_to_print_what_it_could_not_read(inputs):
-    with pytest.raises(LabproofError):
+@pytest.mark.parametrize(
+    ("inputs", "says"),
+    [
+        ({"student": "x"}, "an input called 'student'"),
+        ({"Bad name": "x"}, "an input called 'Bad name'"),
+        ({"text": "x" * 60_000}, "over 20,000 characters"),
+    ],
+)
+def test_refuses_to_print_what_it_could_not_read(inputs, says):
+    with pytest.raises(LabproofError, match=says):
         block.render(replace(PROOF, inputs=inputs))

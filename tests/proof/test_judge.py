@@ -1,78 +1,82 @@
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labproof.proof.block import render
+from labproof.labs import setup
+from labproof.proof.evidence import examine
+from labproof.proof.files.document import Document
 from labproof.proof.files.notebook import notebook_documents
 from labproof.proof.files.walk import MAX_FILE_BYTES
+from labproof.proof.judge import judge
 from support.commands import labproof
-from support.proofs import minilm_proof, parsed, setup_proof
-
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+from support.proofs import FIXTURES, altered, check, check_path, inspect, minilm_proof, setup_proof
 
 
-def check(content, student="ada", lab="setup"):
-    Path("handed-in").write_bytes(content.encode() if isinstance(content, str) else content)
-    result = labproof("check", "handed-in", "--assignment", lab, "--student", student, "--json")
-    report = json.loads(result.stdout)
-    assert [line.split()[0].rstrip(":") for line in report["reasons"][1:]] == [
-        "Expected",
-        "Found",
-        "Next",
-    ]
-    return result.exit_code, report["verdict"], " ".join(report["reasons"])
+def assert_verified(result):
+    assert result.verdict == "verified", result.text
+    assert result.status == 0
 
 
 @pytest.mark.parametrize("lab", ["setup", "minilm"])
 def test_a_stored_proof_of_format_1_stays_verified(lab):
-    assert check((FIXTURES / f"{lab}-format-1.txt").read_bytes(), "007", lab)[:2] == (0, "verified")
+    assert_verified(check_path(FIXTURES / f"{lab}-format-1.txt", lab=lab, student="007"))
 
 
 def test_the_case_of_an_id_does_not_count():
-    assert check(setup_proof("Ada"), " ADA ")[:2] == (0, "verified")
+    assert_verified(check(setup_proof("Ada"), student=" ADA "))
 
 
 def test_the_best_of_several_blocks_counts():
-    text = "\n".join([setup_proof("bob"), setup_proof("ada"), setup_proof("ada")[:200]])
-    assert check(text)[:2] == (0, "verified")
+    cut_off = setup_proof("ada")[:200]
+    assert_verified(check("\n".join([setup_proof("bob"), setup_proof("ada"), cut_off])))
 
 
 @pytest.mark.parametrize(
     ("content", "status", "verdict", "says"),
     [
-        (b"", 1, "rejected", "is empty"),
-        (b"I ran it, honestly.", 1, "rejected", "no proof block"),
-        (bytes(range(256)) * 9, 2, "review", "binary"),
-        (setup_proof("ada")[:250], 1, "review", "cut off"),
-        (setup_proof("ada").encode("utf-16"), 2, "review", "UTF-8"),
-        (setup_proof("bob"), 1, "rejected", "another student id"),
-        (setup_proof("ada", term="last year"), 1, "rejected", "outside this course and term"),
+        pytest.param(b"", 1, "rejected", "is empty", id="empty"),
+        pytest.param(b"I ran it, honestly.", 1, "rejected", "no proof block", id="prose"),
+        pytest.param(bytes(range(256)) * 9, 2, "review", "binary", id="binary"),
+        pytest.param(setup_proof("ada")[:250], 1, "review", "cut off", id="cut off"),
+        pytest.param(setup_proof("ada").encode("utf-16"), 2, "review", "UTF-8", id="UTF-16"),
+        pytest.param(setup_proof("bob"), 1, "rejected", "another student id", id="another's"),
+        pytest.param(
+            setup_proof("ada", term="last year"),
+            1,
+            "rejected",
+            "outside this course and term",
+            id="last year's",
+        ),
     ],
-    ids=range(7),
 )
 def test_says_what_is_wrong(content, status, verdict, says):
-    found = check(content)
-    assert found[:2] == (status, verdict)
-    assert says in found[2]
+    result = check(content)
+    assert result.verdict == verdict
+    assert result.status == status
+    assert says in result.text
 
 
-def test_an_oversized_file_is_refused_by_both_commands():
-    status, verdict, reasons = check(b"x" * (MAX_FILE_BYTES + 1))
-    assert (status, verdict) == (2, "review")
-    assert "over the limit" in reasons
-    result = labproof("inspect", "handed-in")
+def test_check_refuses_an_oversized_file():
+    result = check(b"x" * (MAX_FILE_BYTES + 1))
+    assert result.verdict == "review"
+    assert result.status == 2
+    assert "over the limit" in result.text
+
+
+def test_inspect_refuses_an_oversized_file():
+    Path("huge").write_bytes(b"x" * (MAX_FILE_BYTES + 1))
+    result = labproof("inspect", "huge")
     assert result.exit_code == 2
     assert "over the limit" in result.stderr
 
 
 def test_forgetting_the_course_is_for_a_person_to_judge():
     Path("labproof.toml").write_text('course = "accel"\nterm = "2027"')
-    assert check(setup_proof("ada"))[1] == "review"
-    assert check(setup_proof("ada", course="accel", term="2027"))[1] == "verified"
+    assert check(setup_proof("ada")).verdict == "review"
+    assert_verified(check(setup_proof("ada", course="accel", term="2027")))
 
 
 @pytest.mark.parametrize(
@@ -87,17 +91,20 @@ def test_forgetting_the_course_is_for_a_person_to_judge():
         ({"inputs": {}}, "rejected", "sentence_a is empty"),
         ({"digest": b"short"}, "rejected", "another shape"),
     ],
-    ids=lambda value: next(iter(value)) if isinstance(value, dict) else "",
 )
 def test_a_field_changed_with_a_good_checksum(change, verdict, says):
-    _, found, reasons = check(render(replace(parsed(minilm_proof("ada")), **change)), lab="minilm")
-    assert found == verdict
-    assert says in reasons
+    result = check(altered(minilm_proof("ada"), **change), lab="minilm")
+    assert result.verdict == verdict
+    assert says in result.text
+
+
+def test_a_block_that_is_only_printed_again_stays_verified():
+    assert_verified(check(altered(minilm_proof("ada")), lab="minilm"))
 
 
 def test_the_dummy_input_in_another_case_is_still_the_dummy_input():
     proof = minilm_proof("ada", "type your own words here", "THIS is a dummy sentence!")
-    assert "dummy input" in check(proof, lab="minilm")[2]
+    assert "dummy input" in check(proof, lab="minilm").text
 
 
 def test_a_block_printed_in_pieces_in_a_notebook():
@@ -107,10 +114,28 @@ def test_a_block_printed_in_pieces_in_a_notebook():
         {"name": "stderr", "text": "UserWarning: slow"},
         {"name": "stdout", "text": text[101:]},
     ]
-    assert check(json.dumps({"cells": [{"outputs": outputs}]}))[1] == "verified"
+    assert_verified(check(json.dumps({"cells": [{"outputs": outputs}]})))
 
 
-keys = st.sampled_from(
+@pytest.mark.parametrize(
+    ("text", "held_against_a_file"),
+    [("Cerebras makes a large chip.", "output of Cerebras"), ("", "work is empty")],
+)
+def test_what_is_not_held_against_a_notebook(text, held_against_a_file):
+    def found_in(document):
+        return judge(examine([document]), setup.LAB.expected_of("ada")).found
+
+    assert found_in(Document("work", text, from_notebook=True)) == "no proof block"
+    assert held_against_a_file in found_in(Document("work", text))
+
+
+@pytest.mark.parametrize("name", ["homework.ipynb", "renamed"])
+def test_a_notebook_is_known_by_its_content(name):
+    notebook = json.dumps({"cells": [{"source": "Cerebras makes a large chip."}]})
+    assert "Found: no proof block." in check(notebook, name).reasons
+
+
+notebook_keys = st.sampled_from(
     [
         "source",
         "outputs",
@@ -124,21 +149,24 @@ keys = st.sampled_from(
         "ename",
     ]
 )
-shapes = st.recursive(
-    st.none() | st.integers() | keys, lambda inner: st.lists(inner) | st.dictionaries(keys, inner)
+json_of_any_shape = st.recursive(
+    st.none() | st.integers() | notebook_keys,
+    lambda inner: st.lists(inner) | st.dictionaries(notebook_keys, inner),
 )
 
 
-@given(shapes)
+@given(json_of_any_shape)
 def test_a_notebook_of_any_shape_is_read(cells):
-    assert not any(item.picture for item in notebook_documents({"cells": cells}, "x"))
+    for document in notebook_documents({"cells": cells}, "x"):
+        assert not document.picture
 
 
 def test_inspect_shows_the_fields():
-    Path("log").write_text(f"job started\n{setup_proof('007')}\njob ended")
-    report = json.loads(labproof("inspect", "log", "--json").stdout)
-    assert (report["kind"], report["last_run"], report["groq_ips"]) == ("proof", "succeeded", [])
-    assert report["proofs"][0]["student"] == "007"
+    report = inspect(f"job started\n{setup_proof('007')}\njob ended")
+    assert report["kind"] == "proof"
+    assert report["last_run"] == "succeeded"
+    assert report["groq_ips"] == []
+    assert [proof["student"] for proof in report["proofs"]] == ["007"]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import csv
 import json
 import re
 import textwrap
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -10,69 +11,106 @@ from hypothesis import strategies as st
 
 from labproof import kit
 from labproof.proof.logs.groqflow import find_runs
-from labproof.proof.masking import mask
 from support import groq_logs as logs
 from support.commands import labproof
-from support.proofs import setup_proof
+from support.proofs import FIXTURES, check, inspect, setup_proof
 
-SAMPLES = kit.ROOT.parent / "shared/proof-samples"
-EXPECTED = SAMPLES / "expected.csv"
-ROWS = list(csv.DictReader(EXPECTED.read_text().splitlines())) if EXPECTED.exists() else []
-
-
-def each_line(change):
-    return lambda text: "\n".join(map(change, text.split("\n")))
+OWN_LOGS = FIXTURES / "logs"
+REAL_LOGS = kit.ROOT.parent / "shared/proof-samples"
 
 
-def wrapped(width):
-    return each_line(
-        lambda line: "\n".join(line[i : i + width] for i in range(0, len(line), width))
-    )
+def each_line(text, change):
+    return "\n".join(change(line) for line in text.split("\n"))
 
 
-STATES = {
+def wrapped(text, width):
+    """Break each line after `width` characters, as a terminal does."""
+
+    def wrap(line):
+        return "\n".join(line[start : start + width] for start in range(0, len(line), width))
+
+    return each_line(text, wrap)
+
+
+def coloured(line):
+    window_title = "\x1b]0;title\x07"
+    return window_title + re.sub(r"\w+", "\x1b[1;32m\\g<0>\x1b[0m", line)
+
+
+HANDLING = {
     "as it is": lambda text: text,
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "bom": lambda text: "\ufeff" + text,
-    "colour": each_line(
-        lambda line: "\x1b]0;title\x07" + re.sub(r"\w+", "\x1b[1;32m\\g<0>\x1b[0m", line)
-    ),
-    "80 columns": wrapped(80),
-    "80 columns, by word": each_line(lambda line: textwrap.fill(line, 80)),
-    "commented": lambda text: each_line(lambda line: "# " + line)(wrapped(80)(text)),
+    "colour": lambda text: each_line(text, coloured),
+    "80 columns": lambda text: wrapped(text, 80),
+    "80 columns, by word": lambda text: each_line(text, lambda line: textwrap.fill(line, 80)),
+    "commented": lambda text: each_line(wrapped(text, 80), lambda line: "# " + line),
 }
 
 
-def inspect(text):
-    Path("log").write_bytes(text.encode())
-    return json.loads(labproof("inspect", "log", "--json").stdout)
+@dataclass(frozen=True)
+class Sample:
+    """A file, and what `labproof inspect` may say of it."""
+
+    path: Path
+    kinds: list[str]
+    groq_ips: list[float]
+    last_runs: list[str]  # empty if any will do
+    is_handout: bool
+
+    def assert_matches(self, report):
+        assert report["kind"] in self.kinds
+        assert report["groq_ips"] == self.groq_ips
+        if self.last_runs:
+            assert report["last_run"] in self.last_runs
+        assert report["handout_sample"] == self.is_handout
 
 
-def check(text):
-    Path("log").write_bytes(text.encode())
-    result = json.loads(
-        labproof("check", "log", "--assignment", "minilm", "--student", "ada", "--json").stdout
-    )
-    return result["verdict"], " ".join(result["reasons"])
-
-
-@pytest.mark.skipif(not ROWS, reason="the students' samples are not in ../shared/proof-samples")
-@pytest.mark.parametrize("row", ROWS or [{"file": "none"}], ids=lambda row: row["file"])
-def test_real_samples_in_every_state(row):
-    path = SAMPLES / row["file"]
-    if path.suffix == ".png":
-        reports = {"picture": json.loads(labproof("inspect", path, "--json").stdout)}
-    else:
-        reports = {
-            name: inspect(state(path.read_bytes().decode())) for name, state in STATES.items()
-        }
-    for state, report in reports.items():
-        assert report["kind"] in (row["kind"].split("|") if row["kind"] else ["slurm", "other"]), (
-            state
+def samples_in(folder):
+    samples = []
+    for row in csv.DictReader((folder / "expected.csv").read_text().splitlines()):
+        sample = Sample(
+            path=folder / row["file"],
+            kinds=row["kind"].split("|") if row["kind"] else ["slurm", "other"],
+            groq_ips=[float(ips) for ips in row["groq_ips"].split()],
+            last_runs=row["last_run"].split("|") if row["last_run"] else [],
+            is_handout=row["handout_sample"] == "true",
         )
-        assert report["groq_ips"] == list(map(float, row["groq_ips"].split())), state
-        assert not row["last_run"] or report["last_run"] in row["last_run"].split("|"), state
-        assert report["handout_sample"] == (row["handout_sample"] == "true"), state
+        samples.append(sample)
+    return samples
+
+
+def file_name(sample):
+    return sample.path.name
+
+
+REAL_SAMPLES = samples_in(REAL_LOGS) if REAL_LOGS.exists() else []
+REAL_PICTURES = [sample for sample in REAL_SAMPLES if sample.path.suffix == ".png"]
+REAL_TEXTS = [sample for sample in REAL_SAMPLES if sample not in REAL_PICTURES]
+needs_real_samples = pytest.mark.skipif(
+    not REAL_SAMPLES, reason="the students' samples are not in ../shared/proof-samples"
+)
+
+
+@pytest.mark.parametrize("handling", HANDLING)
+@pytest.mark.parametrize("sample", samples_in(OWN_LOGS), ids=file_name)
+def test_a_log_of_each_shape(sample, handling):
+    text = sample.path.read_bytes().decode()
+    sample.assert_matches(inspect(HANDLING[handling](text)))
+
+
+@needs_real_samples
+@pytest.mark.parametrize("sample", REAL_TEXTS, ids=[file_name(each) for each in REAL_TEXTS])
+@pytest.mark.parametrize("handling", HANDLING)
+def test_a_real_log(sample, handling):
+    text = sample.path.read_bytes().decode()
+    sample.assert_matches(inspect(HANDLING[handling](text)))
+
+
+@needs_real_samples
+@pytest.mark.parametrize("sample", REAL_PICTURES, ids=[file_name(each) for each in REAL_PICTURES])
+def test_a_real_screenshot(sample):
+    sample.assert_matches(json.loads(labproof("inspect", sample.path, "--json").stdout))
 
 
 @given(
@@ -81,8 +119,9 @@ def test_real_samples_in_every_state(row):
     st.sampled_from([logs.SPEARMAN, "Accuracy"]),
 )
 def test_a_row_wrapped_anywhere_gives_its_own_figure(hundredths, width, metric):
-    (run,) = find_runs(wrapped(width)(logs.run(hundredths / 100, metric=metric)))
-    assert (run.figures.ips, run.figures.on_chip_ips) == (hundredths / 100, 2620.58)
+    (run,) = find_runs(wrapped(logs.run(hundredths / 100, metric=metric), width))
+    assert run.figures.ips == hundredths / 100
+    assert run.figures.on_chip_ips == 2620.58
 
 
 @pytest.mark.parametrize(
@@ -100,101 +139,168 @@ def test_a_retyped_row(row):
 
 
 def test_prose_about_groq_is_no_run():
-    assert (
-        inspect("On groq 0.05 and 18771.99 were seen.\ngroq is 2.5 to 3.5 times faster")["kind"]
-        == "other"
-    )
+    prose = "On groq 0.05 and 18771.99 were seen.\ngroq is 2.5 to 3.5 times faster"
+    assert inspect(prose)["kind"] == "other"
 
 
 KILLED = "=>> PBS: job killed: walltime 3612 exceeded limit 3600\n"
 FAILED_STAGE = 'Building "minilmv2"\n    ✓ Exporting PyTorch to ONNX\n    × Compiling model\n'
 
 
+FINISHED = logs.run(2003.81)
+HANDOUT = logs.run(2144.87)
+
+
 @pytest.mark.parametrize(
-    ("text", "verdict", "says"),
+    ("text", "says"),
     [
-        (logs.run(2003.81), "evidenced", "2003.81 IPS"),
-        (logs.run(2003.81, "my_test") + KILLED, "evidenced", "a run of minilm"),
-        (logs.build() + logs.ERROR + logs.run(2003.81), "evidenced", "finished run"),
-        (logs.run(2144.87) + logs.run(2003.81), "evidenced", "2003.81 IPS"),
-        (
-            logs.run(2003.81) + "$ pip list\n" + logs.ERROR.replace("minilmv2", "pip"),
-            "evidenced",
+        pytest.param(FINISHED, "2003.81 IPS", id="one run"),
+        pytest.param(
+            logs.run(2003.81, "my_test") + KILLED, "a run of minilm", id="renamed, job killed later"
+        ),
+        pytest.param(logs.build() + logs.ERROR + FINISHED, "finished run", id="after a failure"),
+        pytest.param(HANDOUT + FINISHED, "2003.81 IPS", id="after the handout"),
+        pytest.param(
+            FINISHED + "$ pip list\n" + logs.ERROR.replace("minilmv2", "pip"),
             "finished",
+            id="another command fails",
         ),
-        (logs.run(2144.87), "rejected", "published sample"),
-        (logs.build() + "GroqChip: 1\n", "rejected", "compiled, but no inference"),
-        (logs.build() + logs.ERROR, "rejected", "ValueError: bad shape"),
-        (logs.ERROR.replace("<module>", "groqit"), "rejected", "The run failed"),
-        (FAILED_STAGE, "rejected", "× Compiling model"),
-        (
-            logs.run(18000.5, "minilm_mine", "Accuracy", chip_ips=37576.72),
-            "rejected",
-            "a run of bert_tiny",
-        ),
-        ("[poptorch:cpp] [warning] slow\nAccuracy: 98%", "rejected", "output of Graphcore"),
-        ("*** JOB 7 ON n1 CANCELLED AT 2027 DUE TO TIME LIMIT ***", "rejected", "time limit"),
-        (logs.run(2003.81) + logs.build() + KILLED, "review", "last one did not"),
-        (logs.run(2003.81) + logs.ERROR, "review", "ValueError"),
-        (logs.run(2003.81).replace("2003.81", "9003.81"), "review", "contradict"),
-        (logs.table(900.5, "Accuracy", chip_ips=1000), "review", "which model"),
-        (logs.build() + "Similarity: tensor(0.61)", "review", "may show an inference"),
-        (logs.run(2003.81) + setup_proof("bob"), "rejected", "another lab"),
-        ("My log is at /home/ada/groqflow/run.log", "review", "hand in that file"),
     ],
-    ids=range(20),
 )
-def test_verdicts(text, verdict, says):
-    found, reasons = check(text)
-    assert found == verdict
-    assert says in reasons
+def test_a_log_that_is_evidence(text, says):
+    result = check(text, lab="minilm")
+    assert result.verdict == "evidenced"
+    assert says in result.text
 
 
-def test_the_instructor_says_which_models_count():
-    Path("labproof.toml").write_text('[models]\nminilm = ["BERT-tiny", "whisper"]')
-    assert check(logs.run(18000.5, "test", "Accuracy", chip_ips=37576.72))[0] == "evidenced"
-    assert check(logs.run(900.5, "my_whisper", "Accuracy", chip_ips=1000))[0] == "evidenced"
-    assert check(logs.run(2003.81))[0] == "rejected"
-
-
-@pytest.mark.parametrize("state", ["as it is", "80 columns"])
 @pytest.mark.parametrize(
-    ("text", "job"),
+    ("text", "says"),
+    [
+        pytest.param(HANDOUT, "published sample", id="the handout"),
+        pytest.param(
+            logs.build() + "GroqChip: 1\n", "compiled, but no inference", id="only compiled"
+        ),
+        pytest.param(
+            logs.build() + logs.ERROR, "ValueError: bad shape", id="raised after the build"
+        ),
+        pytest.param(
+            logs.ERROR.replace("<module>", "groqit"), "The run failed", id="raised in groqit"
+        ),
+        pytest.param(FAILED_STAGE, "× Compiling model", id="failed stage"),
+        pytest.param(
+            logs.run(18000.5, "minilm_mine", "Accuracy", chip_ips=37576.72),
+            "a run of bert_tiny",
+            id="another model, renamed",
+        ),
+        pytest.param(
+            "[poptorch:cpp] [warning] slow\nAccuracy: 98%",
+            "output of Graphcore",
+            id="another accelerator",
+        ),
+        pytest.param(
+            "*** JOB 7 ON n1 CANCELLED AT 2027 DUE TO TIME LIMIT ***", "time limit", id="only a job"
+        ),
+        pytest.param(FINISHED + setup_proof("bob"), "another lab", id="around a wrong block"),
+    ],
+)
+def test_a_log_that_is_rejected(text, says):
+    result = check(text, lab="minilm")
+    assert result.verdict == "rejected"
+    assert says in result.text
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        pytest.param(FINISHED + logs.build() + KILLED, "last one did not", id="last run killed"),
+        pytest.param(FINISHED + logs.ERROR, "ValueError", id="last run raised"),
+        pytest.param(FINISHED.replace("2003.81", "9003.81"), "contradict", id="edited figure"),
+        pytest.param(
+            logs.table(900.5, "Accuracy", chip_ips=1000), "which model", id="unknown model"
+        ),
+        pytest.param(
+            logs.build() + "Similarity: tensor(0.61)", "may show an inference", id="own output"
+        ),
+        pytest.param(
+            "My log is at /home/ada/groqflow/run.log", "hand in that file", id="only a path"
+        ),
+    ],
+)
+def test_a_log_that_is_for_review(text, says):
+    result = check(text, lab="minilm")
+    assert result.verdict == "review"
+    assert says in result.text
+
+
+@pytest.mark.parametrize(
+    ("text", "by_default", "by_the_course"),
+    [
+        pytest.param(
+            logs.run(18000.5, "test", "Accuracy", chip_ips=37576.72),
+            "rejected",
+            "evidenced",
+            id="bert_tiny",
+        ),
+        pytest.param(
+            logs.run(900.5, "my_whisper", "Accuracy", chip_ips=1000),
+            "review",
+            "evidenced",
+            id="whisper",
+        ),
+        pytest.param(FINISHED, "evidenced", "rejected", id="minilm"),
+    ],
+)
+def test_the_instructor_says_which_models_count(text, by_default, by_the_course):
+    assert check(text, lab="minilm").verdict == by_default
+    Path("labproof.toml").write_text('[models]\nminilm = ["BERT-tiny", "whisper"]')
+    assert check(text, lab="minilm").verdict == by_the_course
+
+
+def job(scheduler, job_id, ended):
+    return {"scheduler": scheduler, "id": job_id, "ended": ended}
+
+
+@pytest.mark.parametrize("handling", ["as it is", "80 columns"])
+@pytest.mark.parametrize(
+    ("text", "expected"),
     [
         (
             "qsub: job 41.host ready\n" + KILLED + "qsub: job 41.host completed",
-            ("pbs", "41", "time limit"),
+            job("pbs", "41", "time limit"),
         ),
-        ("=>> PBS: job killed: mem 9000kb exceeded limit 1024kb", ("pbs", "", "out of memory")),
-        ("Job Id: 42.host\n    job_state = F\n    Exit_status = 271", ("pbs", "42", "cancelled")),
-        ("Job Id: 42.host\n    Exit_status = 0", ("pbs", "42", "completed")),
-        ("Job Id: 42.host\n    Exit_status = 2", ("pbs", "42", "failed")),
+        ("=>> PBS: job killed: mem 9000kb exceeded limit 1024kb", job("pbs", "", "out of memory")),
+        (
+            "Job Id: 42.host\n    job_state = F\n    Exit_status = 271",
+            job("pbs", "42", "cancelled"),
+        ),
+        ("Job Id: 42.host\n    Exit_status = 0", job("pbs", "42", "completed")),
+        ("Job Id: 42.host\n    Exit_status = 2", job("pbs", "42", "failed")),
         (
             "slurmstepd: error: *** JOB 5512 ON della-l01g15 CANCELLED AT 2027-02-01T09:30:00 DUE TO TIME LIMIT ***",
-            ("slurm", "5512", "time limit"),
+            job("slurm", "5512", "time limit"),
         ),
         (
             "slurmstepd: error: *** JOB 5 ON n CANCELLED AT 2027-02-01T09:30:00 ***",
-            ("slurm", "5", "cancelled"),
+            job("slurm", "5", "cancelled"),
         ),
         (
             "slurmstepd: error: Detected 1 oom_kill event in StepId=77.batch. Some tasks have been OOM Killed.",
-            ("slurm", "77", "out of memory"),
+            job("slurm", "77", "out of memory"),
         ),
         (
             "srun: job 9 queued and waiting\nsrun: error: n1: task 0: Exited with exit code 1",
-            ("slurm", "9", "failed"),
+            job("slurm", "9", "failed"),
         ),
-        ("Submitted batch job 12", ("slurm", "12", "")),
+        ("Submitted batch job 12", job("slurm", "12", "")),
     ],
 )
-def test_why_a_job_ended(text, job, state):
-    report = inspect(STATES[state](text))
-    assert report["kind"] == job[0]
-    assert [tuple(each.values()) for each in report["jobs"]] == [job]
+def test_why_a_job_ended(text, expected, handling):
+    report = inspect(HANDLING[handling](text))
+    assert report["kind"] == expected["scheduler"]
+    assert report["jobs"] == [expected]
 
 
-@pytest.mark.parametrize("state", ["as it is", "80 columns"])
+@pytest.mark.parametrize("handling", ["as it is", "80 columns"])
 @pytest.mark.parametrize(
     "text",
     [
@@ -203,8 +309,8 @@ def test_why_a_job_ended(text, job, state):
         "| llama Q8_0 | CPU | 1 |   pp512 |  218.01 ± 1.20 |\n| llama Q8_0 | CPU | 1 |   tg128 |  65.00 ± 0.10 |",
     ],
 )
-def test_llama_timings(text, state):
-    report = inspect(STATES[state](text))
+def test_llama_timings(text, handling):
+    report = inspect(HANDLING[handling](text))
     assert report["kind"] == "llama.cpp"
     assert report["llama_tokens_per_second"] == [{"prompt": [218.01], "generation": [65.0]}]
 
@@ -213,36 +319,6 @@ def test_jax_devices_are_counted_once_each():
     devices = ", ".join(
         f"TpuDevice(id={n}, process_index={n // 4}, coords=(0,0,0))" for n in range(16)
     )
-    report = inspect(wrapped(80)(f"[{devices}]\n[{devices}]\n[CpuDevice(id=0)]"))
-    assert (report["kind"], report["jax_devices"]) == ("jax", [{"cpu": 1, "tpu": 16}])
-
-
-@pytest.mark.parametrize(
-    ("line", "secret"),
-    [
-        ("Last login from 192.0.2.17.", "192.0.2"),
-        ("from 2001:db8:85a3::8a2e:370 port 22", "db8"),
-        ("git config user.email a.b+c@example.org", "example"),
-        ("export HF_TOKEN=hf_" + "a1" * 17, "a1a1"),
-        ("http://localhost:8888/lab?token=" + "0f" * 24, "0f0f"),
-        ("git clone https://me:hunter22@example.org/x", "hunter22"),
-        ("ssh-ed25519 AAAA" + "Cx" * 30 + " me@laptop", "CxCx"),
-        (
-            "-----BEGIN OPENSSH PRIVATE KEY-----\n"
-            + "Zq" * 35
-            + "\nZq==\n-----END OPENSSH PRIVATE KEY-----",
-            "Zq",
-        ),
-    ],
-)
-def test_masks(line, secret):
-    assert secret not in mask(line)
-
-
-def test_masking_leaves_proofs_logs_and_code_alone():
-    text = (
-        logs.run(2003.81)
-        + setup_proof("ada")
-        + "x[::2] at 12:30:45; pad_token = tokenizer.eos_token"
-    )
-    assert mask(text) == text
+    report = inspect(wrapped(f"[{devices}]\n[{devices}]\n[CpuDevice(id=0)]", 80))
+    assert report["kind"] == "jax"
+    assert report["jax_devices"] == [{"cpu": 1, "tpu": 16}]

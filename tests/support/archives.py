@@ -6,6 +6,7 @@ import zipfile
 
 
 def zipped(files, date=(2027, 1, 30, 12, 0, 0)):
+    """Return a zip's bytes. A name may be a `ZipInfo`, to make a special entry."""
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w") as archive:
         for name, content in files.items():
@@ -15,6 +16,7 @@ def zipped(files, date=(2027, 1, 30, 12, 0, 0)):
 
 
 def tarred(files, mode="w:gz"):
+    """Return a tar's bytes, compressed as `mode` says."""
     out = io.BytesIO()
     with tarfile.open(fileobj=out, mode=mode) as archive:
         for name, content in files.items():

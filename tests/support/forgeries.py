@@ -1,19 +1,16 @@
 """Honest and forged MiniLM proofs by the hundred, for the test and the benchmark."""
 
 import random
-from dataclasses import replace
+from collections import defaultdict
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from labproof.labs.minilm import LAB, MODEL, drawn_sentence
-from labproof.proof.block import render
-from labproof.proof.evidence import Evidence
+from labproof.labs.minilm import MODEL, drawn_sentence
 from labproof.proof.identity import Identity
-from labproof.proof.judge import judge
-from labproof.proof.scan import find_blocks
-from support.proofs import minilm_proof, parsed
+from support.proofs import altered, minilm_proof, verdict_on
 from support.sentences import change_one_word, sentence
 
 PRECISIONS = ("float32", "float16", "bfloat16")
@@ -26,37 +23,54 @@ FORGERIES = (
 )
 
 
+@dataclass(frozen=True)
+class HandedInBlock:
+    student: str  # who hands it in
+    text: str
+
+
 def verdicts(count):
-    """For each kind of proof, the verdicts on `count` of them."""
+    """Return the verdicts on `count` proofs of each precision and each kind of forgery."""
     tokenizer = AutoTokenizer.from_pretrained(MODEL.fetch())
     models = {name: AutoModel.from_pretrained(MODEL.fetch(), dtype=name) for name in PRECISIONS}
-    found = {kind: [] for kind in PRECISIONS + FORGERIES}
+    by_kind = defaultdict(list)
     for seed in range(count):
-        for kind, (student, text) in _cases(seed, tokenizer, models).items():
-            evidence = [Evidence("proof.txt", tuple(find_blocks(text)))]
-            found[kind].append(judge(evidence, LAB.expected_of(student)))
-    return found
+        for kind, block in _one_of_each_kind(seed, tokenizer, models).items():
+            by_kind[kind].append(verdict_on(block.text, "minilm", block.student))
+    return dict(by_kind)
 
 
-def _cases(seed, tokenizer, models):
-    rng, me, other = random.Random(seed), f"s{seed}", f"other{seed}"
-    a, b = sentence(rng), sentence(rng)
-    batch = tokenizer([a, b, drawn_sentence(Identity(me))], padding=True, return_tensors="pt")
+def _one_of_each_kind(seed, tokenizer, models):
+    rng = random.Random(seed)
+    student = f"s{seed}"
+    other = f"other{seed}"
+    first = sentence(rng)
+    second = sentence(rng)
+    sentences = [first, second, drawn_sentence(Identity(student))]
+    batch = tokenizer(sentences, padding=True, return_tensors="pt")
+    outputs = {precision: _embed(models[precision], batch) for precision in PRECISIONS}
+    blocks = {
+        precision: HandedInBlock(student, minilm_proof(student, first, second, outputs[precision]))
+        for precision in PRECISIONS
+    }
+
+    honest = blocks["float32"].text
+    edited = change_one_word(first, rng)
+    with_new_digest = minilm_proof(student, edited, second, outputs["float32"])
+    relabelled = altered(honest, who=Identity(other), drawn=drawn_sentence(Identity(other)))
+    noise = np.random.default_rng(seed).normal(size=(3, 384))
+    return blocks | {
+        "one word changed": HandedInBlock(student, altered(honest, sentence_a=edited)),
+        "one word changed, digest made anew": HandedInBlock(student, with_new_digest),
+        "another student's block": HandedInBlock(other, honest),
+        "another student's block, id changed": HandedInBlock(other, relabelled),
+        "random outputs": HandedInBlock(student, minilm_proof(student, first, second, noise)),
+    }
+
+
+def _embed(model, batch):
+    """Return the mean of each sentence's token vectors, without the padding."""
     mask = batch["attention_mask"].unsqueeze(-1)
     with torch.inference_mode():
-        outputs = {
-            name: ((model(**batch)[0].float() * mask).sum(1) / mask.sum(1)).numpy()
-            for name, model in models.items()
-        }
-    honest = {name: (me, minilm_proof(me, a, b, outputs[name])) for name in PRECISIONS}
-    text = honest["float32"][1]
-    proof, edited = parsed(text), change_one_word(a, rng)
-    relabelled = replace(proof, who=Identity(other), drawn=drawn_sentence(Identity(other)))
-    forged = [
-        (me, render(replace(proof, inputs={**proof.inputs, "sentence_a": edited}))),
-        (me, minilm_proof(me, edited, b, outputs["float32"])),
-        (other, text),
-        (other, render(relabelled)),
-        (me, minilm_proof(me, a, b, np.random.default_rng(seed).normal(size=(3, 384)))),
-    ]
-    return honest | dict(zip(FORGERIES, forged, strict=True))
+        tokens = model(**batch).last_hidden_state.float()
+        return ((tokens * mask).sum(dim=1) / mask.sum(dim=1)).numpy()

@@ -13,26 +13,13 @@ ERROR = 'Traceback (most recent call last):\n  File "minilmv2.py", line 9, in <m
 
 
 def build(name="minilmv2"):
+    """Return what a build prints when all its stages pass."""
     ticks = "".join(f"    ✓ {stage}\n" for stage in STAGES)
     return f'Building "{name}"\n{ticks}\nWoohoo! Saved to ~/.cache/groqflow/{name}\n'
 
 
-def rows(ips, metric=SPEARMAN, cpu_ips=16.4, chip_ips=2620.58):
-    score = "0.8203" if metric == SPEARMAN else "77.47%"
-    return [
-        ["cpu", score, f"{1000 / cpu_ips:.2f}", f"{cpu_ips:.2f}", "--", "--"],
-        [
-            "groq",
-            score,
-            f"{1000 / ips:.2f}",
-            f"{ips:.2f}",
-            f"{1000 / chip_ips:.2f}",
-            f"{chip_ips:.2f}",
-        ],
-    ]
-
-
-def table(ips, metric=SPEARMAN, **figures):
+def table(ips, metric=SPEARMAN, cpu_ips=16.4, chip_ips=2620.58):
+    """Return the result table. The default `chip_ips` is the one that marks MiniLM."""
     heading = [
         "Source",
         metric,
@@ -41,17 +28,24 @@ def table(ips, metric=SPEARMAN, **figures):
         "on-chip latency (ms)",
         "on-chip IPS",
     ]
+    score = "0.8203" if metric == SPEARMAN else "77.47%"
+    cpu_row = ["cpu", score, *_latency_and_ips(cpu_ips), "--", "--"]
+    groq_row = ["groq", score, *_latency_and_ips(ips), *_latency_and_ips(chip_ips)]
+
+    def line(row):
+        cells = [cell.center(len(title)) for cell, title in zip(row, heading, strict=True)]
+        return f"| {' | '.join(cells)} |"
+
     rule = "+" + "+".join("-" * (len(title) + 2) for title in heading) + "+"
-    lines = [
-        "| "
-        + " | ".join(cell.center(len(title)) for cell, title in zip(row, heading, strict=True))
-        + " |"
-        for row in (heading, *rows(ips, metric, **figures))
-    ]
-    return "\n".join([rule, lines[0], rule, *lines[1:], rule, ""])
+    return "\n".join([rule, line(heading), rule, line(cpu_row), line(groq_row), rule, ""])
+
+
+def _latency_and_ips(ips):
+    return [f"{1000 / ips:.2f}", f"{ips:.2f}"]
 
 
 def run(ips, name="minilmv2", metric=SPEARMAN, **figures):
+    """Return a whole run, from its command to its last line. `figures` go to `table`."""
     return (
         f"$ python {name}.py\n{build(name)}Preprocessing data.\nRunning inference on GroqChip.\n"
         f"Running inference using PyTorch model (CPU).\n{table(ips, metric, **figures)}"
