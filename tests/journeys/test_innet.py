@@ -1,6 +1,6 @@
 """Lab `innet` on real processes and packets."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ from labproof.labs.innet.experiments import Setting, run_on_network
 from labproof.labs.innet.fixed_point import exponent_of, quantise, scale_for
 from labproof.labs.innet.model import train_alone
 from labproof.labs.innet.sizes import link_bytes
-from labproof.labs.innet.summing import SUM, Slot
+from labproof.labs.innet.summing import Operation, Slot
 from support.commands import figures_after, run_lab
 from support.proofs import assert_forgeries_are_rejected
 
@@ -21,38 +21,66 @@ CLEAN = Setting("switch", "7", steps=4, workers=3, link_mbps=1000, router_kib=20
 METHODS = ("switch", "ring", "server", "path")
 
 
-def test_the_lab():
-    proof, said = run_lab("innet", steps=4, link_mbps=200)
-    *gaps, _ = figures_after("by at most", said)
+@dataclass(frozen=True)
+class LabRun:
+    proof: str
+    printed: str
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    return LabRun(*run_lab("innet", out=tmp_path_factory.mktemp("innet"), steps=4, link_mbps=200))
+
+
+def test_the_labs_four_methods_give_one_processs_loss(lab):
+    *gaps, _gap_of_the_widgets_run = figures_after("by at most", lab.printed)
     assert len(gaps) == 4
     assert max(gaps) < LOSS_TOLERANCE
-    assert "that of the clean run: True" in said
-    assert_forgeries_are_rejected(proof, "innet", {"steps": "3"}, {"steps": "-1"})
+
+
+def test_the_labs_damaged_run_has_the_clean_runs_sums(lab):
+    assert "that of the clean run: True" in lab.printed
+
+
+def test_the_proof_is_verified_and_its_forgeries_are_not(lab):
+    assert_forgeries_are_rejected(lab.proof, "innet", {"steps": "3"}, {"steps": "-1"})
 
 
 @pytest.fixture(scope="module")
 def runs():
-    faults = {"clean": {}, "damaged": {"loss": 0.05, "duplicates": 0.05, "reordering": 0.05}}
-    settings = {
-        (method, name): replace(CLEAN, method=method, **faults[name])
-        for method in METHODS
-        for name in faults
-    }
-    settings["switch", "8 bits"] = replace(CLEAN, bits=8, workers=8)
+    """Runs by method and condition."""
+    settings = {("switch", "8 bits"): replace(CLEAN, bits=8, workers=8)}
+    for method in METHODS:
+        clean = replace(CLEAN, method=method)
+        settings[method, "clean"] = clean
+        settings[method, "damaged"] = replace(clean, loss=0.05, duplicates=0.05, reordering=0.05)
     return dict(zip(settings, run_on_network(*settings.values()), strict=True))
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_damage_changes_nothing_and_the_loss_is_one_processs(runs, method):
-    clean, damaged = runs[method, "clean"], runs[method, "damaged"]
-    assert all(
-        damaged.events[name] > 20 for name in ("loss", "duplicates", "reordering", "sent again")
-    )
-    assert (damaged.losses, damaged.head) == (clean.losses, clean.head)
-    assert clean.losses == pytest.approx(train_alone("7", 4)["losses"], abs=LOSS_TOLERANCE)
-    if method != "path":
-        assert len(damaged.sums) == 1
-        assert damaged.sums == clean.sums == runs["switch", "clean"].sums
+@pytest.mark.parametrize("event", ["loss", "duplicates", "reordering", "sent again"])
+def test_a_damaged_run_meets_every_fault(runs, method, event):
+    assert runs[method, "damaged"].events[event] > 20
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_damage_does_not_change_what_is_learnt(runs, method):
+    assert runs[method, "damaged"].losses == runs[method, "clean"].losses
+    assert runs[method, "damaged"].head == runs[method, "clean"].head
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_loss_is_one_processs(runs, method):
+    alone = train_alone(CLEAN.seed, CLEAN.steps)
+    assert runs[method, "clean"].losses == pytest.approx(alone["losses"], abs=LOSS_TOLERANCE)
+
+
+@pytest.mark.parametrize("method", ["switch", "ring", "server"])
+def test_every_worker_gets_the_same_sums_by_every_method(runs, method):
+    sums = runs[method, "damaged"].sums
+    assert len(sums) == 1
+    assert sums == runs[method, "clean"].sums
+    assert sums == runs["switch", "clean"].sums
 
 
 @pytest.mark.parametrize("key", [*((method, "clean") for method in METHODS), ("switch", "8 bits")])
@@ -66,16 +94,24 @@ def test_routers_keep_within_their_memory(runs):
     held = runs["path", "clean"].bytes_held
     assert len(held) == 6
     assert max(held.values()) <= 200 * 1024
+
+
+def test_a_router_too_small_for_a_stage_is_refused():
+    replace(CLEAN, router_kib=192)
     with pytest.raises(LabproofError, match="Give 192 or more"):
         replace(CLEAN, router_kib=100)
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 3)), max_size=60))
 def test_a_slot_never_counts_a_packet_twice(packets):
+    """Each worker sends in a decimal digit of its own, which shows how often it was counted."""
     slot = Slot(3)
     for worker, round in packets:
-        if slot.take(worker, round, np.array([10**worker * (round + 1)]), SUM):
-            assert slot.previous == 111 * slot.round == 111 * (round + 1)
+        values = np.array([10**worker * (round + 1)])
+        receivers = slot.take(worker, round, values, Operation.SUM)
+        if receivers:
+            assert slot.round == round + 1
+            assert slot.result == 111 * (round + 1)
 
 
 @given(

@@ -2,17 +2,26 @@
 
 import json
 import random
+from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
 from labproof.labs.split.gguf_file import read_sizes
 from labproof.labs.split.llama import bench, rpc_servers, sample_gguf
 from labproof.labs.split.planner import CPU, Device, Plan, assign, plan
-from labproof.lesson.cost import Roofline
+from labproof.lesson import Roofline
 from support.commands import conda_environment, figures_after, labproof, run_lab, shell
 from support.proofs import assert_forgeries_are_rejected
 
 LOGIT_TOLERANCE = 1e-3
+ALL_LAYERS = -1
+
+
+@dataclass(frozen=True)
+class LabRun:
+    proof: str
+    printed: str
 
 
 @pytest.fixture(scope="module")
@@ -21,81 +30,96 @@ def sizes():
     return read_sizes(sample_gguf())
 
 
-def test_the_lab(sizes):
-    proof, said = run_lab("split")
-    gaps = figures_after("by at most", said)
+@pytest.fixture(scope="module")
+def lab(sizes, tmp_path_factory):
+    return LabRun(*run_lab("split", out=tmp_path_factory.mktemp("split")))
+
+
+def test_both_splits_give_the_whole_models_logits(lab):
+    gaps = figures_after("by at most", lab.printed)
     assert len(gaps) == 2
     assert max(gaps) < LOGIT_TOLERANCE
-    assert "Device 0 with -ts 3/1: 24 layers, 86.17 MiB" in said
-    assert_forgeries_are_rejected(
-        proof, "split", {"text": "Three cards are not always faster than"}
-    )
 
 
-def test_the_cache_is_what_llama_cpp_reports_and_its_log_is_read(sizes, tmp_path):
+def test_the_lab_predicts_where_the_layers_go(lab):
+    assert "Device 0 with -ts 3/1: 24 layers, 86.17 MiB" in lab.printed
+
+
+def test_the_proof_is_verified_and_its_forgeries_are_not(lab):
+    other_text = {"text": "Three cards are not always faster than"}
+    assert_forgeries_are_rejected(lab.proof, "split", other_text)
+
+
+def test_the_cache_is_what_llama_cpp_reports(sizes):
     run = bench(sample_gguf(), "-ngl 0 -p 0 -n 2 -d 260 -r 1")
-    alone = Plan(sizes, 262, [], (CPU,) * 31)
-    assert run.cache_mib["CPU"] == pytest.approx(alone.cache_bytes(CPU) / 2**20, rel=0.01)
-    table = shell(
-        conda_environment("llama.cpp") / "bin/llama-bench",
-        "-m",
-        sample_gguf(),
-        "-p",
-        4,
-        "-n",
-        2,
-        "-r",
-        2,
-        "-t",
-        1,
-    )
-    (tmp_path / "bench.log").write_text(table.stdout)
-    (rates,) = json.loads(labproof("inspect", "bench.log", "--json").stdout)[
-        "llama_tokens_per_second"
-    ]
+    on_the_cpu = Plan(sizes, context=262, devices=[], places=(CPU,) * 31)
+    assert run.cache_mib["CPU"] == pytest.approx(on_the_cpu.cache_bytes(CPU) / 2**20, rel=0.01)
+
+
+def test_inspect_reads_llama_benchs_own_table():
+    program = conda_environment("llama.cpp") / "bin/llama-bench"
+    flags = ["-p", 4, "-n", 2, "-r", 2, "-t", 1]
+    Path("bench.log").write_text(shell(program, "-m", sample_gguf(), *flags).stdout)
+    report = json.loads(labproof("inspect", "bench.log", "--json").stdout)
+    (rates,) = report["llama_tokens_per_second"]
     assert {name: len(found) for name, found in rates.items()} == {"prompt": 1, "generation": 1}
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("count", [2, 3])
-def test_the_planner_agrees_with_llama_cpp_on_real_rpc_servers(sizes, count):
-    chance, worst = random.Random(count), 0.0
+@dataclass(frozen=True)
+class Split:
+    shares: list[float]
+    n_gpu_layers: int
+    prompt_tokens: int = 1
+
+    @property
+    def flags(self):
+        shares = "/".join(map(str, self.shares))
+        return f"-ts {shares} -ngl {self.n_gpu_layers} -p {self.prompt_tokens}"
+
+
+def splits_to_try(sizes, devices):
+    """Return the edge cases, ten random splits, and four of the planner's own."""
+    chance = random.Random(devices)
+    others = [1] * (devices - 1)
     splits = [
-        ([1] * count, -1),
-        ([0, *[1] * (count - 1)], 99),
-        ([*[1] * (count - 1), 0], 30),
-        ([1] * count, 1),
+        Split([1, *others], ALL_LAYERS, prompt_tokens=300),
+        Split([0, *others], n_gpu_layers=99),
+        Split([*others, 0], n_gpu_layers=30),
+        Split([1, *others], n_gpu_layers=1),
     ]
-    splits += [
-        (
-            [round(chance.uniform(0.1, 9), 1) for _ in range(count)],
-            chance.choice([-1, chance.randint(2, 31)]),
-        )
-        for _ in range(10)
-    ]
-    for _ in range(4):  # and the planner's own
+    for _ in range(10):
+        shares = [round(chance.uniform(0.1, 9), 1) for _ in range(devices)]
+        splits.append(Split(shares, chance.choice([ALL_LAYERS, chance.randint(2, 31)])))
+    for _ in range(4):
         cards = [
             Device("a", chance.uniform(0.03, 0.09), Roofline(1e12, chance.uniform(1e11, 1e12)))
-            for _ in range(count)
+            for _ in range(devices)
         ]
         shares = plan(sizes, 256, cards, reserve_gib=0).shares
-        splits.append((shares, sum(shares)))
-    with rpc_servers(count) as servers:
-        for number, (shares, offloaded) in enumerate(splits):
-            prompt = 300 if number == 0 else 1
-            flags = f"--rpc {','.join(servers)} -ts {'/'.join(map(str, shares))} -ngl {offloaded}"
-            run = bench(sample_gguf(), f"{flags} -p {prompt} -n 0 -r 1 --no-warmup", with_rpc=True)
-            ours = Plan(sizes, prompt, [], assign(sizes.layers, shares, offloaded))
-            assert run.places == tuple(
-                "CPU" if place == CPU else f"RPC{place}" for place in ours.places
-            ), flags
+        splits.append(Split(shares, sum(shares)))
+    return splits
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("devices", [2, 3])
+def test_the_planner_agrees_with_llama_cpp_on_real_rpc_servers(sizes, devices):
+    splits = splits_to_try(sizes, devices)
+    differences = []
+
+    def assert_close(predicted_bytes, reported_mib, what):
+        predicted_mib = predicted_bytes / 2**20
+        assert predicted_mib == pytest.approx(reported_mib, rel=0.05, abs=0.006), what
+        differences.append(abs(predicted_mib - reported_mib))
+
+    with rpc_servers(devices) as servers:
+        for split in splits:
+            flags = f"--rpc {','.join(servers)} {split.flags} -n 0 -r 1 --no-warmup"
+            run = bench(sample_gguf(), flags, with_rpc=True)
+            places = assign(sizes.layers, split.shares, split.n_gpu_layers)
+            names = tuple("CPU" if place == CPU else f"RPC{place}" for place in places)
+            assert run.places == names, split
+            ours = Plan(sizes, context=split.prompt_tokens, devices=[], places=places)
             for place, name in [(CPU, "CPU"), *enumerate(servers)]:
-                for theirs, predicted in (
-                    (run.weights_mib, ours.weight_bytes),
-                    (run.cache_mib, ours.cache_bytes),
-                ):
-                    assert predicted(place) / 2**20 == pytest.approx(
-                        theirs[name], rel=0.05, abs=0.006
-                    ), (flags, name)
-                    worst = max(worst, abs(predicted(place) / 2**20 - theirs[name]))
-    print(f"{len(splits)} splits; worst difference {worst:.3f} MiB")
+                assert_close(ours.weight_bytes(place), run.weights_mib[name], (split, name))
+                assert_close(ours.cache_bytes(place), run.cache_mib[name], (split, name))
+    print(f"{len(splits)} splits; worst difference {max(differences):.3f} MiB")

@@ -1,3 +1,6 @@
+"""The planner of lab `split`, its reader of GGUF files, and its homework's drawn problem."""
+
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,8 +14,9 @@ from labproof.errors import LabproofError
 from labproof.labs.split import drawn_problem
 from labproof.labs.split.gguf_file import Sizes, read_sizes
 from labproof.labs.split.planner import CPU, Device, assign, plan, tensor_split_speeds
-from labproof.lesson.cost import Link, Roofline
+from labproof.lesson import Link, Roofline
 from labproof.proof.identity import Identity
+from support.commands import shell
 
 MODEL = Sizes.like(60, 6656)  # about 18 GiB
 
@@ -30,7 +34,12 @@ def test_a_model_that_fits_on_one_device_gets_the_fastest():
     found = plan(MODEL, 2048, [card(24, 5e11), card(24), card(8, 9e12)])
     assert str(found).startswith("Use one device")
     assert found.command.startswith("CUDA_VISIBLE_DEVICES=1 ")
-    assert "--tensor-split" in plan(MODEL, 8192, [card(24), card(24)]).command, "the cache counts"
+
+
+def test_the_cache_counts_towards_what_must_fit():
+    cards = [card(24), card(24)]
+    assert "--tensor-split" not in plan(MODEL, 2048, cards).command
+    assert "--tensor-split" in plan(MODEL, 8192, cards).command
 
 
 @given(
@@ -38,7 +47,7 @@ def test_a_model_that_fits_on_one_device_gets_the_fastest():
     st.integers(1, 20_000),
 )
 def test_a_plan_fits_and_its_flags_give_its_layers(cards, context):
-    found = plan(MODEL, context, [card(*each) for each in cards])
+    found = plan(MODEL, context, [card(gib, bandwidth) for gib, bandwidth in cards])
     for number, (gib, _) in enumerate(cards):
         assert found.weight_bytes(number) + found.cache_bytes(number) <= max(gib - 0.8, 0) * 2**30
     if any(found.shares):
@@ -51,44 +60,52 @@ def test_the_faster_card_is_filled():
 
 
 def test_cutting_tensors_wins_only_on_a_quick_link():
-    one = plan(MODEL, 256, [card(24)]).speeds()[1]
-    quick, slow = (
-        tensor_split_speeds(MODEL, [card(24)] * 2, Link(wait, 1e11))[1] for wait in (1e-6, 1e-3)
-    )
-    assert slow < one < quick < 2 * one
+    def generation_with_wait(seconds):
+        link = Link(latency_seconds=seconds, bytes_per_second=1e11)
+        return tensor_split_speeds(MODEL, [card(24), card(24)], link).generation
+
+    one_card = plan(MODEL, 256, [card(24)]).speeds().generation
+    assert generation_with_wait(1e-3) < one_card
+    assert one_card < generation_with_wait(1e-6) < 2 * one_card
 
 
-def small_gguf(**more):
-    writer = GGUFWriter("small.gguf", "llama")
-    values = {
+def small_gguf(**more_settings):
+    """Write a model of two layers with a tied embedding, and return its path."""
+    settings = {
         "block_count": 2,
         "embedding_length": 8,
         "attention.head_count": 4,
         "attention.head_count_kv": 2,
     }
-    for key, value in (values | more).items():
+    tensor_rows = {"token_embd.weight": 10, "blk.0.a": 1, "blk.1.a": 2, "output_norm.weight": 1}
+    writer = GGUFWriter("small.gguf", "llama")
+    for key, value in (settings | more_settings).items():
         writer.add_uint32(f"llama.{key}", value)
-    for name, rows in {
-        "token_embd.weight": 10,
-        "blk.0.a": 1,
-        "blk.1.a": 2,
-        "output_norm.weight": 1,
-    }.items():
+    for name, rows in tensor_rows.items():
         writer.add_tensor(name, np.zeros((rows, 8), np.float16))
-    for step in (
-        writer.write_header_to_file,
-        writer.write_kv_data_to_file,
-        writer.write_tensors_to_file,
-        writer.close,
-    ):
-        step()
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
     return Path("small.gguf")
 
 
 def test_sizes_come_from_the_file():
-    assert read_sizes(small_gguf()) == Sizes((16, 32, 176), (8, 16, 88), (16, 16, 0), 160, 8)
+    assert read_sizes(small_gguf()) == Sizes(
+        weight_bytes=(16, 32, 176),
+        parameters=(8, 16, 88),
+        cache_bytes_per_token=(16, 16, 0),
+        input_bytes=160,
+        width=8,
+    )
+
+
+def test_a_model_with_experts_is_refused():
     with pytest.raises(LabproofError, match="only dense"):
         read_sizes(small_gguf(expert_count=8))
+
+
+def test_a_missing_file_is_refused():
     with pytest.raises(LabproofError, match="cannot be read"):
         read_sizes("absent.gguf")
 
@@ -104,8 +121,16 @@ def test_a_file_cut_short_is_refused_or_whole(length):
 
 def test_every_drawn_problem_needs_both_cards_and_fits_on_them():
     for number in range(500):
-        mine = drawn_problem(Identity(f"s{number}"))
-        each = mine.layer_mib + mine.context * mine.cache_kib_per_token // 1024
-        held = mine.free_mib[0] // each + (mine.free_mib[1] - mine.output_mib) // each
-        assert max(mine.free_mib) < mine.layers * each
-        assert held > mine.layers
+        problem = drawn_problem(Identity(f"s{number}"))
+        layer_mib = problem.layer_mib + problem.context * problem.cache_kib_per_token // 1024
+        fit_on_first = problem.free_mib[0] // layer_mib
+        fit_on_second = (problem.free_mib[1] - problem.output_mib) // layer_mib
+        assert max(problem.free_mib) < problem.layers * layer_mib, problem
+        assert fit_on_first + fit_on_second > problem.layers, problem
+
+
+def test_the_homeworks_imports_load_neither_torch_nor_jax():
+    homework = "import labproof.labs.innet, labproof.labs.split, labproof.labs.tpu"
+    loaded = shell(sys.executable, "-c", f"{homework}, sys; print(*sys.modules)").stdout.split()
+    assert "labproof.labs.split.planner" in loaded
+    assert {"torch", "jax", "cloudpickle"}.isdisjoint(loaded)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from labproof.labs.innet.setting import STEPS
 from labproof.lesson.claims import within
@@ -22,35 +22,44 @@ TOLERANCE = 0.03
 
 @dataclass(frozen=True)
 class Topology:
-    """For the homework: racks of workers, a switch on each rack, and one switch above those."""
+    """The homework's network: racks of workers, a switch on each, and one switch above those."""
 
     racks: int
     workers_per_rack: int
     values: int  # in a gradient
-    bits: int
+    bits: int  # of each value
 
 
 def drawn_topology(who: Identity) -> Topology:
+    """Return this student's own network, for the homework."""
     return Topology(
-        who.draw("innet racks", range(2, 9)),
-        who.draw("innet workers", range(3, 17)),
-        who.draw("innet values", range(10**7, 10**9, 10**7)),
-        who.draw("innet bits", (8, 16, 32)),
+        racks=who.draw("innet racks", range(2, 9)),
+        workers_per_rack=who.draw("innet workers", range(3, 17)),
+        values=who.draw("innet values", range(10**7, 10**9, 10**7)),
+        bits=who.draw("innet bits", (8, 16, 32)),
     )
 
 
 def drawn_seed(who: Identity) -> str:
+    """Return the seed of this student's first weights and training text."""
     return str(who.draw("innet seed", range(10**9)))
 
 
-def proof_outputs(seed: str, losses: Sequence[float], head: Sequence[float]) -> Any:
-    from labproof.labs.innet.model import Part
+def proof_outputs(seed: str, losses: Sequence[float], head: Sequence[float]) -> ArrayLike:
+    """Return what the proof records of a run: its loss curve, and how its last layer changed."""
+    from labproof.labs.innet.model import ModelPart
 
-    return training_outputs(losses, np.subtract(head, Part(seed, ["head"]).head()))
+    first_head = ModelPart(seed, ["head"]).head()
+    return training_outputs(losses, np.subtract(head, first_head))
+
+
+def _draw(who: Identity) -> str:
+    return f"seed {drawn_seed(who)}"
 
 
 def _recompute(proof: Proof) -> Verdict:
-    steps, seed = within("steps", proof.inputs.get("steps", ""), STEPS), drawn_seed(proof.who)
+    steps = within("steps", proof.inputs.get("steps", ""), STEPS)
+    seed = drawn_seed(proof.who)
     from labproof.labs.innet.model import train_alone
 
     run = train_alone(seed, steps)
@@ -58,9 +67,9 @@ def _recompute(proof: Proof) -> Verdict:
 
 
 LAB = Lab(
-    "innet",
-    lambda who: f"seed {drawn_seed(who)}",
-    _recompute,
+    name="innet",
+    draw=_draw,
+    recompute=_recompute,
     homework="innet",
     week=8,
     title="In the network: training on routers",

@@ -4,74 +4,102 @@ import multiprocessing
 import signal
 import socket
 import sys
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
-from typing import Any
+from multiprocessing.process import BaseProcess
+from types import FrameType
 
 import torch
 
 from labproof.labs.innet.network import Port
-from labproof.labs.innet.nodes import Role, roles
+from labproof.labs.innet.nodes import Node, nodes_of
+from labproof.labs.innet.reports import NodeReport
 from labproof.labs.innet.setting import Setting
 
 _FORK = multiprocessing.get_context("fork")
+_RECEIVE_BUFFER_BYTES = 2 * 2**20
 
 
-def launch(settings: list[dict[str, Any]]) -> list[dict[str, Any]]:
+@dataclass(frozen=True)
+class _RunningNode:
+    name: str
+    process: BaseProcess
+    reports: Connection
+
+
+def launch(settings: Sequence[Setting]) -> list[dict[str, NodeReport]]:
+    """Run the experiments in turn, and return the reports of each by its nodes' names."""
     torch.set_num_threads(1)
-    torch.ones(1, requires_grad=True).backward(torch.ones(1))  # type: ignore[no-untyped-call]  # has imports of its own
-    return [_run(Setting(**each)) for each in settings]
+    # The first backward pass has imports of its own, which each node would otherwise repeat.
+    torch.autograd.backward(torch.ones(1, requires_grad=True), torch.ones(1))
+    return [_run_experiment(setting) for setting in settings]
 
 
-def _run(setting: Setting) -> dict[str, Any]:
-    """Each node's report, by its name."""
-    cast, pipes, processes = roles(setting), {}, {}
+def _run_experiment(setting: Setting) -> dict[str, NodeReport]:
+    nodes = nodes_of(setting)
     with ExitStack() as stack:
-        sockets = {
-            n: stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)) for n in range(len(cast))
-        }
-        for each in sockets.values():
-            each.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 21)
-            each.bind(("127.0.0.1", 0))
-        for number, (name, role) in enumerate(cast.items()):
-            pipes[name], theirs = _FORK.Pipe(duplex=False)
-            arguments = (role, name, number, sockets, setting, theirs)
-            processes[name] = process = _FORK.Process(target=_node, args=arguments)
-            process.start()
-            stack.callback(process.join)
-            stack.callback(process.kill)
-
-        def collect() -> dict[str, Any]:
-            reports: dict[str, Any] = {}
-            while waiting := [pipe for name, pipe in pipes.items() if name not in reports]:
-                wait([*waiting, *(process.sentinel for process in processes.values())])
-                for name, process in processes.items():
-                    if not process.is_alive():
-                        sys.exit(f"The {name} died, with status {process.exitcode}.")
-                    if name not in reports and pipes[name].poll():
-                        reports[name] = pipes[name].recv()
-            return reports
-
-        reports = collect()
+        sockets = [stack.enter_context(_loopback_socket()) for _ in nodes]
+        running = [stack.enter_context(_forked(node, sockets, setting)) for node in nodes]
+        results = _next_reports(running)
         # A node's counts are whole only when no other node needs it any more.
-        for process in processes.values():
-            process.terminate()
-        counts = collect()
-        return {name: reports[name] | counts[name] for name in cast}
+        for node in running:
+            node.process.terminate()
+        counts = _next_reports(running)
+    return {node.name: results[node.name] | counts[node.name] for node in nodes}
 
 
-def _node(
-    role: Role,
-    name: str,
-    number: int,
-    sockets: dict[int, socket.socket],
-    setting: Setting,
-    pipe: Connection,
+def _loopback_socket() -> socket.socket:
+    udp = socket.socket(type=socket.SOCK_DGRAM)
+    udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER_BYTES)
+    udp.bind(("127.0.0.1", 0))
+    return udp
+
+
+@contextmanager
+def _forked(
+    node: Node, sockets: Sequence[socket.socket], setting: Setting
+) -> Iterator[_RunningNode]:
+    """Run a node in a process of its own, which is killed at the end of the `with` block."""
+    receiving_end, sending_end = _FORK.Pipe(duplex=False)
+    process = _FORK.Process(target=_be_node, args=(node, sockets, setting, sending_end))
+    process.start()
+    try:
+        yield _RunningNode(node.name, process, receiving_end)
+    finally:
+        process.kill()
+        process.join()
+
+
+def _next_reports(nodes: Sequence[_RunningNode]) -> dict[str, NodeReport]:
+    """Wait for one report from each node. Exit if any node dies."""
+    reports: dict[str, NodeReport] = {}
+    deaths = [node.process.sentinel for node in nodes]
+    while len(reports) < len(nodes):
+        awaited = [node for node in nodes if node.name not in reports]
+        wait([*deaths, *(node.reports for node in awaited)])
+        for node in nodes:
+            if not node.process.is_alive():
+                sys.exit(f"The {node.name} died, with status {node.process.exitcode}.")
+        for node in awaited:
+            if node.reports.poll():
+                reports[node.name] = node.reports.recv()
+    return reports
+
+
+def _be_node(
+    node: Node, sockets: Sequence[socket.socket], setting: Setting, reports: Connection
 ) -> None:
-    port = Port(number, sockets, setting, is_router=name.startswith(("router", "switch")))
-    report, answer = role(port, setting)
-    counts = {"bytes_with": port.bytes_with, "events": port.events}
-    signal.signal(signal.SIGTERM, lambda *_: pipe.send(counts))
-    pipe.send(report)
+    """Do the node's work and report its results. On SIGTERM, report its counts of packets."""
+    port = Port(node.number, sockets, setting, is_router=node.is_router)
+    finished = node.role(port, setting)
+
+    def report_counts(_signal: int, _frame: FrameType | None) -> None:
+        bytes_with = {str(neighbour): count for neighbour, count in port.bytes_with.items()}
+        reports.send(NodeReport(bytes_with=bytes_with, events=port.events))
+
+    signal.signal(signal.SIGTERM, report_counts)
+    reports.send(finished.report)
     while True:  # its last acknowledgement may have been lost
-        answer()
+        finished.handle_packet()

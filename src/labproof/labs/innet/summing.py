@@ -1,120 +1,186 @@
 """Three ways to give every worker the sum, or the maximum, of all workers' integers."""
 
 import time
-from dataclasses import dataclass, field
-from typing import Any
+from enum import IntEnum
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from labproof.labs.innet.messages import Messages
-from labproof.labs.innet.network import PAYLOAD, WINDOW, Port
-
-SUM, MAX = 0, 1
-_OPERATIONS = (np.add, np.maximum)
-_FOREVER = float("inf")
-Integers = NDArray[np.signedinteger[Any]]
+from labproof.labs.innet.fixed_point import Integers
+from labproof.labs.innet.messages import Messenger
+from labproof.labs.innet.network import PAYLOAD, WINDOW, Packet, Port, payloads_of
+from labproof.labs.innet.setting import Setting
 
 
-@dataclass
+class Operation(IntEnum):
+    SUM = 0
+    MAX = 1
+
+    def combine(self, first: Integers, second: Integers) -> Integers:
+        return first + second if self is Operation.SUM else np.maximum(first, second)
+
+
+class AllReduce(Protocol):
+    """A worker's side of one of the three ways."""
+
+    def reduce(self, values: Integers, operation: Operation) -> Integers:
+        """Give this worker's values, and return those of all workers combined."""
+
+    def handle_packet(self) -> None:
+        """Take one packet, after this worker has finished."""
+
+
 class Slot:
-    """Sums one packet from each worker, then serves the next round."""
+    """Combines one packet from each worker, and then begins the next round."""
 
-    workers: int
-    round: int = 0
-    seen: set[int] = field(default_factory=set)
-    total: Any = None
-    previous: Any = None  # kept for a worker whose copy of it was lost
+    def __init__(self, workers: int) -> None:
+        self.round = 0
+        # The result of the last round, kept for a worker whose copy of it was lost.
+        self.result: Integers = np.zeros(0, np.int32)
+        self._workers = workers
+        self._counted: set[int] = set()
+        self._so_far = self.result
 
-    def take(self, worker: int, round: int, values: Integers, operation: int) -> list[int]:
-        """Returns the workers to send `previous` to."""
+    def take(self, worker: int, round: int, values: Integers, operation: Operation) -> list[int]:
+        """Count a packet if it is new, and return the workers to send `result` to."""
         if round == self.round - 1:
             return [worker]
-        if round != self.round or worker in self.seen:
+        if round != self.round or worker in self._counted:
             return []
-        self.total = _OPERATIONS[operation](self.total, values) if self.seen else values
-        self.seen.add(worker)
-        if len(self.seen) < self.workers:
+        self._so_far = operation.combine(self._so_far, values) if self._counted else values
+        self._counted.add(worker)
+        if len(self._counted) < self._workers:
             return []
-        self.round, self.seen, self.previous = self.round + 1, set(), self.total
-        return list(range(self.workers))
+        self.result = self._so_far
+        self._counted = set()
+        self.round += 1
+        return list(range(self._workers))
 
 
 class Switch:
-    """Node number `workers` is the switch. It holds a few slots, never a whole gradient."""
+    """Combines packets as they pass. It holds a few slots, and never a whole gradient."""
 
-    BYTES_HELD = WINDOW * 2 * PAYLOAD
+    BYTES_HELD = WINDOW * 2 * PAYLOAD  # a slot has this round's values and the last round's
 
-    def __init__(self, port: Port, workers: int, bits: int) -> None:
-        self._port, self._switch, self._type = port, workers, f"int{bits}"
-        self._rounds = [0] * WINDOW
-        self._slots = [Slot(workers) for _ in range(WINDOW)]
+    def __init__(self, port: Port, setting: Setting) -> None:
+        self._port = port
+        self._dtype = setting.dtype
+        self._slots = [Slot(setting.workers) for _ in range(WINDOW)]
 
-    def reduce(self, values: Integers, operation: int) -> Integers:
-        """A slot's answer is the leave to use that slot again."""
-        port, data = self._port, values.tobytes()
-        pieces = [data[start : start + PAYLOAD] for start in range(0, len(data), PAYLOAD)]
-        deadlines = dict.fromkeys(range(min(WINDOW, len(pieces))), 0.0)  # by piece
-        while deadlines:
+    def handle_packet(self) -> None:
+        arrival = self._port.receive()
+        if arrival is None:
+            return
+        packet = arrival.packet
+        slot = self._slots[packet.slot]
+        values = np.frombuffer(packet.payload, self._dtype)
+        for worker in slot.take(arrival.sender, packet.number, values, Operation(packet.operation)):
+            self._port.send(worker, Packet(slot.round - 1, slot.result.tobytes(), slot=packet.slot))
+
+
+class SwitchWorker:
+    """Sends its values through the switch's slots, a packet at a time in each."""
+
+    def __init__(self, port: Port, setting: Setting) -> None:
+        self._port = port
+        self._switch = setting.hub
+        self._rounds = [0] * WINDOW  # of each slot
+
+    def reduce(self, values: Integers, operation: Operation) -> Integers:
+        """Piece n uses slot n % WINDOW, which is free again once its answer has come."""
+        pieces = payloads_of(values.tobytes())
+        answers: dict[int, bytes] = {}  # by piece
+        resend_at: dict[int, float] = {}  # by piece, for those that have no answer yet
+
+        def send(piece: int) -> None:
+            slot = piece % WINDOW
+            packet = Packet(self._rounds[slot], pieces[piece], slot=slot, operation=operation)
+            self._port.send(self._switch, packet)
+            resend_at[piece] = time.monotonic() + self._port.resend_seconds
+
+        for piece in range(min(WINDOW, len(pieces))):
+            send(piece)
+        while resend_at:
             now = time.monotonic()
-            for piece, deadline in deadlines.items():
-                if deadline <= now:
-                    slot = piece % WINDOW
-                    port.events["sent again"] += deadline > 0
-                    port.send(self._switch, 0, operation, slot, self._rounds[slot], pieces[piece])
-                    deadlines[piece] = now + port.patience
-            answer = port.receive(min(deadlines.values()))
-            if answer and answer.round == self._rounds[answer.slot]:
-                piece = next(each for each in deadlines if each % WINDOW == answer.slot)
-                pieces[piece] = answer.payload
-                self._rounds[answer.slot] += 1
-                del deadlines[piece]
-                if piece + WINDOW < len(pieces):
-                    deadlines[piece + WINDOW] = 0.0
-        return np.frombuffer(b"".join(pieces), self._type)
+            for overdue in [piece for piece, deadline in resend_at.items() if deadline <= now]:
+                self._port.events["sent again"] += 1
+                send(overdue)
+            answer = self._receive_answer(until=min(resend_at.values()))
+            if answer is None:
+                continue
+            piece = next(piece for piece in resend_at if piece % WINDOW == answer.slot)
+            answers[piece] = answer.payload
+            del resend_at[piece]
+            self._rounds[answer.slot] += 1
+            if piece + WINDOW < len(pieces):
+                send(piece + WINDOW)
+        return np.frombuffer(b"".join(answers[piece] for piece in sorted(answers)), values.dtype)
 
-    def work(self, until: float = _FOREVER) -> None:
-        """On the switch, handle one packet. On a worker that is done, there is nothing to do."""
-        packet = self._port.receive(until)
-        if packet and self._port.me == self._switch:
-            slot, values = self._slots[packet.slot], np.frombuffer(packet.payload, self._type)
-            for worker in slot.take(packet.sender, packet.round, values, packet.flag):
-                self._port.send(worker, 0, 0, packet.slot, slot.round - 1, slot.previous.tobytes())
+    def handle_packet(self) -> None:
+        """Only count the packet: the switch needs no acknowledgement."""
+        self._port.receive()
+
+    def _receive_answer(self, until: float) -> Packet | None:
+        """Return the next packet, unless none comes in time or it repeats an earlier answer."""
+        arrival = self._port.receive(until)
+        if arrival is None or arrival.packet.number != self._rounds[arrival.packet.slot]:
+            return None
+        return arrival.packet
 
 
-class Server(Messages):
-    """Node number `workers` is a host like the others, which receives every whole gradient."""
+class ParameterServer(Messenger):
+    """A host like the others, which receives every whole gradient."""
 
-    def __init__(self, port: Port, workers: int, bits: int) -> None:
+    def __init__(self, port: Port, setting: Setting) -> None:
         super().__init__(port)
-        self._workers, self._type = workers, f"int{bits}"
         self.bytes_held = 0
+        self._workers = range(setting.workers)
+        self._dtype = setting.dtype
 
-    def reduce(self, values: Integers, operation: int) -> Integers:
-        self.send(self._workers, values.tobytes())
-        return np.frombuffer(self.receive(self._workers), self._type)
-
-    def serve(self, operation: int) -> None:
-        parts = [np.frombuffer(self.receive(n), self._type) for n in range(self._workers)]
+    def serve(self, operation: Operation) -> None:
+        """Receive the values of all workers, and send each worker their combination."""
+        parts = [np.frombuffer(self.receive(worker), self._dtype) for worker in self._workers]
         self.bytes_held = max(self.bytes_held, sum(part.nbytes for part in parts))
-        total = _OPERATIONS[operation].reduce(parts, dtype=self._type).tobytes()
-        for worker in range(self._workers):
-            self.send(worker, total)
+        result, *others = parts
+        for part in others:
+            result = operation.combine(result, part)
+        for worker in self._workers:
+            self.send(worker, result.tobytes())
 
 
-class Ring(Messages):
-    """Each piece goes round once to be summed, and once more to be handed out."""
+class ServerWorker(Messenger):
+    """Sends all its values to the parameter server."""
 
-    def __init__(self, port: Port, workers: int, bits: int) -> None:
+    def __init__(self, port: Port, setting: Setting) -> None:
         super().__init__(port)
-        self._workers, self._type = workers, f"int{bits}"
+        self._server = setting.hub
 
-    def reduce(self, values: Integers, operation: int) -> Integers:
-        me, count = self.port.me, self._workers
-        pieces = np.array_split(values, count)
-        for turn in range(2 * (count - 1)):
-            self.send((me + 1) % count, pieces[(me - turn) % count].tobytes())
-            given = np.frombuffer(self.receive((me - 1) % count), self._type)
-            place, is_summing = (me - turn - 1) % count, turn < count - 1
-            pieces[place] = _OPERATIONS[operation](pieces[place], given) if is_summing else given
+    def reduce(self, values: Integers, operation: Operation) -> Integers:
+        """The server knows the order of the operations, so that is not sent."""
+        self.send(self._server, values.tobytes())
+        return np.frombuffer(self.receive(self._server), values.dtype)
+
+
+class RingWorker(Messenger):
+    """Each piece goes round the ring once to be combined, and once more to be handed out."""
+
+    def __init__(self, port: Port, setting: Setting) -> None:
+        super().__init__(port)
+        self._place = port.node
+        self._workers = setting.workers
+        self._next = (port.node + 1) % setting.workers
+        self._previous = (port.node - 1) % setting.workers
+
+    def reduce(self, values: Integers, operation: Operation) -> Integers:
+        pieces = np.array_split(values, self._workers)
+        turns_in_a_lap = self._workers - 1
+        for turn in range(2 * turns_in_a_lap):
+            outgoing = (self._place - turn) % self._workers
+            incoming = (outgoing - 1) % self._workers
+            self.send(self._next, pieces[outgoing].tobytes())
+            received = np.frombuffer(self.receive(self._previous), values.dtype)
+            if turn < turns_in_a_lap:
+                pieces[incoming] = operation.combine(pieces[incoming], received)
+            else:
+                pieces[incoming] = received
         return np.concatenate(pieces)

@@ -4,18 +4,26 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from labproof.errors import LabproofError
 
+if TYPE_CHECKING:
+    from gguf import GGUFReader
+
 _MAX_LAYERS = 1000
+_FP16_BYTES = 2
+_INPUT_LAYER = -1
+_NUMBERED_LAYER = re.compile(r"blk\.(\d+)\.")
+# A model that sets one of these has experts, or a cache of another kind than keys and values.
+_NOT_DENSE_KEYS = ("expert_count", "attention.kv_lora_rank", "ssm.state_size")
 
 
 @dataclass(frozen=True)
 class Sizes:
-    """The tuples have an entry for each layer, and a last one for the output layer."""
+    """A model's sizes. Each tuple has an entry for each layer, and last for the output layer."""
 
     weight_bytes: tuple[int, ...]
     parameters: tuple[int, ...]
@@ -25,17 +33,27 @@ class Sizes:
 
     @property
     def layers(self) -> int:
+        """The number of layers, without the output layer."""
         return len(self.weight_bytes) - 1
 
     @classmethod
     def like(cls, layers: int, width: int, bytes_per_weight: float = 0.6) -> "Sizes":
-        """A plain transformer with 32,000 tokens, for when there is no file."""
-        parameters = (*[12 * width**2] * layers, 32_000 * width)
-        weights = tuple(round(count * bytes_per_weight) for count in parameters)
-        return cls(weights, parameters, (*[4 * width] * layers, 0), weights[-1], width)
+        """Return the sizes of a plain transformer with 32,000 tokens, for when there is no file."""
+        layer_parameters = 12 * width**2
+        embedding_parameters = 32_000 * width
+        parameters = (layer_parameters,) * layers + (embedding_parameters,)
+        layer_cache = 2 * width * _FP16_BYTES  # a key and a value
+        return cls(
+            weight_bytes=tuple(round(count * bytes_per_weight) for count in parameters),
+            parameters=parameters,
+            cache_bytes_per_token=(layer_cache,) * layers + (0,),
+            input_bytes=round(embedding_parameters * bytes_per_weight),
+            width=width,
+        )
 
 
 def read_sizes(path: str | Path) -> Sizes:
+    """Return the sizes of the dense transformer in a GGUF file, without loading its weights."""
     from gguf import GGUFReader
 
     try:
@@ -47,46 +65,69 @@ def read_sizes(path: str | Path) -> Sizes:
         ) from error
 
 
-def _sizes(file: Any) -> Sizes:
-    def value(key: str, default: Any = None) -> Any:
-        return file.fields[key].contents() if default is None or key in file.fields else default
+class _Metadata:
+    """The settings in a file. Most of their keys begin with the name of the architecture."""
 
-    if value("split.count", 1) > 1:
+    def __init__(self, file: "GGUFReader") -> None:
+        self._fields = file.fields
+        self.architecture: str = file.fields["general.architecture"].contents()
+
+    def required(self, key: str) -> Any:
+        return self._fields[f"{self.architecture}.{key}"].contents()
+
+    def optional(self, key: str, default: object) -> Any:
+        return self.required(key) if f"{self.architecture}.{key}" in self._fields else default
+
+
+def _sizes(file: "GGUFReader") -> Sizes:
+    if "split.count" in file.fields and file.fields["split.count"].contents() > 1:
         raise LabproofError(
             "This is one part of a model. Join them with `llama-gguf-split --merge`."
         )
-    kind = value("general.architecture")
-    layers, width = value(f"{kind}.block_count"), value(f"{kind}.embedding_length")
+    metadata = _Metadata(file)
+    layers = metadata.required("block_count")
+    width = metadata.required("embedding_length")
     if not 0 < layers <= _MAX_LAYERS:
         raise ValueError(f"it claims {layers} layers")
-    special = (
-        f"{kind}.{key}" for key in ("expert_count", "attention.kv_lora_rank", "ssm.state_size")
-    )
-    if any(value(key, 0) for key in special):
+    if any(metadata.optional(key, 0) for key in _NOT_DENSE_KEYS):
         raise LabproofError(
-            f"The planner knows only dense transformers, and this {kind} model has experts or "
-            "another kind of cache. Let llama.cpp's own --fit place it."
+            f"The planner knows only dense transformers, and this {metadata.architecture} model "
+            "has experts or another kind of cache. Let llama.cpp's own --fit place it."
         )
-    heads = value(f"{kind}.attention.head_count")
-    cached = np.broadcast_to(value(f"{kind}.attention.head_count_kv", heads), layers)
-    head_size = width // int(np.max(heads))
-    pair = sum(value(f"{kind}.attention.{part}_length", head_size) for part in ("key", "value"))
 
-    weights: Counter[int] = Counter()
-    counts: Counter[int] = Counter()
-    names = {tensor.name for tensor in file.tensors}
+    weight_bytes: Counter[int] = Counter()
+    parameters: Counter[int] = Counter()
+    is_tied = all(tensor.name != "output.weight" for tensor in file.tensors)
     for tensor in file.tensors:
-        block = re.match(r"blk\.(\d+)\.", tensor.name)
-        places = [int(block[1]) if block else layers if tensor.name.startswith("output") else -1]
-        if tensor.name == "token_embd.weight" and "output.weight" not in names:
-            places.append(layers)  # a tied embedding is held twice
-        for place in places:
-            weights[place] += int(tensor.n_bytes)
-            counts[place] += int(tensor.n_elements)
+        for layer in _layers_holding(tensor.name, output_layer=layers, is_tied=is_tied):
+            weight_bytes[layer] += int(tensor.n_bytes)
+            parameters[layer] += int(tensor.n_elements)
     return Sizes(
-        tuple(weights[place] for place in range(layers + 1)),
-        tuple(counts[place] for place in range(layers + 1)),
-        (*(2 * pair * int(count) for count in cached), 0),
-        weights[-1],
-        width,
+        weight_bytes=tuple(weight_bytes[layer] for layer in range(layers + 1)),
+        parameters=tuple(parameters[layer] for layer in range(layers + 1)),
+        cache_bytes_per_token=(*_cache_bytes_per_token(metadata, layers, width), 0),
+        input_bytes=weight_bytes[_INPUT_LAYER],
+        width=width,
     )
+
+
+def _layers_holding(tensor: str, output_layer: int, is_tied: bool) -> list[int]:
+    """Return the layers that hold a tensor. If `is_tied`, the output layer copies the embedding."""
+    if numbered := _NUMBERED_LAYER.match(tensor):
+        return [int(numbered[1])]
+    if tensor.startswith("output"):
+        return [output_layer]
+    if tensor == "token_embd.weight" and is_tied:
+        return [_INPUT_LAYER, output_layer]
+    return [_INPUT_LAYER]
+
+
+def _cache_bytes_per_token(metadata: _Metadata, layers: int, width: int) -> list[int]:
+    """Return the size of one token's keys and values, in each layer."""
+    # A count of heads is one number, or a list with a number for each layer.
+    heads = metadata.required("attention.head_count")
+    cached_heads = np.broadcast_to(metadata.optional("attention.head_count_kv", heads), layers)
+    head_size = width // int(np.max(heads))
+    key_size = metadata.optional("attention.key_length", head_size)
+    value_size = metadata.optional("attention.value_length", head_size)
+    return [_FP16_BYTES * (key_size + value_size) * int(count) for count in cached_heads]

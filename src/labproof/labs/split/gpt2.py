@@ -1,89 +1,72 @@
-"""GPT-2's parts, and timing a split of them. This file is sent to each process: it stands alone."""
+"""The parts of GPT-2, from which a notebook builds its own splits of the model."""
 
-import statistics
-import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
 
+import safetensors
 import torch
-import torch.distributed as dist
-from safetensors import safe_open
+from torch import Tensor
 
-LAYERS, WIDTH, HEAD_SIZE = 12, 768, 64
-_NAMES = {"qkv": "attn.c_attn", "mix": "attn.c_proj", "up": "mlp.c_fc", "down": "mlp.c_proj"}
-_NAMES |= {"norm_1": "ln_1", "norm_2": "ln_2"}
+LAYERS = 12
+WIDTH = 768
+HEAD_SIZE = 64
+# The lesson's name for each part of a layer, and the weight file's.
+_STORED_NAMES = {
+    "qkv": "attn.c_attn",
+    "mix": "attn.c_proj",
+    "up": "mlp.c_fc",
+    "down": "mlp.c_proj",
+    "norm_1": "ln_1",
+    "norm_2": "ln_2",
+}
 
 
 class Gpt2:
+    """GPT-2's weight file, from which a process reads only the layers that it asks for."""
+
     def __init__(self, path: str, device: str) -> None:
-        self._file: Any = safe_open(path, "pt", device)
-        self._tokens, self._positions = map(self._file.get_tensor, ("wte.weight", "wpe.weight"))
-        self._last_norm = self._pair("ln_f")
+        self._file = safetensors.safe_open(path, "pt", device)
+        self._tokens: Tensor = self._file.get_tensor("wte.weight")
+        self._positions: Tensor = self._file.get_tensor("wpe.weight")
+        self._last_norm = self._weight_and_bias("ln_f")
 
-    def layer(self, number: int) -> dict[str, tuple[Any, Any]]:
-        """Each part's weight and bias. A matrix has a row for each input."""
-        return {name: self._pair(f"h.{number}.{stored}") for name, stored in _NAMES.items()}
+    def layer(self, number: int) -> dict[str, tuple[Tensor, Tensor]]:
+        """Return the weight and bias of each part of a layer. A matrix has a row for each input."""
+        return {
+            name: self._weight_and_bias(f"h.{number}.{stored}")
+            for name, stored in _STORED_NAMES.items()
+        }
 
-    def embed(self, ids: Any) -> Any:
+    def embed(self, ids: Tensor) -> Tensor:
+        """Return the first layer's input: a row for each token."""
         return self._tokens[ids] + self._positions[: len(ids)]
 
-    def logits(self, x: Any) -> Any:
-        """For the token after the last."""
+    def logits(self, x: Tensor) -> Tensor:
+        """Return the logits of the next token, from the last layer's output."""
         return self._tokens @ norm(x[-1], self._last_norm)
 
-    def _pair(self, name: str) -> tuple[Any, Any]:
+    def _weight_and_bias(self, name: str) -> tuple[Tensor, Tensor]:
         return self._file.get_tensor(f"{name}.weight"), self._file.get_tensor(f"{name}.bias")
 
 
-def norm(x: Any, part: tuple[Any, Any]) -> Any:
-    return torch.nn.functional.layer_norm(x, (WIDTH,), *part)
+def norm(x: Tensor, part: Sequence[Tensor]) -> Tensor:
+    """Apply the layer norm whose weight and bias are `part`."""
+    weight, bias = part
+    return torch.nn.functional.layer_norm(x, (WIDTH,), weight, bias)
 
 
-def gelu(x: Any) -> Any:
+def gelu(x: Tensor) -> Tensor:
+    """Apply GPT-2's nonlinearity."""
     return torch.nn.functional.gelu(x, approximate="tanh")
 
 
-def attend(qkv: Any) -> Any:
-    """For any number of heads. The columns are all queries, then all keys, then all values."""
-    q, k, v = qkv.reshape(len(qkv), 3, -1, HEAD_SIZE).permute(1, 2, 0, 3)
-    seen = torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)
-    return seen.transpose(0, 1).flatten(1)
+def attend(qkv: Tensor) -> Tensor:
+    """Apply causal attention, with any number of heads.
 
-
-def try_splits(
-    splits: dict[str, Callable[..., Any]], path: str, rows: list[list[int]], device: str
-) -> dict[str, Any]:
-    """For each split: the last process's logits for `rows`, and the time for 1 and 128 tokens."""
-    rank, world = dist.get_rank(), dist.get_world_size()
-    model, report = Gpt2(path, device), {}
-
-    def milliseconds(work: Callable[[], Any], together: bool = True) -> float:
-        runs = []
-        for _ in range(4):
-            dist.barrier() if together else None
-            start = time.perf_counter()
-            work()
-            torch.cuda.synchronize() if device != "cpu" else None
-            runs.append(1000 * (time.perf_counter() - start))
-        return statistics.median(runs[1:])
-
-    def times(forward: Callable[[Any], Any], together: bool = True) -> dict[str, float]:
-        ids = {n: torch.zeros(n, dtype=torch.long, device=device) for n in (1, 128)}
-        return {f"ms_{n}": milliseconds(lambda n=n: forward(ids[n]), together) for n in ids}  # type: ignore[misc]
-
-    with torch.inference_mode():
-        if rank == world - 1:  # while the others wait
-            report["one process"] = times(next(iter(splits.values()))(model, 0, 1), together=False)
-        for name, split in splits.items():
-            forward = split(model, rank, world)
-            logits = [forward(torch.tensor(row, device=device)) for row in rows]
-            report[name] = times(forward)
-            if rank == world - 1:
-                report[name] |= {"logits": [each.tolist() for each in logits]}  # type: ignore[dict-item]
-        sums = {n: torch.zeros(n, WIDTH, device=device) for n in (1, 128)}
-        report["all_reduce"] = {
-            f"ms_{n}": milliseconds(lambda n=n: [dist.all_reduce(sums[n]) for _ in range(10)]) / 10  # type: ignore[misc]
-            for n in sums
-        }
-    dist.destroy_process_group()
-    return report
+    The columns of `qkv` are all queries, then all keys, then all values.
+    """
+    by_head = qkv.reshape(len(qkv), 3, -1, HEAD_SIZE)  # token, part, head, column
+    queries, keys, values = by_head.permute(1, 2, 0, 3)
+    attended = torch.nn.functional.scaled_dot_product_attention(
+        queries, keys, values, is_causal=True
+    )
+    return attended.transpose(0, 1).flatten(1)

@@ -3,69 +3,95 @@
 import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from labproof.errors import LabproofError, unknown
+import torch
+import torch.distributed as dist
+
+from labproof.errors import LabproofError
 from labproof.labs.split import gpt2
+from labproof.labs.split.trials import Report, Split, try_splits
+from labproof.lesson.backends import backend_name
 from labproof.lesson.claims import within
 from labproof.lesson.pretrained import GPT2
 from labproof.system.processes import Command
-from labproof.system.workers import program, results_of
+from labproof.system.workers import Call, local_python, results_of
 
 __all__ = ["Group"]
 
 _BACKENDS = ("auto", "cpu", "cuda")
-_JOIN = """
-torch.set_num_threads(1)
-if {device!r} != "cpu":
-    torch.cuda.set_device({device!r})
-dist.init_process_group({library!r}, {store!r}, rank={rank}, world_size={size})
-"""
+_SIZES = (2, 3, 4, 6)  # these divide GPT-2's 12 heads
+_LOOPBACK_ONLY = {
+    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+    "NCCL_SOCKET_IFNAME": "lo",
+}
+# What a function in the first release's notebook may use without importing it.
+_RELEASED_NAMES = {
+    "HEAD_SIZE": gpt2.HEAD_SIZE,
+    "LAYERS": gpt2.LAYERS,
+    "WIDTH": gpt2.WIDTH,
+    "attend": gpt2.attend,
+    "dist": dist,
+    "gelu": gpt2.gelu,
+    "norm": gpt2.norm,
+    "torch": torch,
+}
 
 
 class Group:
     """One process for each device: a GPU each if there are enough, or else a core each."""
 
     def __init__(self, backend: str, size: int) -> None:
-        import torch
-
-        if (backend := backend.strip().lower()) not in _BACKENDS:
-            raise unknown("backend", backend, _BACKENDS)
-        self.size = within("processes", size, (2, 3, 4, 6))  # these divide GPT-2's 12 heads
+        backend = backend_name(backend, _BACKENDS)
+        self.size = within("processes", size, _SIZES)
         gpus = torch.cuda.device_count()
-        if backend == "cuda" and gpus < size:
+        if backend == "cuda" and gpus < self.size:
             raise LabproofError(
                 f"The backend is cuda, but PyTorch sees {gpus} GPU(s) and the split needs {size}. "
                 "Ask for more, or set backend to cpu."
             )
-        self.on_gpus = backend != "cpu" and gpus >= size
+        self.on_gpus = backend != "cpu" and gpus >= self.size
 
     def __str__(self) -> str:
-        return f"{self.size} {'GPUs' if self.on_gpus else 'CPU processes'}"
+        return f"{self.size} GPUs" if self.on_gpus else f"{self.size} CPU processes"
 
     def run(
-        self, splits: Mapping[str, Callable[..., Any]], *helpers: Any, rows: Sequence[Sequence[int]]
-    ) -> dict[str, Any]:
-        """The first split is also timed in a group of one."""
-        table = ", ".join(f"{name!r}: {split.__name__}" for name, split in splits.items())
-        path, commands = str(GPT2.fetch() / "model.safetensors"), []
-        loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+        self,
+        splits: Mapping[str, Split],
+        *helpers: Callable[..., object],
+        rows: Sequence[Sequence[int]],
+    ) -> Report:
+        """Run each split in all processes, and return a report by the splits' names.
+
+        Each has its `logits` for `rows` of token ids, and its times for 1 and 128 tokens, `ms_1`
+        and `ms_128`. The report also has the times of "one process", which is the first split in
+        a group of one, and of one "all_reduce". Whatever a split uses from the notebook goes with
+        it, so `helpers` can be left out.
+        """
+        path = str(GPT2.fetch() / "model.safetensors")
         with tempfile.TemporaryDirectory() as folder:
+            store = f"file://{Path(folder, 'store')}"
+            commands = []
             for rank in range(self.size):
                 device = f"cuda:{rank}" if self.on_gpus else "cpu"
-                join = _JOIN.format(
-                    device=device,
-                    library="nccl" if self.on_gpus else "gloo",
-                    store=f"file://{Path(folder, 'store')}",
-                    rank=rank,
-                    size=self.size,
+                call = Call(
+                    try_splits,
+                    {"splits": dict(splits), "path": path, "rows": rows, "device": device},
+                    helpers=(*helpers, *splits.values()),
+                    fallback_names=_RELEASED_NAMES,
                 )
-                code = program(
-                    [gpt2, join, *helpers, *splits.values()],
-                    f"try_splits({{{table}}}, **arguments)",
-                    {"path": path, "rows": rows, "device": device},
-                )
-                env = loopback | {"NCCL_SOCKET_IFNAME": "lo"}
-                commands.append(Command(f"process {rank}", [sys.executable, "-P", "-c", code], env))
-            return dict(results_of(commands)[-1])
+                join = partial(_join_group, store=store, rank=rank, size=self.size, device=device)
+                python = local_python(call, join=join)
+                commands.append(Command(f"process {rank}", python, _LOOPBACK_ONLY))
+            reports: list[Report] = results_of(commands)
+        return reports[-1]
+
+
+def _join_group(store: str, rank: int, size: int, device: str) -> None:
+    torch.set_num_threads(1)
+    if device == "cpu":
+        dist.init_process_group("gloo", store, rank=rank, world_size=size)
+    else:
+        torch.cuda.set_device(device)
+        dist.init_process_group("nccl", store, rank=rank, world_size=size)

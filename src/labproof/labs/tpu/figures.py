@@ -2,32 +2,72 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import cycle
 from typing import TYPE_CHECKING
 
 from labproof.lesson.figures import new_figure
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+Layout = Sequence[Sequence[int]]  # of one array, as `run_steps` reports it
+_SHADES = ("white", "#dce6f2")
 
-def layout_figure(layouts: Mapping[str, Sequence[Sequence[int]]]) -> "Figure":
-    """Each array as a rectangle, cut where JAX cut it, with the devices that hold each piece."""
-    from matplotlib.patches import Rectangle
 
+@dataclass(frozen=True)
+class _Piece:
+    top: int
+    bottom: int
+    left: int
+    right: int
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+
+def layout_figure(layouts: Mapping[str, Layout]) -> "Figure":
+    """Draw each array as a rectangle, cut where JAX cut it, with the devices on each piece."""
     figure = new_figure(8, 3.6)
-    panels = figure.subplots(1, len(layouts), squeeze=False, width_ratios=[1, 2][: len(layouts)])[0]
-    for axes, (name, devices) in zip(panels, layouts.items(), strict=True):
-        holders = defaultdict(list)
-        for number, (_, *piece) in enumerate(devices):
-            holders[tuple(piece)].append(number)
-        for shade, ((top, bottom, left, right), numbers) in enumerate(holders.items()):
-            size, colour = (right - left, bottom - top), ("white", "#dce6f2")[shade % 2]
-            axes.add_patch(Rectangle((left, top), *size, facecolor=colour, edgecolor="black"))
-            gap = "\n" if right - left < devices[-1][4] else ", "
-            label = f"all {len(numbers)}" if len(holders) == 1 else gap.join(map(str, numbers))
-            axes.text(
-                left + size[0] / 2, top + size[1] / 2, label, ha="center", va="center", size=8
-            )
-        axes.set(xlim=(0, devices[-1][4]), ylim=(devices[-1][2], 0), xlabel="column", ylabel="row")
+    # The tokens come first, and are narrower than a weight matrix.
+    width_ratios = [1] + [2] * (len(layouts) - 1)
+    (panels,) = figure.subplots(1, len(layouts), squeeze=False, width_ratios=width_ratios)
+    for axes, (name, layout) in zip(panels, layouts.items(), strict=True):
+        _draw_pieces(axes, _holders(layout))
         axes.set_title(f"Devices holding {name!r} (measured)", size=10)
     return figure
+
+
+def _holders(layout: Layout) -> dict[_Piece, list[int]]:
+    """Return the numbers of the devices that hold each piece."""
+    holders = defaultdict(list)
+    for device, (_worker, top, bottom, left, right) in enumerate(layout):
+        holders[_Piece(top, bottom, left, right)].append(device)
+    return holders
+
+
+def _draw_pieces(axes: "Axes", holders: Mapping[_Piece, list[int]]) -> None:
+    from matplotlib.patches import Rectangle
+
+    columns = max(piece.right for piece in holders)
+    rows = max(piece.bottom for piece in holders)
+    for (piece, devices), shade in zip(holders.items(), cycle(_SHADES)):
+        corner = (piece.left, piece.top)
+        axes.add_patch(
+            Rectangle(corner, piece.width, piece.height, facecolor=shade, edgecolor="black")
+        )
+        if len(holders) == 1:
+            label = f"all {len(devices)}"
+        else:
+            separator = "\n" if piece.width < columns else ", "
+            label = separator.join(map(str, devices))
+        middle_x = piece.left + piece.width / 2
+        middle_y = piece.top + piece.height / 2
+        axes.text(middle_x, middle_y, label, ha="center", va="center", size=8)
+    axes.set(xlim=(0, columns), ylim=(rows, 0), xlabel="column", ylabel="row")

@@ -2,40 +2,33 @@
 
 import os
 import shlex
-import sys
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from labproof.errors import LabproofError, unknown
-from labproof.lesson import drawn_numbers
+from labproof.errors import LabproofError
+from labproof.lesson.backends import backend_name
+from labproof.lesson.drawn_numbers import drawn_array
 from labproof.sites.tpu import LOCAL_WORKERS, Tpu
 from labproof.system.ports import free_port
 from labproof.system.processes import Command
-from labproof.system.workers import program, results_of
+from labproof.system.workers import Call, local_python, python_arguments, results_of
 
 __all__ = ["Slice"]
 
 _BACKENDS = ("auto", "cpu", "tpu")
-_NAMES = "from jax.sharding import Mesh, NamedSharding, PartitionSpec as P"
-# With no arguments JAX looks for a cluster, and may ask a cloud's metadata server.
-_JOIN_HERE = """
-import jax
-jax.distributed.initialize(
-    "127.0.0.1:{port}", {workers}, {worker}, coordinator_bind_address="127.0.0.1:{port}",
-    cluster_detection_method="deactivate", initialization_timeout=120,
-)
-"""
-_JOIN_TPU = "import jax\njax.distributed.initialize()"
-_VENV = "$HOME/labproof-tpu/jax"  # as env/tpu/startup.sh makes it
+_DEVICES_PER_WORKER = 4
+_TPU_PYTHON = "$HOME/labproof-tpu/jax/bin/python"  # as env/tpu/startup.sh makes it
+Function = Callable[..., object]
 
 
 class Slice:
+    """The workers of the TPU VM called `name`, or else four JAX processes on this machine."""
+
     def __init__(
         self, backend: str = "auto", name: str = "", zone: str = "", project: str = ""
     ) -> None:
-        if (backend := backend.strip().lower()) not in _BACKENDS:
-            raise unknown("backend", backend, _BACKENDS)
+        backend = backend_name(backend, _BACKENDS)
         if backend == "tpu" and not name:
             raise LabproofError("The backend is tpu. Set tpu_name and zone too, or use cpu.")
         self._tpu = Tpu(name, zone, project) if name and backend != "cpu" else None
@@ -44,35 +37,89 @@ class Slice:
     def __str__(self) -> str:
         return f"{self.workers} TPU VM workers" if self._tpu else f"{self.workers} CPU processes"
 
-    def run(self, function: Callable[..., Any], *helpers: Any, **arguments: Any) -> list[Any]:
-        """Each worker's result. `function` sees `helpers`, and all of `model.py`."""
-        if not self._tpu:
-            port = free_port()
-            joins = (
-                _JOIN_HERE.format(port=port, workers=self.workers, worker=n)
-                for n in range(self.workers)
-            )
-            programs = [_program(join, function, helpers, arguments) for join in joins]
-            return results_of([_here(f"worker {n}", code, 4) for n, code in enumerate(programs)])
-        code = shlex.quote(_program(_JOIN_TPU, function, helpers, arguments))
-        # JAX_PLATFORMS makes a missing TPU an error, where JAX would fall back to the CPU.
-        command = f'JAX_PLATFORMS=tpu "{_VENV}/bin/python" -c {code}'
-        return results_of(self._tpu.on_each_worker(command), start_seconds=180)
+    def run(self, function: Function, *helpers: Function, **arguments: object) -> list[Any]:
+        """Call `function(**arguments)` on all workers at once, and return each one's result.
+
+        Whatever the function uses from the notebook goes with it, so `helpers` can be left out.
+        It must return something that JSON can hold.
+        """
+        call = _call(function, helpers, arguments)
+        if self._tpu:
+            return results_of(_tpu_commands(self._tpu, call), start_seconds=180)
+        return results_of(_local_commands(self.workers, call))
 
     @staticmethod
-    def run_alone(function: Callable[..., Any], *helpers: Any, **arguments: Any) -> Any:
-        """In one process with one device, on this machine's CPU."""
-        return results_of([_here("the process", _program("", function, helpers, arguments), 1)])[0]
+    def run_alone(function: Function, *helpers: Function, **arguments: object) -> Any:
+        """Call `function(**arguments)` in one process with one CPU device. Return its result."""
+        python = local_python(_call(function, helpers, arguments))
+        (result,) = results_of([_on_cpu("the process", python, devices=1)])
+        return result
 
 
-def _program(join: str, function: Any, helpers: tuple[Any, ...], arguments: dict[str, Any]) -> str:
-    model = Path(__file__).with_name("model.py").read_text(encoding="utf-8")
-    parts = [join, _NAMES, drawn_numbers, model, *helpers, function]
-    return program(parts, f"{function.__name__}(**arguments)", arguments)
+def _call(function: Function, helpers: Sequence[Function], arguments: Mapping[str, object]) -> Call:
+    return Call(function, arguments, helpers=helpers, fallback_names=_released_names())
 
 
-def _here(label: str, code: str, devices: int) -> Command:
+def _released_names() -> dict[str, object]:
+    """Return what a function in the first release's notebook may use without importing it."""
+    from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+    from labproof.labs.tpu import model
+
+    libraries = ("jax", "jnp", "nn", "np", "optax")
+    sizes = ("BATCH", "HEADS", "LENGTH", "SHAPES", "VOCABULARY", "WIDTH")
+    functions = ("batch_of", "first_params", "loss_of", "new_optimiser", "run_steps")
+    return {
+        **{name: getattr(model, name) for name in (*libraries, *sizes, *functions)},
+        "Mesh": Mesh,
+        "NamedSharding": NamedSharding,
+        "P": PartitionSpec,
+        "Transformer": model.new_transformer,
+        "drawn_array": drawn_array,
+    }
+
+
+def _tpu_commands(tpu: Tpu, call: Call) -> list[Command]:
+    setup = f"labproof tpu setup {tpu.name} --zone {tpu.zone}"
+    if tpu.project:
+        setup += f" --project {tpu.project}"
+    remedy = f"Run `{setup}` with the notebook's own labproof, and then this cell again."
+    arguments = shlex.join(python_arguments(call, join=_join_tpu_slice, remedy=remedy))
+    # JAX_PLATFORMS makes a missing TPU an error, where JAX would fall back to the CPU.
+    return tpu.on_each_worker(f'JAX_PLATFORMS=tpu "{_TPU_PYTHON}" {arguments}')
+
+
+def _local_commands(workers: int, call: Call) -> list[Command]:
+    coordinator = f"127.0.0.1:{free_port()}"
+    commands = []
+    for worker in range(workers):
+        python = local_python(call, join=partial(_join_local_slice, coordinator, workers, worker))
+        commands.append(_on_cpu(f"worker {worker}", python, devices=_DEVICES_PER_WORKER))
+    return commands
+
+
+def _on_cpu(label: str, python: Sequence[str], devices: int) -> Command:
     env = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices)}
     # gRPC would send even loopback through a proxy.
-    unset = [f"-u{name}" for name in os.environ if "_proxy" in name.lower()]
-    return Command(label, ["env", *unset, sys.executable, "-P", "-c", code], env)
+    without_proxies = [f"-u{name}" for name in os.environ if "_proxy" in name.lower()]
+    return Command(label, ["env", *without_proxies, *python], env)
+
+
+def _join_tpu_slice() -> None:
+    import jax
+
+    jax.distributed.initialize()
+
+
+def _join_local_slice(coordinator: str, workers: int, worker: int) -> None:
+    import jax
+
+    jax.distributed.initialize(
+        coordinator_address=coordinator,
+        coordinator_bind_address=coordinator,
+        num_processes=workers,
+        process_id=worker,
+        # JAX would otherwise look for a cluster, and may ask a cloud's metadata server.
+        cluster_detection_method="deactivate",
+        initialization_timeout=120,
+    )

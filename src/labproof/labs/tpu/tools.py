@@ -1,0 +1,15 @@
+"""What the notebook of lab `tpu` needs besides `labproof.labs.tpu`. Importing this loads JAX."""
+
+from labproof.labs.tpu.figures import layout_figure
+from labproof.labs.tpu.model import batch_of, first_params, loss_of, new_optimiser, run_steps
+from labproof.labs.tpu.slice import Slice
+
+__all__ = [
+    "Slice",
+    "batch_of",
+    "first_params",
+    "layout_figure",
+    "loss_of",
+    "new_optimiser",
+    "run_steps",
+]
