@@ -31,36 +31,41 @@ import ipywidgets as widgets
 import numpy as np
 
 from labproof.labs.innet import LAB, drawn_seed, proof_outputs
-from labproof.labs.innet.experiments import Setting, run_on_network
-from labproof.labs.innet.fixed_point import exponent_of, quantise, scale_for
-from labproof.labs.innet.model import train_alone
-from labproof.labs.innet.sizes import GRADIENT_VALUES, link_bytes, place_stages, zero_bytes
-from labproof.lesson.backends import choose_backend
-from labproof.lesson.figures import bar_figure, loss_figure, png, show
-from labproof.lesson.widgets import explore
-from labproof.settings import whoami
+from labproof.labs.innet.tools import (
+    GRADIENT_VALUES,
+    Setting,
+    exponent_of,
+    link_bytes,
+    place_stages,
+    quantise,
+    run_on_network,
+    scale_for,
+    train_alone,
+    zero_bytes,
+)
+from labproof.lesson import bar_figure, choose_backend, explore, loss_figure, png, show, whoami
 
 choose_backend(backend, offered=("auto", "cpu"))
 who = whoami(student, course, term)
 seed = drawn_seed(who)
 base = Setting("switch", seed, steps, workers, link_mbps=link_mbps, router_kib=router_kib)
-damaged, coarse = (
-    replace(base, loss=loss, duplicates=loss, reordering=loss),
-    replace(base, bits=bits),
-)
-alone = train_alone(seed, steps)
+damaged = replace(base, loss=loss, duplicates=loss, reordering=loss)  # for part 3
+coarse = replace(base, bits=bits)  # for part 3
+
+reference = train_alone(seed, steps)["losses"]
 print(f"A GPT of {GRADIENT_VALUES:,} weights learns to spell sentences drawn from your id.")
-print(
-    f"In one process, its loss goes from {alone['losses'][0]:.3f} to {alone['losses'][-1]:.3f} (measured)"
-)
+print(f"In one process, its loss goes from {reference[0]:.3f} to {reference[-1]:.3f} (measured)")
 
 
-def gap(run):
-    return np.abs(np.subtract(run.losses, alone["losses"][: len(run.losses)])).max()
+def loss_gap(run):
+    """Return the most by which a run's loss differs from one process's, over the run's steps."""
+    return np.abs(np.subtract(run.losses, reference[: run.setting.steps])).max()
 
 
-def in_kib(amounts):
-    return {name: size / 1024 for name, size in amounts.items()}
+def kib_figure(title, quantity, sizes, modelled=()):
+    """Draw sizes that are given in bytes. The bars that `modelled` names are hatched."""
+    bars = {name: size / 1024 for name, size in sizes.items()}
+    return bar_figure(title, f"{quantity} (KiB)", bars, digits=0, unmeasured=modelled)
 
 
 # %% [markdown]
@@ -76,12 +81,14 @@ def in_kib(amounts):
 # %%
 for number, stages in enumerate(place_stages(router_kib), 1):
     print(f"router {number}: {', '.join(stages)}")
+
 (path,) = run_on_network(replace(base, method="path"))
-print(f"Its loss differs from one process's by at most {gap(path):.1e} (measured)")
+print(f"Its loss differs from one process's by at most {loss_gap(path):.1e} (measured)")
 print(f"A step takes {path.step_ms:.0f} ms (measured)")
+
 counted = {f"{link} (measured)": size for link, size in path.link_bytes.items()}
-counted["between routers (modelled)"] = link_bytes("path")
-show(bar_figure("On each link, in one step", "traffic (KiB)", in_kib(counted), 0))
+formula = {"between routers (modelled)": link_bytes("path")}
+show(kib_figure("On each link, in one step", "traffic", counted | formula, modelled=formula))
 
 # %% [markdown]
 # It is the same arithmetic, so the same curve. No router holds the whole model, but only one works
@@ -113,31 +120,52 @@ for width in (32, 8):
 # **Predict.** Put the three ways in order of time for a step. Which holds the least in the middle?
 
 # %%
-ways = ("switch", "ring", "server")
-runs = dict(zip(ways, run_on_network(*(replace(base, method=way) for way in ways)), strict=True))
-traffic, times = {}, {}
+switch, ring, server = run_on_network(
+    replace(base, method="switch"),
+    replace(base, method="ring"),
+    replace(base, method="server"),
+)
+runs = {"switch": switch, "ring": ring, "server": server}
 for way, run in runs.items():
-    print(f"{way}: the loss differs from one process's by at most {gap(run):.1e} (measured)")
+    print(f"{way}: the loss differs from one process's by at most {loss_gap(run):.1e} (measured)")
+show(loss_figure({"one process": reference, "path": path.losses, "switch": switch.losses}))
+
+
+def link_ms(way):
+    """Return the time that the busiest link needs for one step's bytes."""
+    bits_to_carry = 8 * link_bytes(way, workers)
+    if way != "server":  # the server must receive all before it sends
+        bits_to_carry /= 2  # any other link carries both ways at once
+    return 1e3 * bits_to_carry / (link_mbps * 1e6)
+
+
+traffic = {}
+times = {}
+modelled = []
+for way, run in runs.items():
+    formula_bar = f"{way} (modelled)"
+    link_bar = f"{way}, the link alone (modelled)"
+    modelled += [formula_bar, link_bar]
     traffic[f"{way} (measured)"] = max(run.link_bytes.values())
-    traffic[f"{way} (modelled)"] = link_bytes(way, workers)
+    traffic[formula_bar] = link_bytes(way, workers)
     times[f"{way} (measured)"] = run.step_ms
-    # A link carries both ways at once, but the server must receive all before it sends.
-    in_turn = link_bytes(way, workers) / (1 if way == "server" else 2)
-    times[f"{way}, the link alone (modelled)"] = 8e3 * in_turn / (link_mbps * 1e6)
-curves = {"one process": alone["losses"], "path": path.losses, "switch": runs["switch"].losses}
-show(loss_figure(curves))
-show(bar_figure("On the busiest link, in one step", "traffic (KiB)", in_kib(traffic), 0))
-show(bar_figure("One step", "time (ms)", times, 0))
+    times[link_bar] = link_ms(way)
+show(kib_figure("On the busiest link, in one step", "traffic", traffic, modelled))
+show(bar_figure("One step", "time (ms)", times, digits=0, unmeasured=modelled))
 
 # %%
-memory = {
-    "a worker (measured)": runs["switch"].bytes_held["worker 0"],
-    "the server (measured)": runs["server"].bytes_held["server"],
-    "the switch (modelled)": runs["switch"].bytes_held["switch"],
-    **{f"path: {name} (measured)": size for name, size in path.bytes_held.items() if size},
-    **{f"a worker, ZeRO stage {n} (modelled)": zero_bytes(n, workers) for n in (1, 2, 3)},
+counted = {
+    "a worker (measured)": switch.bytes_held["worker 0"],
+    "the server (measured)": server.bytes_held["server"],
 }
-show(bar_figure("Arrays that each node holds", "memory (KiB)", in_kib(memory), 0))
+for node, size in path.bytes_held.items():
+    if size > 0:  # the host holds no weights
+        counted[f"path: {node} (measured)"] = size
+
+formula = {"the switch (modelled)": switch.bytes_held["switch"]}
+for stage in (1, 2, 3):
+    formula[f"a worker, ZeRO stage {stage} (modelled)"] = zero_bytes(stage, workers)
+show(kib_figure("Arrays that each node holds", "memory", counted | formula, modelled=formula))
 
 # %% [markdown]
 # The counted bytes are a little above the formula, by the headers and acknowledgements. The times
@@ -150,21 +178,25 @@ show(bar_figure("Arrays that each node holds", "memory (KiB)", in_kib(memory), 0
 # ## 3. Lost packets, and fewer bits
 #
 # A worker that hears nothing sends its packet again. If only the *answer* was lost, the switch must
-# not add that packet twice. So a slot notes who has given in this round, and keeps its last sum.
+# not add that packet twice. So a slot notes whose packets it has added in this round, and keeps
+# its last sum.
 #
 # **Predict.** Which will change the loss curve: the damaged packets, the fewer bits, or both?
 
 # %%
-bad, rough = run_on_network(damaged, coarse)
-same = bad.sums == runs["switch"].sums and len(bad.sums) == 1
-print(f"Packets (measured): {dict(bad.events)}")
-print(f"Every sum was bit for bit that of the clean run: {same} (measured)")
-print(f"A step took {bad.step_ms:.0f} ms, against {runs['switch'].step_ms:.0f} ms (measured)")
-show(
-    loss_figure(
-        {"one process": alone["losses"], "damaged": bad.losses, f"{bits} bits": rough.losses}
-    )
-)
+damaged_run, coarse_run = run_on_network(damaged, coarse)
+# `sums` holds a hash of all that each worker received, so equal workers give a set of one.
+is_same = len(damaged_run.sums) == 1 and damaged_run.sums == switch.sums
+print(f"Packets (measured): {dict(damaged_run.events)}")
+print(f"Every sum was bit for bit that of the clean run: {is_same} (measured)")
+print(f"A step took {damaged_run.step_ms:.0f} ms, against {switch.step_ms:.0f} ms (measured)")
+
+curves = {
+    "one process": reference,
+    "damaged": damaged_run.losses,
+    f"{bits} bits": coarse_run.losses,
+}
+show(loss_figure(curves))
 
 # %% [markdown]
 # Integers add up the same in any order, so damage costs time and nothing else. Fewer bits cost
@@ -176,16 +208,14 @@ show(
 # %%
 def experiment(method, **changes):
     (run,) = run_on_network(replace(base, method=method, steps=min(steps, 5), **changes))
-    summary = f"{run.step_ms:.0f} ms for a step; loss off by at most {gap(run):.1e} (measured)"
-    figure = bar_figure(
-        "On each link, in one step (measured)", "traffic (KiB)", in_kib(run.link_bytes), 0
-    )
+    summary = f"{run.step_ms:.0f} ms for a step; loss off by at most {loss_gap(run):.1e} (measured)"
+    figure = kib_figure("On each link, in one step (measured)", "traffic", run.link_bytes)
     return summary, png(figure)
 
 
 explore(
     experiment,
-    method=widgets.Dropdown(options=[*ways, "path"], value="server"),
+    method=widgets.Dropdown(options=["switch", "ring", "server", "path"], value="server"),
     workers=widgets.Dropdown(options=[2, 3, 4, 6, 8], value=3),
     link_mbps=widgets.SelectionSlider(options=[5, 20, 100, 1000], value=100),
     loss=widgets.FloatSlider(0, min=0, max=0.2, step=0.01),
@@ -206,8 +236,7 @@ explore(
 # grader trains the same model in one process.
 
 # %%
-measured = {"step_ms": bad.step_ms, "last_loss": bad.losses[-1]}
-outputs = proof_outputs(seed, bad.losses, bad.head)
-print(
-    LAB.prove(who, {"steps": steps}, outputs, backend=f"{workers} CPU workers", measured=measured)
-)
+inputs = {"steps": steps}
+outputs = proof_outputs(seed, damaged_run.losses, damaged_run.head)
+measured = {"step_ms": damaged_run.step_ms, "last_loss": damaged_run.losses[-1]}
+print(LAB.prove(who, inputs, outputs, backend=f"{workers} CPU workers", measured=measured))

@@ -26,19 +26,30 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
-from labproof.labs.split import LAB, proof_inputs, token_ids, whole_logits
-from labproof.labs.split.gguf_file import Sizes, read_sizes
-from labproof.labs.split.gpt2 import LAYERS, attend, gelu, norm
-from labproof.labs.split.group import Group
-from labproof.labs.split.llama import bench, gpus, has_rpc, rpc_servers, sample_gguf
-from labproof.labs.split.planner import Device, Plan, assign, plan, tensor_split_speeds
-from labproof.lesson.cost import Link, Roofline
-from labproof.lesson.figures import bar_figure, png, show
-from labproof.lesson.widgets import explore
-from labproof.settings import whoami
+from labproof.labs.split import LAB, assign, proof_inputs, token_ids, whole_logits
+from labproof.labs.split.tools import (
+    LAYERS,
+    Device,
+    Group,
+    Plan,
+    Sizes,
+    attend,
+    bench,
+    gelu,
+    gpus,
+    has_rpc,
+    norm,
+    plan,
+    read_sizes,
+    rpc_servers,
+    sample_gguf,
+    tensor_split_speeds,
+)
+from labproof.lesson import Link, Roofline, bar_figure, explore, png, show, whoami
 
 inputs = proof_inputs(text)
-who, group = whoami(student, course, term), Group(backend, processes)
+who = whoami(student, course, term)
+group = Group(backend, processes)
 path = gguf or sample_gguf()  # the first time, this installs llama.cpp and converts the model
 sizes = read_sizes(path)
 print(f"{sizes.layers} layers, {sum(sizes.weight_bytes) / 2**20:,.0f} MiB of weights (measured)")
@@ -51,7 +62,7 @@ print(f"{sizes.layers} layers, {sum(sizes.weight_bytes) / 2**20:,.0f} MiB of wei
 # | `--n-gpu-layers N` | puts the *last* N layers on devices, and the rest on the CPU; the output layer counts as one |
 # | `--tensor-split 3,1` | shares those among the devices, in order; left out, free memory decides |
 # | `--split-mode layer` | the default: whole layers on each device, and the devices take turns |
-# | `--split-mode row`, `tensor` | cuts each matrix: the devices work at once, and must keep meeting |
+# | `--split-mode row`, `tensor` | cuts each matrix: the devices work at once, and must keep exchanging results |
 # | `--split-mode none` | one device |
 # | `CUDA_VISIBLE_DEVICES=1,0` | picks the GPUs and their order |
 # | `--fit off` | keeps llama.cpp from changing what you left unset |
@@ -65,10 +76,11 @@ print(f"{sizes.layers} layers, {sum(sizes.weight_bytes) / 2**20:,.0f} MiB of wei
 
 # %%
 # Limits quoted from NVIDIA's specifications: FP16 without tensor cores, and memory bandwidth.
-rtx_4090, rtx_3090 = Roofline(82.6e12, 1008e9), Roofline(35.6e12, 936e9)
+rtx_4090 = Roofline(flops_per_second=82.6e12, bytes_per_second=1008e9)
+rtx_3090 = Roofline(flops_per_second=35.6e12, bytes_per_second=936e9)
 models = {
-    "30B, 4 bits": Sizes.like(60, 6656),
-    "13B, 4 bits": Sizes.like(40, 5120),
+    "30B, 4 bits": Sizes.like(layers=60, width=6656),
+    "13B, 4 bits": Sizes.like(layers=40, width=5120),
     "the GGUF file": sizes,
 }
 
@@ -117,16 +129,19 @@ else:
     benches = {"one device": bench(path, "" if cards else "-ngl 0")}
     print("There are neither two GPUs nor RPC servers here, so llama.cpp's split is only modelled.")
 
-expected = Plan(sizes, 256, [], assign(sizes.layers, [3, 1]))
-for number in (0, 1):
-    layers, weights = expected.places.count(number), expected.weight_bytes(number) / 2**20
-    print(f"Device {number} with -ts 3/1: {layers} layers, {weights:.2f} MiB (modelled)")
+expected = Plan(sizes, context=256, devices=[], places=assign(sizes.layers, [3, 1]))
+for device in (0, 1):
+    layers = expected.places.count(device)
+    weights_mib = expected.weight_bytes(device) / 2**20
+    print(f"Device {device} with -ts 3/1: {layers} layers, {weights_mib:.2f} MiB (modelled)")
 for name, run in benches.items():
-    held = {place: round(mib, 2) for place, mib in run.weights_mib.items()}
-    print(f"{name}: layers {dict(Counter(run.places))}, MiB {held} (measured)")
-bars = {f"{name}: prompt": run.prompt for name, run in benches.items()}
-bars |= {f"{name}: generation": run.generation for name, run in benches.items()}
-show(bar_figure("llama.cpp (measured)", "tokens a second", bars, 0))
+    layers_by_device = dict(Counter(run.places))
+    mib_by_device = {device: round(mib, 2) for device, mib in run.weights_mib.items()}
+    print(f"{name}: layers {layers_by_device}, MiB {mib_by_device} (measured)")
+
+prompt_bars = {f"{name}: prompt": run.prompt for name, run in benches.items()}
+generation_bars = {f"{name}: generation": run.generation for name, run in benches.items()}
+show(bar_figure("llama.cpp (measured)", "tokens a second", prompt_bars | generation_bars, digits=0))
 
 # %% [markdown]
 # ## 3. Both splits, by hand
@@ -139,119 +154,158 @@ show(bar_figure("llama.cpp (measured)", "tokens a second", bars, 0))
 # **By tensors**, each process has a part of every layer. Cut the first matrix of a pair by
 # *columns*, and each process gets some of the hidden values, complete, so it can apply the
 # nonlinearity alone. Cut the second by *rows*, and each gets a partial sum of the output. One
-# `all_reduce` adds those up. A layer has two such pairs.
+# **all-reduce** adds those up and gives every process the total. A layer has two such pairs.
 #
 # **Predict.** How many messages does each split need for one token? Which is faster for 1 token,
 # and which for 128?
 
 
 # %%
-def layer_step(x, w, add_up):
-    """One layer, or this process's part of it. The bias is added once, after the sum."""
-    hidden = attend(norm(x, w["norm_1"]) @ w["qkv"][0] + w["qkv"][1])
-    x = x + add_up(hidden @ w["mix"][0]) + w["mix"][1]
-    hidden = gelu(norm(x, w["norm_2"]) @ w["up"][0] + w["up"][1])
-    return x + add_up(hidden @ w["down"][0]) + w["down"][1]
+def layer_step(x, layer, add_up):
+    """Compute one layer, or this process's part of it. `add_up` sums the processes' parts."""
+
+    def first_of_pair(x, name):
+        weight, bias = layer[name]
+        return x @ weight + bias
+
+    def second_of_pair(hidden, name):
+        weight, bias = layer[name]
+        return add_up(hidden @ weight) + bias  # the bias is added once, after the sum
+
+    hidden = attend(first_of_pair(norm(x, layer["norm_1"]), "qkv"))
+    x = x + second_of_pair(hidden, "mix")
+    hidden = gelu(first_of_pair(norm(x, layer["norm_2"]), "up"))
+    return x + second_of_pair(hidden, "down")
 
 
 def by_layers(model, rank, world):
-    mine = [model.layer(n) for n in range(LAYERS) if n * world // LAYERS == rank]
+    """Return the forward pass of process number `rank`, in a group of `world` processes."""
+    my_layers = [model.layer(n) for n in range(LAYERS) if n * world // LAYERS == rank]
+
+    def add_up(whole):
+        return whole  # this process has all of the layer
 
     def forward(ids):
         x = model.embed(ids)
         if rank > 0:
-            dist.recv(x, rank - 1)
-        for w in mine:
-            x = layer_step(x, w, lambda whole: whole)
-        return dist.send(x, rank + 1) if rank < world - 1 else model.logits(x)
+            dist.recv(x, src=rank - 1)  # overwrites x
+        for layer in my_layers:
+            x = layer_step(x, layer, add_up)
+        if rank == world - 1:
+            return model.logits(x)
+        dist.send(x, dst=rank + 1)
+        return None
 
     return forward
 
 
 def by_tensors(model, rank, world):
-    def columns(matrix, groups=1):
-        """Queries, keys and values are three groups, and each is cut alike."""
-        return torch.cat([part.chunk(world, -1)[rank] for part in matrix.chunk(groups, -1)], -1)
+    """Return the forward pass of process number `rank`, which has a part of every layer."""
 
-    mine = [model.layer(n) for n in range(LAYERS)]
-    for w in mine:
-        w["qkv"] = [columns(array, groups=3) for array in w["qkv"]]
-        w["up"] = [columns(array) for array in w["up"]]
-        for name in ("mix", "down"):
-            w[name] = (w[name][0].chunk(world)[rank], w[name][1])
+    def my_columns(array, groups):
+        """Cut each group of columns alike. Queries, keys and values are three groups."""
+        pieces = [group.chunk(world, dim=-1)[rank] for group in array.chunk(groups, dim=-1)]
+        return torch.cat(pieces, dim=-1)
+
+    def cut_by_columns(weight, bias, groups=1):
+        return my_columns(weight, groups), my_columns(bias, groups)
+
+    def cut_by_rows(weight, bias):
+        return weight.chunk(world, dim=0)[rank], bias
+
+    my_layers = [model.layer(n) for n in range(LAYERS)]
+    for layer in my_layers:
+        layer["qkv"] = cut_by_columns(*layer["qkv"], groups=3)
+        layer["mix"] = cut_by_rows(*layer["mix"])
+        layer["up"] = cut_by_columns(*layer["up"])
+        layer["down"] = cut_by_rows(*layer["down"])
 
     def add_up(partial):
-        dist.all_reduce(partial)
+        dist.all_reduce(partial)  # overwrites it with the sum over all processes
         return partial
 
     def forward(ids):
         x = model.embed(ids)
-        for w in mine:
-            x = layer_step(x, w, add_up)
-        return model.logits(x) if rank == world - 1 else None
+        for layer in my_layers:
+            x = layer_step(x, layer, add_up)
+        if rank == world - 1:
+            return model.logits(x)
+        return None
 
     return forward
 
 
 # %%
-texts, splits = (text, LAB.draw(who)), {"by layers": by_layers, "by tensors": by_tensors}
-report = group.run(splits, layer_step, rows=[token_ids(each) for each in texts])
-whole, logits = np.array([whole_logits(each) for each in texts]), {}
+texts = [text, LAB.draw(who)]
+splits = {"by layers": by_layers, "by tensors": by_tensors}
+report = group.run(splits, rows=[token_ids(each) for each in texts])
+
+whole = np.array([whole_logits(each) for each in texts])
+logits = {}
 for name in splits:
-    logits[name] = np.array(report[name]["logits"])
-    logits[name] -= logits[name].mean(axis=1, keepdims=True)  # a shift of all means nothing
+    found = np.array(report[name]["logits"])
+    logits[name] = found - found.mean(axis=1, keepdims=True)  # a shift of all means nothing
     gap = np.abs(logits[name] - whole).max()
     print(f"{name}: logits differ from the whole model's by at most {gap:.1e} (measured)")
     if gap > 0.01:
         print(f"Warning: the split {name} is wrong. Rounding alone gives less than 0.01.")
 
 for tokens in (1, 128):
-    bars = {f"{name} (measured)": report[name][f"ms_{tokens}"] for name in ("one process", *splits)}
-    alone, meeting = report["one process"][f"ms_{tokens}"], report["all_reduce"][f"ms_{tokens}"]
-    bars["by tensors (modelled)"] = alone / group.size + 2 * LAYERS * meeting
-    print(f"One all_reduce for {tokens} token(s): {meeting:.2f} ms (measured)")
-    show(bar_figure(f"GPT-2 on {group}, {tokens} token(s)", "time (ms)", bars))
+    ms = {name: times[f"ms_{tokens}"] for name, times in report.items()}
+    print(f"One all-reduce for {tokens} token(s): {ms['all_reduce']:.2f} ms (measured)")
+    bars = {f"{name} (measured)": ms[name] for name in ("one process", *splits)}
+    modelled = "by tensors (modelled)"
+    bars[modelled] = ms["one process"] / group.size + 2 * LAYERS * ms["all_reduce"]
+    title = f"GPT-2 on {group}, {tokens} token(s)"
+    show(bar_figure(title, "time (ms)", bars, unmeasured=[modelled]))
 
 # %% [markdown]
 # By layers there is one message, and no gain. By tensors the arithmetic is shared, at the price of
-# 24 meetings. Each costs a fixed wait, and then time for its size. For one token the wait is all
+# 24 all-reduces. Each costs a fixed wait, and then time for its size. For one token the wait is all
 # that counts, and for a long prompt the size is.
 #
 # ## 4. The report, explained
 #
 # When that user measured, splitting meant cutting every matrix, and gathering the result of each:
-# about 7 meetings for a layer. The report does not name the model or the link. Take a 13B model.
+# about 7 exchanges for a layer, which we count as all-reduces. The report does not name the model
+# or the link. Take a 13B model.
 #
 # **Predict.** Which of the two controls moves the prompt's speed, and which generation's? Find a
 # link that gives 300 and 20.
 
 
 # %%
-def explained(wait_us, link_gb_per_s, meetings):
-    model, link = models["13B, 4 bits"], Link(wait_us * 1e-6, link_gb_per_s * 1e9)
+def explained(wait_us, link_gb_per_s, all_reduces):
+    model = models["13B, 4 bits"]
+    context = 2048
+    link = Link(latency_seconds=wait_us * 1e-6, bytes_per_second=link_gb_per_s * 1e9)
     cards = [Device("RTX 4090", 24, rtx_4090), Device("RTX 3090", 24, rtx_3090)]
-    by_layer = Plan(model, 2048, cards, assign(model.layers, [1, 1]), link=link)
+    half_on_each = Plan(model, context, cards, places=assign(model.layers, [1, 1]), link=link)
     speeds = {
         "one card (quoted)": (2500, 80),
-        "one card (modelled)": plan(model, 2048, cards).speeds(),
-        "by layers (modelled)": by_layer.speeds(),
-        "by tensors (modelled)": tensor_split_speeds(model, cards, link, meetings),
+        "one card (modelled)": plan(model, context, cards).speeds(),
+        "by layers (modelled)": half_on_each.speeds(),
+        "by tensors (modelled)": tensor_split_speeds(model, cards, link, all_reduces),
         "two cards (quoted)": (300, 20),
     }
-    lines = [f"{name:24}prompt {p:6,.0f}, generation {g:4.0f}" for name, (p, g) in speeds.items()]
-    bars = {name: generation for name, (_, generation) in speeds.items()}
-    return "\n".join(lines), png(bar_figure("Generation", "tokens a second", bars, 0))
+    lines = []
+    bars = {}
+    for name, (prompt, generation) in speeds.items():
+        lines.append(f"{name:24}prompt {prompt:6,.0f}, generation {generation:4.0f}")
+        bars[name] = generation
+    figure = bar_figure("Generation", "tokens a second", bars, digits=0, unmeasured=list(bars))
+    return "\n".join(lines), png(figure)
 
 
 explore(
     explained,
     wait_us=widgets.IntSlider(100, min=1, max=300, description="wait (µs)"),
     link_gb_per_s=widgets.FloatLogSlider(3, min=0, max=2.8, description="link (GB/s)"),
-    meetings=widgets.IntSlider(7, min=2, max=7),
+    all_reduces=widgets.IntSlider(7, min=2, max=7, description="all-reduces"),
 )
 
 # %% [markdown]
-# A slow slot and a tenth of a millisecond for each meeting are enough. That is one set of causes
+# A slow slot and a tenth of a millisecond for each all-reduce are enough. That is one set of causes
 # that fits, not a finding about that machine. With a wait of a few microseconds and hundreds of
 # GB/s, as between data-centre GPUs, cutting tensors wins.
 #
@@ -259,8 +313,8 @@ explore(
 #
 # - If the model fits on one device, use one device.
 # - If it does not, split by layers and fill the faster device. Count the cache as well.
-# - Cutting tensors shares the arithmetic, and pays for a meeting at least twice in every layer.
-# - Communication eats the gain when the meetings take longer than the work that they share.
+# - Cutting tensors shares the arithmetic, and pays for an all-reduce at least twice in every layer.
+# - Communication eats the gain when the all-reduces take longer than the work that they share.
 #
 # ## Your proof
 #

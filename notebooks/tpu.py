@@ -54,13 +54,16 @@ from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
 from labproof.labs.tpu import LAB, drawn_for, proof_inputs, proof_outputs
-from labproof.labs.tpu.figures import layout_figure
-from labproof.labs.tpu.model import batch_of, first_params, loss_of, new_optimiser, run_steps
-from labproof.labs.tpu.slice import Slice
-from labproof.lesson.drawn_numbers import drawn_array
-from labproof.lesson.figures import bar_figure, loss_figure, png, show
-from labproof.lesson.widgets import explore
-from labproof.settings import whoami
+from labproof.labs.tpu.tools import (
+    Slice,
+    batch_of,
+    first_params,
+    layout_figure,
+    loss_of,
+    new_optimiser,
+    run_steps,
+)
+from labproof.lesson import bar_figure, drawn_array, explore, loss_figure, png, show, whoami
 
 inputs = proof_inputs(steps)
 who = whoami(student, course, term)
@@ -77,7 +80,8 @@ print(f"{workers}. Drawn for {who.student!r}: {drawn}")
 # The step itself says nothing of devices. The compiler adds the communication.
 #
 # The model is a one-layer flax transformer that learns to continue rows such as 5, 8, 11, 14. The
-# function below is sent to the workers, so you can change it here.
+# function below is sent to the workers, with the imports, variables and other functions of this
+# notebook that it uses. So you can change it here.
 
 
 # %%
@@ -86,30 +90,39 @@ def train(seed, steps, model_shards):
 
     def place(array, spec):
         """Each worker has the whole array here, and hands its own devices their pieces."""
-        return jax.make_array_from_callback(
-            array.shape, NamedSharding(mesh, spec), array.__getitem__
-        )
+        sharding = NamedSharding(mesh, spec)
+        return jax.make_array_from_callback(array.shape, sharding, lambda piece: array[piece])
 
     def place_weights(array):
-        return place(np.asarray(array), P(None, "model") if array.ndim == 2 else P())
+        """Cut a matrix by columns over the axis `model`, and keep anything else whole."""
+        spec = P(None, "model") if array.ndim == 2 else P()
+        return place(np.asarray(array), spec)
 
-    optimiser, params = new_optimiser(), first_params(drawn_array, seed)
-    params, state = jax.tree.map(place_weights, (params, optimiser.init(params)))
-    layout = jax.tree.map(lambda array: array.sharding, (params, state))
+    def shardings_of(arrays):
+        return jax.tree.map(lambda array: array.sharding, arrays)
 
-    @jax.jit(out_shardings=(*layout, NamedSharding(mesh, P())))
+    optimiser = new_optimiser()
+    whole_params = first_params(drawn_array, seed)
+    params = jax.tree.map(place_weights, whole_params)
+    state = jax.tree.map(place_weights, optimiser.init(whole_params))
+
+    # A step leaves the weights and Adam's state cut as they were, and gives every device the loss.
+    @jax.jit(out_shardings=(shardings_of(params), shardings_of(state), NamedSharding(mesh, P())))
     def step(params, state, tokens):
         loss, gradients = jax.value_and_grad(loss_of)(params, tokens)
         updates, state = optimiser.update(gradients, state)
         return optax.apply_updates(params, updates), state, loss
 
-    batches = (place(batch_of(drawn_array, seed, n), P("data", None)) for n in range(steps))
+    batches = []
+    for number in range(steps):
+        tokens = batch_of(drawn_array, seed, number)
+        batches.append(place(tokens, P("data", None)))
     return run_steps(step, params, state, batches)
 
 
-runs = {"one device": workers.run_alone(train, seed=drawn.seed, steps=steps, model_shards=1)}
-first, *_, last = runs["one device"]["losses"]
-print(f"One device: the loss falls from {first:.3f} to {last:.3f} (measured)")
+one_device = workers.run_alone(train, seed=drawn.seed, steps=steps, model_shards=1)
+losses = one_device["losses"]
+print(f"One device: the loss falls from {losses[0]:.3f} to {losses[-1]:.3f} (measured)")
 
 # %% [markdown]
 # ## 3. Cutting the batch, then the weights
@@ -123,16 +136,20 @@ print(f"One device: the loss falls from {first:.3f} to {last:.3f} (measured)")
 
 
 # %%
-def both(seed, steps, model_shards):
-    return [train(seed, steps, 1), train(seed, steps, model_shards)]
+def train_both_ways():
+    return {
+        "data parallel": train(drawn.seed, steps, model_shards=1),
+        "sharded": train(drawn.seed, steps, model_shards=drawn.model_shards),
+    }
 
 
-results = workers.run(both, train, seed=drawn.seed, steps=steps, model_shards=drawn.model_shards)
-for number, (run, _) in enumerate(results):
-    print(f"worker {number}: {run['devices']}")
-runs["data parallel"], runs["sharded"] = results[0]
+by_worker = workers.run(train_both_ways)
+for number, worker_runs in enumerate(by_worker):
+    print(f"worker {number}: {worker_runs['sharded']['devices']}")
+
+runs = {"one device": one_device, **by_worker[0]}  # all workers have the same losses
 for name in ("data parallel", "sharded"):
-    gap = np.abs(np.subtract(runs[name]["losses"], runs["one device"]["losses"])).max()
+    gap = np.abs(np.subtract(runs[name]["losses"], one_device["losses"])).max()
     print(f"{name}: the loss differs from one device's by at most {gap:.1e} (measured)")
     show(layout_figure(runs[name]["layouts"]))
 show(loss_figure({name: run["losses"] for name, run in runs.items()}))
@@ -146,8 +163,11 @@ show(loss_figure({name: run["losses"] for name, run in runs.items()}))
 # quicker than on one?
 
 # %%
-memory = {name: run["bytes"] / 1024 for name, run in runs.items()}
-show(bar_figure("Weights and Adam's state on one device (measured)", "memory (KiB)", memory, 0))
+memory_kib = {name: run["bytes"] / 1024 for name, run in runs.items()}
+title = "Weights and Adam's state on one device (measured)"
+show(bar_figure(title, "memory (KiB)", memory_kib, digits=0))
+
+# The first step is left out, because it includes compiling.
 step_ms = {name: statistics.median(run["step_ms"][1:]) for name, run in runs.items()}
 show(bar_figure("One step, median, after compiling (measured)", "time (ms)", step_ms))
 
@@ -163,11 +183,18 @@ show(bar_figure("One step, median, after compiling (measured)", "time (ms)", ste
 # %%
 def step_time(weights_in_millions, batch_tokens, devices, tflops, link_gb_per_s):
     weights = weights_in_millions * 1e6
-    compute = 6 * weights * batch_tokens / (devices * tflops * 1e12)
-    exchange = 2 * 2 * weights * (devices - 1) / devices / (link_gb_per_s * 1e9)
-    bars = {"arithmetic (modelled)": 1e3 * compute, "gradients (modelled)": 1e3 * exchange}
-    speedup = compute * devices / (compute + exchange)
-    figure = bar_figure("One data-parallel step", "time (ms)", bars)
+    operations = 6 * weights * batch_tokens
+    compute_seconds = operations / (devices * tflops * 1e12)
+    gradient_bytes = 2 * weights
+    bytes_sent = 2 * gradient_bytes * (devices - 1) / devices  # twice round the ring
+    exchange_seconds = bytes_sent / (link_gb_per_s * 1e9)
+    speedup = compute_seconds * devices / (compute_seconds + exchange_seconds)
+
+    bars = {
+        "arithmetic (modelled)": 1e3 * compute_seconds,
+        "gradients (modelled)": 1e3 * exchange_seconds,
+    }
+    figure = bar_figure("One data-parallel step", "time (ms)", bars, unmeasured=list(bars))
     return f"{speedup:.1f} times as fast as one device (modelled)", png(figure)
 
 
@@ -196,7 +223,7 @@ explore(
 # the same model on one device.
 
 # %%
-run = runs["sharded"]
-measured = {"step_ms": step_ms["sharded"], "last_loss": run["losses"][-1]}
-outputs = proof_outputs(drawn.seed, run)
-print(LAB.prove(who, inputs, outputs, backend=f"{run['device']}, {workers}", measured=measured))
+sharded = runs["sharded"]
+outputs = proof_outputs(drawn.seed, sharded)
+measured = {"step_ms": step_ms["sharded"], "last_loss": sharded["losses"][-1]}
+print(LAB.prove(who, inputs, outputs, backend=f"{sharded['device']}, {workers}", measured=measured))

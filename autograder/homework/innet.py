@@ -12,8 +12,7 @@ student = ""  # your id in the course, if it is not your login name
 import numpy as np
 
 from labproof.labs.innet import drawn_topology
-from labproof.lesson.marks import Marks, expect
-from labproof.settings import whoami
+from labproof.lesson import Marks, expect, whoami
 
 mine = drawn_topology(whoami(student))
 print(f"Your network: {mine.racks} racks of {mine.workers_per_rack} workers.")
@@ -39,24 +38,26 @@ def quantise(values, limit, bits, workers):
 
 # %% test="test_quantise" points=4
 def integers_for(values, limit, bits, workers):
+    """Call your `quantise`, and return its integers as a list, and its scale."""
     integers, scale = quantise(np.array(values), limit, bits, workers)
-    expect(np.asarray(integers).dtype.kind == "i", "signed integers", np.asarray(integers).dtype)
-    return np.asarray(integers).tolist(), scale
+    integers = np.asarray(integers)
+    expect(integers.dtype.kind == "i", "signed integers", integers.dtype)
+    return integers.tolist(), scale
 
 
 marks = Marks(4)
 with marks.part(1, "one worker", "the largest signed integer of 8 bits is 127"):
-    found = integers_for([2.0, 0.0, -2.0], 2.0, 8, 1)
+    found = integers_for([2.0, 0.0, -2.0], limit=2.0, bits=8, workers=1)
     expect(found == ([127, 0, -127], 63.5), ([127, 0, -127], 63.5), found)
 ### BEGIN HIDDEN TESTS
 with marks.part(1, "room for the sum", "what if every worker has the value limit?"):
-    (found,), _ = integers_for([1.0], 1.0, 8, 4)
+    (found,), _ = integers_for([1.0], limit=1.0, bits=8, workers=4)
     expect(found == 31, "the most that 4 workers can each send in 8 bits", found)
 with marks.part(1, "the nearest integer", "converting to an integer does not round"):
-    found, _ = integers_for([0.9, -0.9, 0.2], 127.0, 8, 1)
+    found, _ = integers_for([0.9, -0.9, 0.2], limit=127.0, bits=8, workers=1)
     expect(found == [1, -1, 0], "0.9, -0.9 and 0.2 rounded", found)
 with marks.part(1, "values beyond the limit", "read the task's last sentence"):
-    found, _ = integers_for([5.0, -5.0], 1.0, 16, 1)
+    found, _ = integers_for([5.0, -5.0], limit=1.0, bits=16, workers=1)
     expect(found == [32767, -32767], "what the limit gives", found)
 ### END HIDDEN TESTS
 marks.score
@@ -77,45 +78,69 @@ marks.score
 class Slot:
     def __init__(self, workers):
         ### BEGIN SOLUTION
-        self.workers, self.round, self.given, self.last = workers, 0, [], None
+        self.workers = workers
+        self.round = 0
+        self.senders = []  # whose packets are counted in this round
+        self.total = 0
+        self.last_sum = None
         ### END SOLUTION
 
     def take(self, worker, round, value):
         ### BEGIN SOLUTION
         if round == self.round - 1:
-            return {worker: self.last}
-        if round != self.round or worker in dict(self.given):
+            return {worker: self.last_sum}
+        if round != self.round or worker in self.senders:
             return {}
-        self.given.append((worker, value))
-        if len(self.given) < self.workers:
+        self.senders.append(worker)
+        self.total += value
+        if len(self.senders) < self.workers:
             return {}
-        self.last = sum(value for _, value in self.given)
-        self.round, self.given = self.round + 1, []
-        return dict.fromkeys(range(self.workers), self.last)
+        self.last_sum = self.total
+        self.round += 1
+        self.senders = []
+        self.total = 0
+        return dict.fromkeys(range(self.workers), self.last_sum)
         ### END SOLUTION
 
 
 # %% test="test_slot" points=5
-def play(*script):
-    """Each line is a packet for a slot of two workers, and what must then be sent."""
+def packet(worker, round, value, sends):
+    """Describe one packet, and what the slot must send when it takes it."""
+    return (worker, round, value), sends
+
+
+def play(*packets):
+    """Give these packets in turn to a new slot for two workers."""
     slot = Slot(2)
-    for number, (packet, expected) in enumerate(script, 1):
-        found = slot.take(*packet) or {}
-        expect(found == expected, f"{expected} after packet {number}, {packet}", found)
+    for number, (arguments, expected) in enumerate(packets, 1):
+        found = slot.take(*arguments) or {}
+        expect(found == expected, f"{expected} after packet {number}, {arguments}", found)
 
 
-round_0 = [((0, 0, 5), {}), ((1, 0, 7), {0: 12, 1: 12})]
-round_1 = [((1, 1, 1), {}), ((0, 1, 2), {0: 3, 1: 3})]
+opens_round_0 = packet(worker=0, round=0, value=5, sends={})
+ends_round_0 = packet(worker=1, round=0, value=7, sends={0: 12, 1: 12})
+opens_round_1 = packet(worker=1, round=1, value=1, sends={})
+ends_round_1 = packet(worker=0, round=1, value=2, sends={0: 3, 1: 3})
+
 marks = Marks(5)
 with marks.part(2, "two clean rounds", "start each round from nothing"):
-    play(*round_0, *round_1)
+    play(opens_round_0, ends_round_0, opens_round_1, ends_round_1)
 ### BEGIN HIDDEN TESTS
 with marks.part(1, "a repeated packet", "note who has given"):
-    play(round_0[0], *round_0)
+    play(opens_round_0, opens_round_0, ends_round_0)
 with marks.part(1, "a lost answer", "keep the last sum while the next round fills"):
-    play(*round_0, round_1[0], ((0, 0, 5), {0: 12}), round_1[1])
+    asks_again = packet(worker=0, round=0, value=5, sends={0: 12})
+    play(opens_round_0, ends_round_0, opens_round_1, asks_again, ends_round_1)
 with marks.part(1, "a very late packet", "compare whole round numbers"):
-    play(*round_0, *round_1, ((0, 0, 5), {}), ((1, 2, 4), {}), ((0, 2, 4), {0: 8, 1: 8}))
+    play(
+        opens_round_0,
+        ends_round_0,
+        opens_round_1,
+        ends_round_1,
+        packet(worker=0, round=0, value=5, sends={}),
+        packet(worker=1, round=2, value=4, sends={}),
+        packet(worker=0, round=2, value=4, sends={0: 8, 1: 8}),
+    )
 ### END HIDDEN TESTS
 marks.score
 
@@ -131,7 +156,8 @@ marks.score
 
 # %% answer="uplinks"
 ### BEGIN SOLUTION
-gradient, workers = mine.values * mine.bits / 8, mine.racks * mine.workers_per_rack
+gradient = mine.values * mine.bits / 8
+workers = mine.racks * mine.workers_per_rack
 uplink_switch = 2 * gradient
 uplink_server = 2 * gradient * mine.workers_per_rack
 uplink_ring = 4 * gradient * (workers - 1) / workers
@@ -142,10 +168,15 @@ uplink_ring = 4 * gradient * (workers - 1) / workers
 def check(found, way):
     expect(found > 0, "a number of bytes", found)
     ### BEGIN HIDDEN TESTS
-    net = drawn_topology(whoami())  # from the grader's own id for this student
-    share = 1 - 1 / (net.racks * net.workers_per_rack)
-    gradients = {"switch": 2, "server": 2 * net.workers_per_rack, "ring": 4 * share}[way]
-    expect(abs(found / (gradients * net.values * net.bits / 8) - 1) < 1e-3, "another number", found)
+    graded = drawn_topology(whoami())  # from the grader's own id for this student
+    all_workers = graded.racks * graded.workers_per_rack
+    gradients_carried = {
+        "switch": 2,
+        "server": 2 * graded.workers_per_rack,
+        "ring": 4 * (all_workers - 1) / all_workers,
+    }
+    expected = gradients_carried[way] * graded.values * graded.bits / 8
+    expect(abs(found / expected - 1) < 1e-3, "another number", found)
     ### END HIDDEN TESTS
 
 

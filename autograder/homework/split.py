@@ -10,10 +10,8 @@ student = ""  # your id in the course, if it is not your login name
 # %% locked="load"
 import numpy as np
 
-from labproof.labs.split import drawn_problem
-from labproof.labs.split.planner import assign
-from labproof.lesson.marks import Marks, expect
-from labproof.settings import whoami
+from labproof.labs.split import assign, drawn_problem
+from labproof.lesson import Marks, expect, whoami
 
 mine = drawn_problem(whoami(student))
 print(f"""Your model: {mine.layers} layers of {mine.layer_mib} MiB, an output layer of {mine.output_mib} MiB.
@@ -29,24 +27,28 @@ Your cards have {mine.free_mib[0]} and {mine.free_mib[1]} MiB free for these. Ca
 
 # %% answer="tensor_split"
 ### BEGIN SOLUTION
-each = mine.layer_mib + mine.context * mine.cache_kib_per_token / 1024
+mib_per_layer = mine.layer_mib + mine.context * mine.cache_kib_per_token / 1024
 if mine.faster == 0:
-    first = mine.free_mib[0] // each
+    on_first = mine.free_mib[0] // mib_per_layer
 else:
-    first = mine.layers - (mine.free_mib[1] - mine.output_mib) // each
-tensor_split = [first, mine.layers + 1 - first]
+    on_second = (mine.free_mib[1] - mine.output_mib) // mib_per_layer
+    on_first = mine.layers - on_second
+tensor_split = [on_first, mine.layers + 1 - on_first]
 ### END SOLUTION
 
 
 # %% test="test_tensor_split" points=5
 def needs(places, with_cache=True):
-    """MiB on each card."""
-    cache = with_cache * mine.context * mine.cache_kib_per_token / 1024
-    sizes = [mine.layer_mib + cache] * mine.layers + [mine.output_mib]
-    return np.bincount(places, sizes, minlength=2)
+    """Return the MiB that each card needs, if the layers go to these places."""
+    layer_mib = mine.layer_mib
+    if with_cache:
+        layer_mib += mine.context * mine.cache_kib_per_token / 1024
+    sizes = [layer_mib] * mine.layers + [mine.output_mib]
+    return np.bincount(places, weights=sizes, minlength=2)
 
 
 def placed():
+    """Return the card of each layer, with your `tensor_split`."""
     expect(len(tensor_split) == 2, "two shares", tensor_split)
     return assign(mine.layers, tensor_split)
 
@@ -60,10 +62,12 @@ with marks.part(1, "the weights fit", "count the output layer, which goes on the
     expect(all(found <= mine.free_mib), f"at most {mine.free_mib} MiB", found)
 ### BEGIN HIDDEN TESTS
 with marks.part(2, "the cache fits too", "each layer brings its cache, for the whole context"):
-    expect(all(needs(placed()) <= mine.free_mib), f"at most {mine.free_mib} MiB", needs(placed()))
+    found = needs(placed())
+    expect(all(found <= mine.free_mib), f"at most {mine.free_mib} MiB", found)
 with marks.part(2, "the faster card is full", "the output layer counts as one in the shares"):
     options = [assign(mine.layers, [n, mine.layers + 1 - n]) for n in range(mine.layers + 2)]
-    most = max(each.count(mine.faster) for each in options if all(needs(each) <= mine.free_mib))
+    fitting = [places for places in options if all(needs(places) <= mine.free_mib)]
+    most = max(places.count(mine.faster) for places in fitting)
     found = placed().count(mine.faster)
     expect(found == most, "as many layers there as fit", f"{found} layers")
 ### END HIDDEN TESTS
@@ -97,15 +101,31 @@ def partial(x, up, up_bias, down, down_bias):
 
 
 # %% test="test_shard" points=7
-def check(world, first_bias=0, last_bias=0):
+def check(world, with_up_bias=False, with_down_bias=False):
+    """Cut a random layer for `world` processes, and compare their sum with the whole layer."""
     numbers = np.random.default_rng(world)
-    x, up, b, down, c = (numbers.normal(size=s) for s in [(3, 6), (6, 24), 24, (24, 6), 6])
-    layer = (up, first_bias * b, down, last_bias * c)
-    shards = [shard(*(each.copy() for each in layer), rank, world) for rank in range(world)]
-    sizes = {np.size(each[place]) for each in shards for place in (0, 2)}
-    expect(sizes == {144 // world}, f"matrices of {144 // world} numbers", sizes)
-    total = sum(partial(x, *each) for each in shards)
-    gap = np.abs(total - np.maximum(x @ up + layer[1], 0) @ down - layer[3]).max()
+    x = numbers.normal(size=(3, 6))
+    up = numbers.normal(size=(6, 24))
+    up_bias = numbers.normal(size=24)
+    down = numbers.normal(size=(24, 6))
+    down_bias = numbers.normal(size=6)
+    if not with_up_bias:
+        up_bias = np.zeros(24)
+    if not with_down_bias:
+        down_bias = np.zeros(6)
+
+    shards = [
+        shard(up.copy(), up_bias.copy(), down.copy(), down_bias.copy(), rank, world)
+        for rank in range(world)
+    ]
+    sizes = set()
+    for own_up, _, own_down, *_ in shards:
+        sizes.update([np.size(own_up), np.size(own_down)])
+    expect(sizes == {up.size // world}, f"matrices of {up.size // world} numbers", sizes)
+
+    total = sum(partial(x, *arrays) for arrays in shards)
+    whole = np.maximum(x @ up + up_bias, 0) @ down + down_bias
+    gap = np.abs(total - whole).max()
     expect(gap < 1e-4, "the whole layer's output", f"a difference of {gap:.2g}")
 
 
@@ -116,9 +136,9 @@ with marks.part(3, "two processes, no biases", "which cut lets each process appl
 with marks.part(1, "three processes", "use world, not 2"):
     check(3)
 with marks.part(1, "the first bias", "it belongs to the columns of up"):
-    check(2, first_bias=1)
+    check(2, with_up_bias=True)
 with marks.part(2, "the last bias", "how often does the sum hold it?"):
-    check(2, last_bias=1)
+    check(2, with_down_bias=True)
 ### END HIDDEN TESTS
 marks.score
 

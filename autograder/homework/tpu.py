@@ -15,30 +15,33 @@ from jax.sharding import AbstractMesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
 from labproof.labs.tpu import drawn_for
-from labproof.lesson.marks import Marks, expect
-from labproof.settings import whoami
+from labproof.lesson import Marks, expect, whoami
 
 
 def model_of(drawn):
-    """The shape of every weight."""
-    w = drawn.width
-    layer = [(w, 3 * w), (w, w), (w, 4 * w), (4 * w, w), (w,), (w,)]
-    return [(50257, w), *layer * drawn.layers]
+    """Return the shape of every weight: the embedding, then 4 matrices and 2 vectors a layer."""
+    width = drawn.width
+    embedding = (50257, width)
+    matrices = [(width, 3 * width), (width, width), (width, 4 * width), (4 * width, width)]
+    vectors = [(width,), (width,)]
+    return [embedding] + (matrices + vectors) * drawn.layers
 
 
 def mesh_of(data, model):
+    """Return a mesh with axes of these sizes. It needs no devices."""
     return AbstractMesh((data, model), ("data", "model"))
 
 
 def piece(shape, spec, mesh):
-    """The shape of what one device holds."""
+    """Return the shape of what one device holds."""
     return NamedSharding(mesh, spec).shard_shape(shape)
 
 
 drawn = drawn_for(whoami(student))
-shapes, mesh = model_of(drawn), mesh_of(16 // drawn.model_shards, drawn.model_shards)
+shapes = model_of(drawn)
+mesh = mesh_of(data=16 // drawn.model_shards, model=drawn.model_shards)
 print(f"Your mesh: {dict(mesh.shape)}. Your model: width {drawn.width}, {drawn.layers} layers,")
-print(f"{sum(map(math.prod, shapes)):,} weights in all")
+print(f"{sum(math.prod(shape) for shape in shapes):,} weights in all")
 
 # %% [markdown]
 # ## 1. The batch (2 points)
@@ -73,7 +76,7 @@ def weight_spec(shape, model_shards):
     if len(shape) < 2 or not sides:
         return P()
     longest = max(sides, key=lambda side: shape[side])
-    return P(*("model" if side == longest else None for side in range(2)))
+    return P("model", None) if longest == 0 else P(None, "model")
     ### END SOLUTION
 
 
@@ -107,8 +110,9 @@ marks.score
 # %% answer="training_bytes"
 def training_bytes(shapes, specs, mesh):
     ### BEGIN SOLUTION
-    pieces = (piece(shape, spec, mesh) for shape, spec in zip(shapes, specs, strict=True))
-    return 16 * sum(map(math.prod, pieces))
+    pieces = [piece(shape, spec, mesh) for shape, spec in zip(shapes, specs, strict=True)]
+    numbers = sum(math.prod(shape) for shape in pieces)
+    return 16 * numbers  # four arrays, of 4 bytes a number
     ### END SOLUTION
 
 
@@ -142,8 +146,11 @@ with marks.part(2, "your model on your mesh", "use parts 2 and 3, and mind the u
     expect(0 < my_gib < 1000, "a number of GiB", my_gib)
     ### BEGIN HIDDEN TESTS
     graded = drawn_for(whoami())  # from the grader's own id for this student
-    held = (math.prod(s) / (graded.model_shards if len(s) == 2 else 1) for s in model_of(graded))
-    expect(math.isclose(my_gib, 16 * sum(held) / 2**30, rel_tol=1e-3), "another figure", my_gib)
+    held = 0
+    for graded_shape in model_of(graded):
+        shards = graded.model_shards if len(graded_shape) == 2 else 1
+        held += math.prod(graded_shape) / shards
+    expect(math.isclose(my_gib, 16 * held / 2**30, rel_tol=1e-3), "another figure", my_gib)
     ### END HIDDEN TESTS
 marks.score
 
