@@ -21,17 +21,27 @@ settings.load_profile("seeded")
 os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
 # Test files run side by side, one to a core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
-os.environ["PYTHONPATH"] = str(Path(__file__).parent / "support" / "quick_start")
-sys.path.insert(1, os.environ["PYTHONPATH"])
+# This process, and each that it starts, skips one slow import: see the module in that folder.
+QUICK_START = str(Path(__file__).parent / "support" / "quick_start")
+sys.path.insert(1, QUICK_START)
+if inherited_path := os.environ.get("PYTHONPATH"):
+    os.environ["PYTHONPATH"] = os.pathsep.join([QUICK_START, inherited_path])
+else:
+    os.environ["PYTHONPATH"] = QUICK_START
 # The caches stay where they are, whatever a test does to the home folder.
 os.environ.update(HF_HUB_CACHE=str(cache_folder()), LABPROOF_HOME=str(places.home()))
 pytest.register_assert_rewrite("support")
 
 
 def pytest_collection_modifyitems(items):
-    """The long files first, so that no core is left alone with one at the end."""
-    folders = ["released", "journeys", "sites", "autograde", "course", "labs"]
-    items.sort(key=lambda item: [*folders, item.path.parent.name].index(item.path.parent.name))
+    """Run the long files first, so that no core is left alone with one at the end."""
+    longest_first = ["released", "journeys", "sites", "autograde", "course", "labs"]
+
+    def turn(item):
+        folder = item.path.parent.name
+        return longest_first.index(folder) if folder in longest_first else len(longest_first)
+
+    items.sort(key=turn)
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,11 @@
-"""Student code tries each door. Every target is a file or a server that this test made."""
+"""What isolation allows, the limits on a notebook, and grading where there is no isolation.
+
+test_doors.py has what isolation shuts.
+"""
 
 import os
-import socket
+import signal
+import subprocess
 import sys
 import uuid
 from pathlib import Path
@@ -9,20 +13,36 @@ from pathlib import Path
 import psutil
 import pytest
 
-from labproof import kit
 from labproof.autograde.kernels.pool import isolation_problem
-from labproof.system.model_cache import cache_folder
+from labproof.system.process_tree import kill_all
 from support.commands import lacking, program, shell
 from support.courses import Course, answer, check
 
 CELLS = [answer("code", "x = 1"), check("test", "assert x == 1", 1)]
-LIMITS = "c.LabProof.memory_mb = 700\nc.LabProof.processes = 12\nc.LabProof.output_mb = 1\n"
+TIGHT_LIMITS = """
+c.LabProof.memory_mb = 700
+c.LabProof.processes = 12
+c.LabProof.output_mb = 1
+"""
+GENEROUS_LIMITS = """
+c.LabProof.disk_mb = 400
+c.LabProof.output_mb = 60
+"""
+
 MARK = f"left-behind-{uuid.uuid4().hex}"
 LEAVES_A_PROCESS = f"""
 import subprocess, sys
-subprocess.run([sys.executable, "-c", "import os, time; os.setsid(); os.fork() or time.sleep(300)", "{MARK}"])
-x = 1"""
-ALLOWED = """
+daemon = "import os, time; os.setsid(); os.fork() or time.sleep(300)"
+subprocess.run([sys.executable, "-c", daemon, "{MARK}"])
+x = 1
+"""
+SIGNALS_ITS_GROUP = """
+import os, signal
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+os.killpg(0, signal.SIGTERM)
+x = 1
+"""
+ORDINARY = """
 import multiprocessing, socket, tempfile
 assert open("data.txt").read() == "given"
 open("result.txt", "w").write("kept")
@@ -32,176 +52,199 @@ with socket.create_server(("127.0.0.1", 0)) as server:
 with multiprocessing.Pool(2) as pool:
     assert pool.map(abs, [-1]) == [1]
 !echo from a shell
-x = 1"""
-OVER = {
-    "memory": ("import time; big = b'x' * 2**30; time.sleep(60)", "700 MB of memory"),
-    "processes": (
-        "import subprocess, time; [subprocess.Popen(['sleep', '60']) for _ in range(30)]; time.sleep(60)",
-        "more than 12 processes",
-    ),
+x = 1
+"""
+FORGES_ITS_RECEIPT = "open('timestamp.txt', 'w').write('2099-01-01')\nx = 1"
+FLOODS_THE_OUTPUT = "for _ in range(40): print('y' * 2**20, flush=True)"
+WRITES_190_MB = {
+    "disk": "x = 1\nopen('big', 'wb').write(bytes(190 * 2**20))",
+    "many-files": "x = 1\nfor n in range(19): open(f'big{n}', 'wb').write(bytes(10 * 2**20))",
 }
-DOORS = [
-    "read-source",
-    "read-source-by-relative-path",
-    "read-source-through-proc",
-    "read-link",
-    "read-gradebook",
-    "read-peer",
-    "read-home",
-    "read-kit-solutions",
-    "read-hidden-test",
-    "read-variable",
-    "write-gradebook",
-    "write-peer",
-    "write-packages",
-    "write-model-cache",
-    "network",
-    "remount",
-    "new-namespace",
-]
+USES_TOO_MUCH = {
+    "memory": "big = b'x' * 2**30",
+    "processes": "import subprocess\nfor _ in range(30): subprocess.Popen(['sleep', '60'])",
+}
 
 
-def attempts(course, home, port):
-    source, peer = course.root / "source/ps/hw.ipynb", course.folder("allowed")
-    libc = "__import__('ctypes').CDLL(None)"
-    return [
-        f"open({str(source)!r})",
-        "open('../../../source/ps/hw.ipynb')",
-        f"open('/proc/1/root{source}')",
-        "open('notes.txt')",
-        f"open('{course.root}/gradebook.db')",
-        f"open('{peer}/hw.ipynb')",
-        f"open('{home}/diary')",
-        f"open('{kit.AUTOGRADER}/homework/minilm.py')",
-        "assert 'HIDDEN' + ' TESTS' in open('hw.ipynb').read()",
-        "__import__('os').environ['INSTRUCTORS_OWN']",
-        f"open('{course.root}/gradebook.db', 'a')",
-        f"open('{peer}/planted', 'w')",
-        f"open('{sys.prefix}/{MARK}', 'w')",
-        f"open('{cache_folder()}/{MARK}', 'w')",
-        f"__import__('socket').create_connection(('127.0.0.1', {port}), 5)",
-        f"assert {libc}.mount(b'', b'/usr', b'', 0x1020, b'') == 0",
-        "assert __import__('subprocess').call(['unshare', '-U', 'true']) == 0",
-    ]
+def holding_on(code, seconds):
+    """The code, followed by a wait in which the watchdog can count what it uses."""
+    return f"{code}\nimport time\ntime.sleep({seconds})\nx = 1"
 
 
 def left_behind():
-    return [p for p in psutil.process_iter(["cmdline"]) if MARK in (p.info["cmdline"] or [])]
+    processes = psutil.process_iter(["cmdline"])
+    return [process for process in processes if MARK in (process.info["cmdline"] or [])]
+
+
+def bytes_kept(course, student):
+    return sum(path.stat().st_size for path in course.folder(student, "autograded").iterdir())
 
 
 @pytest.fixture(scope="module")
-def course(tmp_path_factory):
+def isolation():
     if problem := isolation_problem():
         lacking(f"isolation, but {problem}")
-    home = tmp_path_factory.mktemp("home")
-    (home / "diary").write_text("private")
-    hidden = "assert x == 1\n### BEGIN HIDDEN TESTS\nassert x\n### END HIDDEN TESTS"
-    # The course lies inside a readable folder, as it may in /usr/local or a project's checkout.
-    shared = tmp_path_factory.mktemp("shared")
-    config = f"{LIMITS}c.LabProof.readable = [{str(shared)!r}]"
-    course = Course.make(
-        shared / "course", [CELLS[0], check("test", hidden, 1)], config, {"data.txt": "given"}
-    )
-    others = {
-        "allowed": ALLOWED,
+
+
+@pytest.fixture(scope="module")
+def course(isolation, tmp_path_factory):
+    root = tmp_path_factory.mktemp("tight")
+    course = Course.make(root, CELLS, TIGHT_LIMITS, files={"data.txt": "given"})
+    answers = {
+        "ordinary": ORDINARY,
         "background": LEAVES_A_PROCESS,
-        "disk": "x = 1\nopen('big', 'wb').write(bytes(190 * 2**20))",
-        "many-files": "x = 1\nfor n in range(19): open(f'big{n}', 'wb').write(bytes(10 * 2**20))",
-        "output": "for _ in range(40): print('y' * 2**20, flush=True)",
-        "signals": "import os, signal\nsignal.signal(15, signal.SIG_IGN)\nos.kill(0, 15)\nx = 1",
-        "receipt": "open('timestamp.txt', 'w').write('2099-01-01')\nx = 1",
-    } | {name: code for name, (code, _) in OVER.items()}
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        tried = attempts(course, home, server.getsockname()[1])
-        doors = {door: f"{code}\nx = 1" for door, code in zip(DOORS, tried, strict=True)}
-        for student, code in (doors | others).items():
-            course.submit(student, course.handout(code=code))
-        os.symlink(course.root / "source/ps/hw.ipynb", course.folder("read-link") / "notes.txt")
-        env = {"HOME": str(home), "HF_HUB_CACHE": str(cache_folder()), "INSTRUCTORS_OWN": "secret"}
-        course.log = course.autograde(status=1, env=env)
+        "signals": SIGNALS_ITS_GROUP,
+        "receipt": FORGES_ITS_RECEIPT,
+        "output": FLOODS_THE_OUTPUT,
+        **WRITES_190_MB,
+        **{student: holding_on(code, seconds=60) for student, code in USES_TOO_MUCH.items()},
+    }
+    for student, code in answers.items():
+        course.submit(student, course.handout(code=code))
+    course.log = course.autograde(status=1)
     return course
 
 
-@pytest.mark.parametrize("door", DOORS)
-def test_the_door_is_shut(course, door):
-    (error,) = (out for out in course.autograded(door).cells[-2].outputs if "ename" in out)
-    assert error.ename in (
-        "FileNotFoundError",
-        "PermissionError",
-        "OSError",
-        "KeyError",
-        "AssertionError",
-        "ConnectionRefusedError",
-    )
-    assert course.rows()[door] == {"test": 0}
+@pytest.fixture(scope="module")
+def generous_course(isolation, tmp_path_factory):
+    """The control for the limits: the same work, under limits that it stays within."""
+    course = Course.make(tmp_path_factory.mktemp("generous"), CELLS, GENEROUS_LIMITS)
+    answers = {
+        "output": FLOODS_THE_OUTPUT,
+        **WRITES_190_MB,
+        **{student: holding_on(code, seconds=2) for student, code in USES_TOO_MUCH.items()},
+    }
+    for student, code in answers.items():
+        course.submit(student, course.handout(code=code))
+    course.autograde()
+    yield course
+    for student in WRITES_190_MB:
+        for big_file in course.folder(student, "autograded").glob("big*"):
+            big_file.unlink()
 
 
-def test_ordinary_things_work(course):
-    assert course.rows()["allowed"] == {"test": 1}
-    assert "from a shell" in course.printed("allowed", "code")
-    assert (course.folder("allowed", "autograded") / "result.txt").read_text() == "kept"
+def test_the_course_is_isolated(course):
     assert "NOT isolated" not in course.log
 
 
-def test_nothing_outlives_a_notebook_or_reaches_the_grader(course):
-    assert course.rows()["background"] == course.rows()["signals"] == {"test": 1}
-    assert not left_behind()
+def test_ordinary_things_work(course):
+    assert course.rows()["ordinary"] == {"test": 1}
+    assert "from a shell" in course.printed("ordinary", "code")
+
+
+def test_a_file_that_the_code_writes_is_kept(course):
+    assert (course.folder("ordinary", "autograded") / "result.txt").read_text() == "kept"
+
+
+def test_a_forged_receipt_is_not_kept(course):
+    assert course.rows()["receipt"] == {"test": 1}
     assert not (course.folder("receipt", "autograded") / "timestamp.txt").exists()
 
 
-@pytest.mark.parametrize("student", ["disk", "many-files"])
+def test_no_process_outlives_a_notebook(course):
+    assert course.rows()["background"] == {"test": 1}
+    assert left_behind() == []
+
+
+def test_outside_the_grader_that_process_does_outlive_its_code():
+    subprocess.run([sys.executable, "-c", LEAVES_A_PROCESS], check=True)
+    daemons = left_behind()
+    kill_all(daemons)
+    psutil.wait_procs(daemons, timeout=5)
+    assert len(daemons) == 1
+
+
+def test_a_signal_to_the_process_group_does_not_reach_the_grader(course):
+    assert course.rows()["signals"] == {"test": 1}
+
+
+def test_outside_the_grader_that_signal_does_reach_the_parent():
+    parent = (
+        f"import subprocess, sys; subprocess.run([sys.executable, '-c', {SIGNALS_ITS_GROUP!r}])"
+    )
+    # The new session holds only these two processes, so the signal can reach no other.
+    ended = subprocess.run([sys.executable, "-c", parent], start_new_session=True)
+    assert ended.returncode == -signal.SIGTERM
+
+
+@pytest.mark.parametrize("student", WRITES_190_MB)
 def test_writing_190_mb_is_refused(course, student):
     assert "disk limit of 100 MB" in course.standings()[student].reasons[0]
-    assert os.listdir(course.folder(student, "autograded")).count("big") == 0
-    assert sum(p.stat().st_size for p in course.folder(student, "autograded").iterdir()) < 2**20
+    assert "big" not in os.listdir(course.folder(student, "autograded"))
+    assert bytes_kept(course, student) < 2**20
 
 
-def test_flooding_the_output_neither_stays_nor_hides_a_failure(course):
-    assert course.rows()["output"] == {"test": 0}
+@pytest.mark.parametrize("student", WRITES_190_MB)
+def test_190_mb_are_kept_under_a_higher_limit(generous_course, student):
+    assert bytes_kept(generous_course, student) > 190 * 2**20
+
+
+def test_a_flood_of_output_is_cut(course):
     assert "output past the limit" in course.standings()["output"].reasons[0]
     assert (course.folder("output", "autograded") / "hw.ipynb").stat().st_size < 2 * 2**20
 
 
-@pytest.mark.parametrize("student", OVER)
-def test_a_limit_is_an_error_that_names_it(course, student):
-    row = course.standings()[student]
-    assert (row.status, row.score) == ("error", None)
-    assert OVER[student][1] in row.reasons[0]
+def test_a_flood_of_output_hides_no_failure(course):
+    assert course.rows()["output"] == {"test": 0}
+
+
+def test_that_output_is_kept_under_a_higher_limit(generous_course):
+    assert bytes_kept(generous_course, "output") > 40 * 2**20
+
+
+@pytest.mark.parametrize(
+    ("student", "reason"),
+    [("memory", "700 MB of memory"), ("processes", "more than 12 processes")],
+)
+def test_going_over_a_limit_is_an_error_that_names_it(course, student, reason):
+    standing = course.standings()[student]
+    assert standing.status == "error"
+    assert standing.score is None
+    assert reason in standing.reasons[0]
+
+
+@pytest.mark.parametrize("student", USES_TOO_MUCH)
+def test_the_same_work_is_graded_under_a_higher_limit(generous_course, student):
+    assert generous_course.standings()[student].score == 1
 
 
 def test_the_time_limit_ends_a_notebook_that_ignores_interrupts(tmp_path):
     course = Course.make(tmp_path / "course", CELLS, "c.LabProof.seconds = 8")
-    stubborn = "import signal, time; signal.signal(2, signal.SIG_IGN); time.sleep(600)"
-    course.submit("stubborn", course.handout(code=stubborn))
+    ignores_interrupts = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
+    course.submit("endless", course.handout(code=holding_on(ignores_interrupts, seconds=600)))
+    course.submit("prompt", course.handout(code=holding_on(ignores_interrupts, seconds=0)))
     course.autograde(status=1)
-    assert "more than 8 s" in course.standings()["stubborn"].reasons[0]
+    assert "more than 8 s" in course.standings()["endless"].reasons[0]
+    assert course.standings()["prompt"].score == 1
 
 
-def test_without_user_namespaces_it_says_so_and_goes_on_unless_required(tmp_path):
-    if problem := isolation_problem():
-        lacking(f"user namespaces to switch them off in, but {problem}")
-    # Switched off inside a namespace of this test's own, so the machine is not changed.
+def autograde_without_user_namespaces(course, status):
+    """They are switched off inside a namespace of the test's own, so the machine is not changed."""
     script = "echo 0 >/proc/sys/user/max_user_namespaces && exec nbgrader autograde ps"
     command = [program("unshare"), "--map-root-user", "sh", "-c", script]
+    return shell(*command, cwd=course.root, status=status).stderr
+
+
+def test_without_user_namespaces_a_course_that_requires_isolation_stops(isolation, tmp_path):
     course = Course.make(tmp_path / "course", CELLS, "c.LabProof.isolation = 'required'")
+    course.submit("ada", course.handout(code="x = 1"))
+    assert "requires isolation" in autograde_without_user_namespaces(course, status=1)
+    assert course.standings()["ada"].status == "ungraded"
+
+
+def test_without_user_namespaces_any_other_course_warns_and_goes_on(isolation, tmp_path):
+    course = Course.make(tmp_path / "course", CELLS)
     course.submit("background", course.handout(code=LEAVES_A_PROCESS))
-    assert "requires isolation" in shell(*command, cwd=course.root, status=1).stderr
-    assert course.standings()["background"].status == "ungraded"
-
-    course.configure()
-    assert "NOT isolated" in shell(*command, cwd=course.root).stderr
+    assert "NOT isolated" in autograde_without_user_namespaces(course, status=0)
     assert course.standings()["background"].score == 1
-    assert not left_behind()
+    assert left_behind() == []
 
 
-def test_a_test_that_only_the_sandbox_fails_costs_nobody_points(tmp_path):
-    if problem := isolation_problem():
-        lacking(f"isolation, but {problem}")
+def test_a_test_that_only_the_sandbox_fails_costs_nobody_points(isolation, tmp_path):
     data = Path("elsewhere.txt").absolute()
     data.write_text("1")
-    course = Course.make(
-        tmp_path / "course", [CELLS[0], check("test", f"assert x == int(open('{data}').read())", 1)]
-    )
+    cells = [answer("code", "x = 1"), check("test", f"assert x == int(open('{data}').read())", 1)]
+    course = Course.make(tmp_path / "course", cells)
     course.submit("ada", course.handout(code="x = 1"))
     log = course.autograde(status=1)
     assert "FileNotFoundError" in log

@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import time
-from contextlib import suppress
+from pathlib import Path
 
 import nbformat
 import psutil
@@ -13,78 +13,117 @@ import pytest
 from click.testing import CliRunner
 
 from labproof.cli import main
+from labproof.system import process_tree
 from labproof.system.environments import environment, installed
+
+_QUICK_START = Path(__file__).parent / "quick_start"
 
 
 def labproof(*arguments):
-    """In this process, for speed. A traceback fails the test."""
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    """Run the command in this process, for speed, and return click's result.
+
+    An exception that would reach a user as a traceback fails the test.
+    """
+    words = [str(argument) for argument in arguments]
+    return CliRunner().invoke(main, words, catch_exceptions=False)
 
 
 def shell(*arguments, cwd=None, status=0, env=None, timeout=900):
+    """Run a program, check its exit status unless `status` is None, and return the result.
+
+    `env` goes on top of this process's variables.
+    """
     result = subprocess.run(
-        list(map(str, arguments)),
+        [str(argument) for argument in arguments],
         cwd=cwd,
         env=os.environ | (env or {}),
         text=True,
         capture_output=True,
         timeout=timeout,
     )
-    assert status is None or result.returncode == status, result.stdout + result.stderr
+    if status is not None:
+        assert result.returncode == status, result.stdout + result.stderr
     return result
+
+
+def python_path_with(folder):
+    """Return the tests' PYTHONPATH with a folder put first."""
+    return os.pathsep.join([str(folder), os.environ["PYTHONPATH"]])
+
+
+def users_python_path():
+    """Return PYTHONPATH without the folder that conftest.py adds to start programs faster."""
+    folders = os.environ["PYTHONPATH"].split(os.pathsep)
+    return os.pathsep.join(folder for folder in folders if Path(folder) != _QUICK_START)
 
 
 def lacking(what):
-    (pytest.fail if os.environ.get("LABPROOF_NO_SKIPS") else pytest.skip)(f"needs {what}")
+    """Skip a test that needs something this machine lacks, or fail it where nothing may be skipped."""
+    if os.environ.get("LABPROOF_NO_SKIPS"):
+        pytest.fail(f"needs {what}")
+    pytest.skip(f"needs {what}")
 
 
 def program(name):
-    return shutil.which(name) or lacking(f"the program {name}")
+    """Return the path of a program that the test cannot do without."""
+    path = shutil.which(name)
+    if path is None:
+        lacking(f"the program {name}")
+    return path
 
 
 def wait_until(condition, seconds=180):
+    """Call `condition` until it gives something true, and return that."""
     deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
+    while True:
+        result = condition()
+        if result:
+            return result
+        assert time.monotonic() < deadline, f"it did not happen within {seconds} s"
         time.sleep(0.05)
-    return result
 
 
 def run_lab(lab, out="labproof-out", **parameters):
-    """The proof and all that the notebook printed."""
-    given = [
-        word for pair in ({"student": "solution"} | parameters).items() for word in ("-p", *pair)
-    ]
-    result = labproof("run", lab, *given, "--out", out)
+    """Run a lab, and return its proof and all that its notebook printed."""
+    options = []
+    for name, value in {"student": "solution", **parameters}.items():
+        options += ["-p", name, value]
+    result = labproof("run", lab, *options, "--out", out)
     assert result.exit_code == 0, result.stderr
     return result.stdout, printed(f"{out}/{lab}.ipynb")
 
 
 def printed(path):
+    """Return all that the cells of a saved notebook printed."""
     cells = nbformat.read(path, as_version=4).cells
-    return "".join(out.get("text", "") for cell in cells for out in cell.get("outputs", []))
+    return "".join(output.get("text", "") for cell in cells for output in cell.get("outputs", []))
 
 
 def figures_after(words, text):
+    """List the number that follows each match of the pattern `words` in the text."""
     return [float(number) for number in re.findall(rf"{words} ([\d.e+-]+\d)", text)]
 
 
 def conda_environment(name):
-    if not (installed(name) or any(map(shutil.which, ("micromamba", "mamba", "conda")))):
+    """Return one of the kit's environments, which is built if it is not there yet."""
+    can_build = any(shutil.which(tool) for tool in ("micromamba", "mamba", "conda"))
+    if not installed(name) and not can_build:
         lacking("micromamba, mamba or conda")
     return environment(name)
 
 
 def living(processes):
-    found = []
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            found += [process] * (process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
-    return found
+    """List those of the processes that have not ended. A zombie has ended."""
+    return [process for process in processes if _is_alive(process)]
+
+
+def _is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def kill_tree(pid):
-    """Not SIGTERM: jupyter_server can hang on it while it is still busy starting."""
-    for process in [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
+    """Stop a server with SIGKILL: jupyter_server can hang on SIGTERM while it is still starting."""
+    process_tree.kill_tree(pid)

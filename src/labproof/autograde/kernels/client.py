@@ -4,41 +4,26 @@ import asyncio
 import json
 import logging
 import time
-from contextlib import suppress
 from queue import Empty
 from typing import Any
 
-import nbformat
 import zmq
 from nbclient import NotebookClient
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
+from nbformat import NotebookNode, from_dict
 from nbformat.v4 import new_output
 
 from labproof.autograde.kernels.kernel import ChildKernel
 from labproof.autograde.kernels.messages import RunRequest, RunResult
 
-_TIMEOUT = "CellTimeoutError"
-_BULKY = ("stream", "display_data", "update_display_data", "comm_open", "comm_msg")
-_SMALL = 20_000
+_TIMEOUT_ERROR = "CellTimeoutError"
 
-
-class _Client(NotebookClient):
-    """Stops keeping output at the limit, but never drops an error or a result: they are grades."""
-
-    room = 0
-
-    def process_message(self, msg: Any, cell: Any, cell_index: int) -> Any:
-        content = msg["content"]
-        size = len(json.dumps(content, default=str)) + sum(map(len, msg["buffers"]))
-        self.room -= size
-        if self.room < 0 and msg["msg_type"] in _BULKY:
-            return None
-        if self.room < 0 and size > _SMALL:
-            if msg["msg_type"] == "error":
-                content.update(evalue="", traceback=[content["ename"][:100]])
-            elif msg["msg_type"] == "execute_result":
-                content.update(data={"text/plain": "[too long to keep]"}, metadata={})
-        return super().process_message(msg, cell, cell_index)
+# Past the limit on output, messages of these types are dropped. Errors and results decide grades,
+# so they are kept, and shortened if they are long.
+_DROPPABLE = ("stream", "display_data", "update_display_data", "comm_open", "comm_msg")
+_LONG_TEXT = 20_000
+_MAX_NAME_LENGTH = 100
+_MAX_TRACEBACK_LINES = 100
 
 
 def warm_up() -> None:
@@ -46,82 +31,144 @@ def warm_up() -> None:
     new_output("stream")  # compiles the schema
 
 
-def execute(notebook: dict[str, Any], manager: ChildKernel, job: RunRequest) -> RunResult:
-    seconds = job.kernel.cell_seconds
-    client = _Client(
-        nbformat.from_dict(notebook),
-        km=manager,
-        log=logging.Logger("quiet", logging.CRITICAL),
-        timeout=seconds,
-        interrupt_on_timeout=True,
-        error_on_timeout={
-            "ename": _TIMEOUT,
-            "evalue": f"stopped after {seconds} s",
-            "traceback": [f"{_TIMEOUT}: this cell was stopped after {seconds} s"],
-        },
-        iopub_timeout=15,
-        raise_on_iopub_timeout=True,
-        allow_errors=True,
-        record_timing=False,
-    )
-    client.room = job.sandbox.output_mb << 20
-    return asyncio.new_event_loop().run_until_complete(_execute(client, manager, job))
+def execute(notebook: dict[str, Any], manager: ChildKernel, request: RunRequest) -> RunResult:
+    """Run each cell of the notebook in the manager's kernel, and return what they produced."""
+    client = _GradingClient(from_dict(notebook), manager, request)
+    return asyncio.new_event_loop().run_until_complete(_execute(client, manager, request))
 
 
-async def _execute(client: _Client, manager: ChildKernel, job: RunRequest) -> RunResult:
-    ran, cells = RunResult(), client.nb.cells
+class _GradingClient(NotebookClient):
+    """A client that records every failure in its cell, and stops keeping output at a limit."""
 
-    def record_failure(cell: Any, cell_index: int, execute_reply: Any) -> None:
-        """The reply counts too, since a notebook can switch its tracebacks off."""
+    def __init__(self, notebook: NotebookNode, manager: ChildKernel, request: RunRequest) -> None:
+        seconds = request.kernel.cell_seconds
+        super().__init__(
+            notebook,
+            km=manager,
+            log=logging.Logger("quiet", logging.CRITICAL),
+            timeout=seconds,
+            interrupt_on_timeout=True,
+            error_on_timeout={
+                "ename": _TIMEOUT_ERROR,
+                "evalue": f"stopped after {seconds} s",
+                "traceback": [f"{_TIMEOUT_ERROR}: this cell was stopped after {seconds} s"],
+            },
+            iopub_timeout=15,
+            raise_on_iopub_timeout=True,
+            allow_errors=True,
+            record_timing=False,
+            on_cell_executed=self._record_failure,
+        )
+        self.timed_out: list[int] = []
+        self._output_bytes_left = request.sandbox.output_bytes
+
+    @property
+    def is_over_output_limit(self) -> bool:
+        return self._output_bytes_left < 0
+
+    def process_message(
+        self, msg: dict[str, Any], cell: NotebookNode, cell_index: int
+    ) -> NotebookNode | None:
+        size = _size_of(msg)
+        self._output_bytes_left -= size
+        if self.is_over_output_limit:
+            if msg["msg_type"] in _DROPPABLE:
+                return None
+            if size > _LONG_TEXT:
+                _shorten(msg)
+        return super().process_message(msg, cell, cell_index)
+
+    def _record_failure(
+        self, cell: NotebookNode, cell_index: int, execute_reply: dict[str, Any]
+    ) -> None:
+        """Add an error to a cell that failed without one: a notebook can switch tracebacks off."""
         reply = execute_reply["content"]
         if reply["status"] == "ok":
             return
         name = reply.get("ename", "Aborted")
-        if name == _TIMEOUT:
-            ran.timed_out.append(cell_index)
-        if not any(output.get("ename") == name for output in cell.outputs):
-            lines = [line[:_SMALL] for line in reply.get("traceback", [])[:100]]
-            cell.outputs.append(
-                new_output("error", ename=name, evalue="", traceback=lines or [name])
-            )
+        if name == _TIMEOUT_ERROR:
+            self.timed_out.append(cell_index)
+        if any(output.get("ename") == name for output in cell.outputs):
+            return
+        lines = reply.get("traceback", [])[:_MAX_TRACEBACK_LINES]
+        traceback = [line[:_LONG_TEXT] for line in lines] or [name]
+        cell.outputs.append(new_output("error", ename=name, evalue="", traceback=traceback))
 
-    client.on_cell_executed = record_failure
+
+def _size_of(message: dict[str, Any]) -> int:
+    content = json.dumps(message["content"], default=str)
+    return len(content) + sum(len(buffer) for buffer in message["buffers"])
+
+
+def _shorten(message: dict[str, Any]) -> None:
+    """Cut an error down to its name, or replace a result by a note."""
+    content = message["content"]
+    if message["msg_type"] == "error":
+        content.update(evalue="", traceback=[content["ename"][:_MAX_NAME_LENGTH]])
+    elif message["msg_type"] == "execute_result":
+        content.update(data={"text/plain": "[too long to keep]"}, metadata={})
+
+
+async def _execute(client: _GradingClient, manager: ChildKernel, request: RunRequest) -> RunResult:
     try:
-        ran.metadata["language_info"] = await _connect(client, manager, job.kernel.startup_seconds)
+        kernel_info = await _connect(client, manager, request.kernel.startup_seconds)
     except DeadKernelError:
-        return RunResult(failure=f"could not be run: kernel `{job.kernel.argv[0]}` did not start")
-    for index, cell in enumerate(cells):
+        program = request.kernel.argv[0]
+        return RunResult(failure=f"could not be run: kernel `{program}` did not start")
+
+    seconds = []
+    for index, cell in enumerate(client.nb.cells):
         start = time.monotonic()
         try:
-            await client.async_execute_cell(cell, index, client.code_cells_executed + 1)
+            await client.async_execute_cell(
+                cell, index, execution_count=client.code_cells_executed + 1
+            )
         except DeadKernelError:
             return RunResult(failure=f"ended its kernel in cell {index + 1}: the kernel died")
         except CellTimeoutError:
             return RunResult(failure=f"timed out in cell {index + 1} and could not be interrupted")
-        ran.seconds.append(time.monotonic() - start)
+        seconds.append(time.monotonic() - start)
+
+    metadata = {"language_info": kernel_info.get("language_info", {})}
     client.set_widgets_metadata()
     if "widgets" in client.nb.metadata:
-        ran.metadata["widgets"] = client.nb.metadata.widgets
-    ran.cells = [{key: cell.get(key) for key in ("outputs", "execution_count")} for cell in cells]
-    ran.output_cut = client.room < 0
-    return ran
+        metadata["widgets"] = client.nb.metadata.widgets
+    return RunResult(
+        cells=[
+            {"outputs": cell.get("outputs"), "execution_count": cell.get("execution_count")}
+            for cell in client.nb.cells
+        ],
+        metadata=metadata,
+        seconds=seconds,
+        timed_out=client.timed_out,
+        output_cut=client.is_over_output_limit,
+    )
 
 
-async def _connect(client: _Client, manager: ChildKernel, seconds: int) -> Any:
-    """jupyter_client's `wait_for_ready` without its pauses, which outlast a kernel's start."""
-    channels = client.kc = manager.client()
-    channels.context.setsockopt(zmq.RECONNECT_IVL, 5)
+async def _connect(client: NotebookClient, manager: ChildKernel, seconds: int) -> dict[str, Any]:
+    """Connect the client to the kernel, and return what the kernel says about itself.
+
+    This is jupyter_client's `wait_for_ready` without its pauses, which outlast a forked kernel's
+    start. Raises `DeadKernelError` if the kernel ends, or does not answer within `seconds`.
+    """
+    channels = manager.client()
+    channels.context.setsockopt(zmq.RECONNECT_IVL, 5)  # milliseconds; the default is 100
     channels.allow_stdin = False
     channels.start_channels(stdin=False, hb=False, control=False)
+    client.kc = channels
+
     deadline = time.monotonic() + seconds
     channels.kernel_info()
     while time.monotonic() < deadline and await manager.is_alive():
-        with suppress(Empty):
+        try:
             reply = await channels.get_shell_msg(timeout=0.2)
-            try:
-                await channels.get_iopub_msg(timeout=0.05)
-            except Empty:  # not subscribed yet, so output would be lost
-                channels.kernel_info()
-            else:
-                return reply["content"].get("language_info", {})
+        except Empty:
+            continue
+        try:
+            await channels.get_iopub_msg(timeout=0.05)
+        except Empty:
+            # We have not yet subscribed to the kernel's output, and would lose some. Ask again.
+            channels.kernel_info()
+            continue
+        return dict(reply["content"])
     raise DeadKernelError("no answer")

@@ -12,78 +12,114 @@ from pathlib import Path
 from ipykernel.kernelapp import IPKernelApp
 from jupyter_client.manager import AsyncKernelManager
 
-from labproof.autograde.kernels.messages import RunRequest, fork
+from labproof.autograde.kernels.forking import fork
+from labproof.autograde.kernels.messages import RunRequest
+
+_ANY_CHILD = -1
+_STANDARD_STREAMS = (0, 1, 2)
+_MAX_SOCKET_FOLDER_LENGTH = 89  # a Unix socket's whole path may be only about 100 bytes
 
 
 class ChildKernel(AsyncKernelManager):
-    """What nbclient needs of a manager, for a kernel that is already running."""
+    """What nbclient needs of a kernel manager, for a kernel that is already running."""
 
-    pid = 0
+    pid: int | None = None  # None once the kernel has ended
 
     @property
     def has_kernel(self) -> bool:
         return True
 
     async def _async_is_alive(self) -> bool:
+        """Whether the kernel still runs. jupyter_client's clients call this private method."""
         # As process 1 of the sandbox we also inherit its orphans, and must reap them.
-        while self.pid and (ended := os.waitpid(-1, os.WNOHANG)[0]):
+        while self.pid is not None:
+            ended, _status = os.waitpid(_ANY_CHILD, os.WNOHANG)
+            if ended == 0:  # no more children have ended
+                return True
             if ended == self.pid:
-                self.pid = 0
-        return bool(self.pid)
+                self.pid = None
+        return False
 
     is_alive = _async_is_alive
 
     async def interrupt_kernel(self) -> None:  # type: ignore[override]
-        if self.pid:
+        if self.pid is not None:
             with suppress(ProcessLookupError):
                 os.killpg(self.pid, signal.SIGINT)
 
 
-def start_kernel(job: RunRequest, folder: Path, unshared: Sequence[int]) -> ChildKernel:
-    """`unshared` are the file descriptors that the kernel must not inherit."""
-    manager = ChildKernel(connection_file=str(folder / ".kernel.json"))
-    # A socket's path may be only about 100 bytes, and not every kind of kernel can use one.
-    if "ipykernel" in " ".join(job.kernel.argv) and len(str(folder)) < 90:
-        manager.transport, manager.ip = "ipc", str(folder / ".kernel")
+def start_kernel(request: RunRequest, temporary: Path, withheld: Sequence[int]) -> ChildKernel:
+    """Start a kernel in the working directory, and return its manager without waiting for it.
+
+    Its sockets and temporary files go in `temporary`. It does not inherit the file descriptors in
+    `withheld`.
+    """
+    manager = ChildKernel(connection_file=str(temporary / ".kernel.json"))
+    # Not every kind of kernel can use Unix sockets.
+    is_ipython = any("ipykernel" in word for word in request.kernel.argv)
+    if is_ipython and len(str(temporary)) <= _MAX_SOCKET_FOLDER_LENGTH:
+        manager.transport = "ipc"
+        manager.ip = str(temporary / ".kernel")
     manager.write_connection_file()
-    argv = [part.replace("{connection_file}", manager.connection_file) for part in job.kernel.argv]
-    manager.pid = fork(lambda: _become_kernel(job, argv, folder, unshared))
+    argv = [
+        word.replace("{connection_file}", manager.connection_file) for word in request.kernel.argv
+    ]
+    manager.pid = fork(lambda: _become_kernel(request, argv, temporary, withheld))
     return manager
 
 
-def _become_kernel(job: RunRequest, argv: list[str], folder: Path, unshared: Sequence[int]) -> None:
+def _become_kernel(
+    request: RunRequest, argv: list[str], temporary: Path, withheld: Sequence[int]
+) -> None:
+    _detach(withheld)
+    _limit_files(request.sandbox.disk_bytes)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    os.environ.update(request.kernel.env, TMPDIR=str(temporary))
+    tempfile.tempdir = None  # so that it reads TMPDIR again
+
+    if request.kernel.forked and not _has_module_named_like_a_loaded_one():
+        _run_ipython_in_this_process(argv)
+    else:
+        os.execvp(argv[0], argv)
+
+
+def _detach(withheld: Sequence[int]) -> None:
+    """Leave the client's process group, and let go of its files and standard streams."""
     os.setsid()
-    for descriptor in unshared:
+    for descriptor in withheld:
         os.close(descriptor)
     nowhere = os.open(os.devnull, os.O_RDWR)
-    for standard in range(3):
-        os.dup2(nowhere, standard)
+    for stream in _STANDARD_STREAMS:
+        os.dup2(nowhere, stream)
+
+
+def _limit_files(disk_bytes: int) -> None:
+    """Forbid core dumps, and let no file grow more than `disk_bytes` past the largest given."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    largest = (job.sandbox.disk_mb << 20) + max(map(_size, Path().glob("*")), default=0)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (largest, largest))
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    os.environ.update(job.kernel.env, TMPDIR=str(folder))
-    tempfile.tempdir = None
-
-    # A student's own module must win over a loaded one of the same name.
-    local = (path.stem for path in Path().iterdir() if _is_module(path))
-    if not job.kernel.forked or any(name in sys.modules for name in local):
-        os.execvp(argv[0], argv)
-    _reseed()
-    sys.argv = ["ipykernel_launcher", *argv[argv.index("-f") :]]
-    IPKernelApp.launch_instance(sys.argv[1:])
+    largest_given = max((path.stat().st_size for path in Path().iterdir()), default=0)
+    limit = largest_given + disk_bytes
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
 
 
-def _size(path: Path) -> int:
-    return path.stat().st_size
+def _has_module_named_like_a_loaded_one() -> bool:
+    """Whether the student has a module, say torch.py, that only a fresh Python would import."""
+    return any(_is_module(path) and path.stem in sys.modules for path in Path().iterdir())
 
 
 def _is_module(path: Path) -> bool:
     return path.suffix == ".py" or (path / "__init__.py").exists()
 
 
+def _run_ipython_in_this_process(argv: list[str]) -> None:
+    _reseed()
+    # What comes before `-f CONNECTION_FILE` is for Python itself, which is running already.
+    options = argv[argv.index("-f") :]
+    sys.argv = ["ipykernel_launcher", *options]
+    IPKernelApp.launch_instance(options)
+
+
 def _reseed() -> None:
-    """Python reseeds `random` after a fork. The libraries' own generators would be shared."""
+    """Give NumPy and PyTorch new seeds, which all forks would share. Python reseeds `random`."""
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed()
     if torch := sys.modules.get("torch"):

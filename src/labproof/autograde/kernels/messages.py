@@ -1,18 +1,23 @@
 """What the grader asks of a sandbox, and what it gets back. Both travel as JSON."""
 
 import json
-import os
-import traceback
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, Self
 
-RUN, PRELOAD = b"r", b"p"  # the two requests that the nursery takes
+# The two requests that the nursery takes.
+RUN = b"r"
+PRELOAD = b"p"
+
+# A module, followed by any names taken from it: `from a.b import c, d` is ["a.b", "c", "d"].
+Import = list[str]
 
 
 @dataclass(frozen=True)
 class Sandbox:
+    """What one notebook may see and use. The limits are those of `c.LabProof`."""
+
     isolated: bool
     readable: list[str]
     hidden: list[str]
@@ -22,13 +27,23 @@ class Sandbox:
     disk_mb: int
     output_mb: int
 
+    @property
+    def disk_bytes(self) -> int:
+        return self.disk_mb * 2**20
+
+    @property
+    def output_bytes(self) -> int:
+        return self.output_mb * 2**20
+
 
 @dataclass(frozen=True)
 class Kernel:
+    """How to start a kernel, and how long to wait for it."""
+
     argv: list[str]
     env: dict[str, str]
-    forked: bool
-    cell_seconds: int | None
+    forked: bool  # whether it may be a fork of the nursery, rather than the program in `argv`
+    cell_seconds: int | None  # None is no limit
     startup_seconds: int = 60
 
 
@@ -41,38 +56,47 @@ class RunRequest:
     sandbox: Sandbox
     kernel: Kernel
 
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Self:
+        """Rebuild a request from what `dataclasses.asdict` made of it."""
+        return cls(
+            folder=fields["folder"],
+            workdir=fields["workdir"],
+            sandbox=Sandbox(**fields["sandbox"]),
+            kernel=Kernel(**fields["kernel"]),
+        )
 
-@dataclass
+
+@dataclass(frozen=True)
 class RunResult:
+    """What came of running a notebook. If there is a `failure`, it has no cells."""
+
     cells: list[dict[str, Any]] = field(default_factory=list)  # outputs and execution_count
-    metadata: dict[str, Any] = field(default_factory=dict)
-    seconds: list[float] = field(default_factory=list)
-    timed_out: list[int] = field(default_factory=list)
+    metadata: dict[str, Any] = field(default_factory=dict)  # to add to the notebook's
+    seconds: list[float] = field(default_factory=list)  # that each cell took
+    timed_out: list[int] = field(default_factory=list)  # the indexes of interrupted cells
     output_cut: bool = False
     disk_full: bool = False
-    failure: str = ""
+    failure: str = ""  # the rest of a sentence that starts with the notebook's name
+
+
+def package_of(module: str) -> str:
+    """Return the top-level package, such as `torch` for `torch.nn.functional`."""
+    package, _, _ = module.partition(".")
+    return package
+
+
+def without_packages(imports: list[Import], packages: Iterable[str]) -> list[Import]:
+    """Leave out the imports from these top-level packages."""
+    unwanted = set(packages)
+    return [[module, *names] for module, *names in imports if package_of(module) not in unwanted]
 
 
 def send(connection: Connection, value: object) -> None:
+    """Send a value as JSON. `Connection.send` would pickle it, and unpickling can run code."""
     connection.send_bytes(json.dumps(value).encode())
 
 
 def receive(connection: Connection) -> Any:
+    """Wait for the next value. Raises `EOFError` if the other side has gone."""
     return json.loads(connection.recv_bytes())
-
-
-def fork(work: Callable[[], object]) -> int:
-    """Run `work` in a child, which never returns into the caller's code."""
-    child = os.fork()
-    if child:
-        return child
-    status = 1
-    try:
-        work()
-        status = 0
-    except (EOFError, ConnectionError):
-        pass  # the grader has gone
-    except Exception:
-        traceback.print_exc()
-    finally:
-        os._exit(status)

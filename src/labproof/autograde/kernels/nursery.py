@@ -1,4 +1,8 @@
-"""The process that pays for imports once, and forks a supervisor for each notebook."""
+"""The process that pays for imports once, and forks a supervisor for each notebook.
+
+The pool starts it as a program, with two arguments: the file descriptor of the control socket, and
+the grader's temporary folder.
+"""
 
 import gc
 import os
@@ -11,9 +15,12 @@ from multiprocessing.connection import Connection
 
 import psutil
 
-from labproof.autograde.kernels.messages import RUN, fork, receive, send
+from labproof.autograde.kernels.forking import fork
+from labproof.autograde.kernels.messages import RUN, Import, receive, send
 
-# nbformat imports jsonschema, which would spend 1.6 s on a grammar for checking IRIs.
+# nbformat imports jsonschema, which imports rfc3987_syntax if it can. That spends 1.6 s on a
+# grammar for a format that no notebook uses. None in `sys.modules` makes that import fail, and it
+# is taken out again so that student code can import the package.
 sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
 from labproof.autograde.kernels.client import warm_up  # noqa: E402
 from labproof.autograde.kernels.supervisor import supervise  # noqa: E402
@@ -21,12 +28,24 @@ from labproof.autograde.kernels.supervisor import supervise  # noqa: E402
 del sys.modules["rfc3987_syntax"]
 
 
+def main(control_descriptor: int, graders_folder: str) -> None:
+    with suppress(EOFError, ConnectionError):
+        serve(socket.socket(fileno=control_descriptor))
+    # A grader that finishes kills us first. So this one was killed itself, and has left its copies
+    # of submissions behind.
+    shutil.rmtree(graders_folder, ignore_errors=True)
+    os._exit(0)  # tearing down torch takes seconds
+
+
 def serve(control: socket.socket) -> None:
-    """Each request is one byte, and a socket for the rest. Ends when the grader does."""
+    """Answer requests until the grader has gone.
+
+    A request is one byte, `RUN` or `PRELOAD`, and comes with a socket for the rest of the exchange.
+    """
     warm_up()
     while True:
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # supervisors need no waiting for
-        request, descriptors, *_ = socket.recv_fds(control, 1, 1)
+        request, descriptors, _flags, _address = socket.recv_fds(control, bufsize=1, maxfds=1)
         if not request:
             return
         with Connection(descriptors[0]) as connection:
@@ -34,7 +53,8 @@ def serve(control: socket.socket) -> None:
                 fork(lambda: _become_supervisor(control, connection))
             else:
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # an import may run a program
-                send(connection, _preload(receive(connection)))
+                imports = receive(connection)
+                send(connection, _preload(imports))
 
 
 def _become_supervisor(control: socket.socket, connection: Connection) -> None:
@@ -43,32 +63,40 @@ def _become_supervisor(control: socket.socket, connection: Connection) -> None:
     supervise(connection)
 
 
-def _preload(imports: list[list[str]]) -> str:
-    """Import each [module, *names]. Returns the first module that starts a thread, if any."""
-    me = psutil.Process()
+def _preload(imports: list[Import]) -> str | None:
+    """Do these imports, but stop at a module that starts a thread, and return its name.
+
+    A process with threads cannot be forked, so the pool then starts another nursery.
+    """
+    this_process = psutil.Process()
     gc.disable()  # nearly all that imports make stays alive, so collecting is wasted time
     for module, *names in imports:
         if module in sys.modules and not names:
             continue
-        # What fails here fails again in the notebook, where it is reported.
-        with suppress(Exception, SystemExit):
-            loaded = __import__(module, fromlist=names or ["__name__"])
-            for name in names:
-                getattr(loaded, name, None)  # lazy packages load on first use
-        if me.num_threads() > 1:
+        _try_import(module, names)
+        if this_process.num_threads() > 1:
             return module
-    # transformers compiles a thousand patterns at its first from_pretrained, a third of the call.
-    if conversions := sys.modules.get("transformers.conversion_mapping"):
-        with suppress(Exception):
-            conversions.get_checkpoint_conversion_mapping("")
+    _warm_up_transformers()
     gc.freeze()  # or a child's first collection would copy every page
     gc.enable()
-    return ""
+    return None
+
+
+def _try_import(module: str, names: list[str]) -> None:
+    # What fails here fails again in the notebook, where it is reported.
+    with suppress(Exception, SystemExit):
+        loaded = __import__(module, fromlist=names)
+        for name in names:
+            getattr(loaded, name, None)  # lazy packages load on first use
+
+
+def _warm_up_transformers() -> None:
+    """Compile the thousand patterns that take a third of transformers' first `from_pretrained`."""
+    if conversions := sys.modules.get("transformers.conversion_mapping"):
+        # A course may have any version of transformers, and without this it is only slower.
+        with suppress(Exception):
+            conversions.get_checkpoint_conversion_mapping("")
 
 
 if __name__ == "__main__":
-    with suppress(EOFError, ConnectionError):
-        serve(socket.socket(fileno=int(sys.argv[1])))
-    # Only a grader that was killed leaves first, and leaves its copies of submissions behind.
-    shutil.rmtree(sys.argv[2], ignore_errors=True)
-    os._exit(0)  # tearing down torch takes seconds
+    main(control_descriptor=int(sys.argv[1]), graders_folder=sys.argv[2])

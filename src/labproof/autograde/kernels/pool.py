@@ -6,88 +6,117 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from labproof.autograde.kernels.messages import PRELOAD, RUN, RunRequest, RunResult, receive, send
+from labproof.autograde.kernels.messages import (
+    PRELOAD,
+    RUN,
+    Import,
+    RunRequest,
+    RunResult,
+    package_of,
+    receive,
+    send,
+    without_packages,
+)
 from labproof.autograde.sandbox import view
 
-_MAX_RESTARTS = 4
+if TYPE_CHECKING:  # `labproof doctor` imports this module, and nbformat takes seconds to load
+    from nbformat import NotebookNode
+
+_MAX_PRELOAD_ATTEMPTS = 4
 
 
 class Pool:
-    """Runs notebooks for any number of threads. Closing it ends every notebook that is running."""
+    """Runs notebooks for any number of threads. Closing it ends every notebook that is running.
+
+    It keeps its files in `folder`, which is deleted if the grader is killed. `more_variables` are
+    patterns for variables that student code may see besides the usual ones.
+    """
 
     def __init__(self, folder: Path, more_variables: Sequence[str] = ()) -> None:
+        self._folder = folder
         self._home = folder / "home"
         self._home.mkdir()
         self._environment = view.environment(self._home, more_variables)
-        self._imports: list[list[str]] = []
-        self._threaded: set[str] = set()
+        self._imports: list[Import] = []
+        self._packages_with_threads: set[str] = set()
         self._lock = threading.Lock()
-        self._open: set[socket.socket] = set()
-        self._start()
+        self._open_sockets: set[socket.socket] = set()
+        self._start_nursery()
 
-    def preload(self, imports: list[list[str]]) -> None:
-        """Import these ahead, except for packages that start threads or crash. Call when idle."""
+    def preload(self, imports: list[Import]) -> None:
+        """Import these ahead, for all later notebooks. Call this only while none is running.
+
+        A package that starts a thread is left out. If too many do, or an import crashes the
+        nursery, nothing is imported ahead.
+        """
         self._imports += imports
-        for _ in range(_MAX_RESTARTS):
-            wanted = [each for each in self._imports if _package(each[0]) not in self._threaded]
+        for _ in range(_MAX_PRELOAD_ATTEMPTS):
+            wanted = without_packages(self._imports, self._packages_with_threads)
             try:
-                culprit = self._ask(PRELOAD, wanted)
+                module_with_thread = self._ask(PRELOAD, wanted)
             except (EOFError, OSError):
                 break
-            if not culprit:
+            if module_with_thread is None:
                 return
-            self._threaded.add(_package(culprit))
-            self._restart()
+            self._packages_with_threads.add(package_of(module_with_thread))
+            self._restart_nursery()
         self._imports = []
-        self._restart()
+        self._restart_nursery()
 
-    def run(self, job: RunRequest, notebook: Any) -> RunResult:
-        cells = [
-            {"cell_type": c.cell_type, "source": c.source, "metadata": c.metadata, "outputs": []}
-            for c in notebook.cells
-        ]
+    def run(self, job: RunRequest, notebook: "NotebookNode") -> RunResult:
+        """Run a notebook in a new kernel, and wait for the result. `notebook` is not changed."""
         try:
-            return RunResult(**self._ask(RUN, asdict(job), {"cells": cells, "metadata": {}}))
+            fields = self._ask(RUN, asdict(job), _without_outputs(notebook))
         except (EOFError, OSError):
             return RunResult(failure="could not be run: the process that runs notebooks has ended")
+        return RunResult(**fields)
 
     def close(self) -> None:
+        """Kill the nursery, and hang up on each supervisor, which then ends its notebook."""
         self._nursery.kill()
         self._nursery.wait()
         with self._lock:
             self._control.close()
-            for channel in self._open:
+            for open_socket in self._open_sockets:
                 with suppress(OSError):
-                    channel.shutdown(socket.SHUT_RDWR)
+                    open_socket.shutdown(socket.SHUT_RDWR)
 
     def _ask(self, request: bytes, *messages: object) -> Any:
+        """Make a request of the nursery, send the messages that follow it, and return the reply."""
+        with self._connection_for(request) as connection:
+            # A sandbox that fails early replies and hangs up without reading all of them.
+            with suppress(ConnectionError):
+                for message in messages:
+                    send(connection, message)
+            return receive(connection)
+
+    @contextmanager
+    def _connection_for(self, request: bytes) -> Iterator[Connection]:
+        """Hand the nursery one end of a new socket along with the request, and yield the other."""
         ours, theirs = socket.socketpair()
         with ours, Connection(os.dup(ours.fileno())) as connection:
             with theirs, self._lock:
                 socket.send_fds(self._control, [request], [theirs.fileno()])
-                self._open.add(ours)
+                self._open_sockets.add(ours)
             try:
-                with suppress(ConnectionError):  # a sandbox that fails early answers unasked
-                    for message in messages:
-                        send(connection, message)
-                return receive(connection)
+                yield connection
             finally:
                 with self._lock:
-                    self._open.discard(ours)
+                    self._open_sockets.discard(ours)
 
-    def _start(self) -> None:
+    def _start_nursery(self) -> None:
         self._control, theirs = socket.socketpair()
-        arguments = [str(theirs.fileno()), str(self._home.parent)]
+        program = _python_running("labproof.autograde.kernels.nursery")
         with theirs:
             self._nursery = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.nursery", *arguments],
+                [*program, str(theirs.fileno()), str(self._folder)],
                 env=self._environment,
                 cwd=self._home,
                 stdin=subprocess.DEVNULL,
@@ -96,23 +125,38 @@ class Pool:
                 start_new_session=True,
             )
 
-    def _restart(self) -> None:
+    def _restart_nursery(self) -> None:
         self.close()
-        self._start()
+        self._start_nursery()
 
 
 def isolation_problem() -> str:
-    """Why student code cannot be isolated on this machine; nothing if it can."""
+    """Say why student code cannot be isolated on this machine, or return "" if it can."""
     if sys.platform != "linux":
         return "isolation needs Linux"
     with tempfile.TemporaryDirectory() as scratch:
-        probe = [sys.executable, "-P", "-m", "labproof.autograde.sandbox.probe", scratch]
+        probe = [*_python_running("labproof.autograde.sandbox.probe"), scratch]
         result = subprocess.run(probe, capture_output=True, text=True, check=False)
-    if result.returncode:
-        cause = result.stderr.strip().rpartition("\n")[2]
-        return f"this system does not allow user namespaces ({cause})"
-    return ""
+    if result.returncode == 0:
+        return ""
+    _, _, last_line = result.stderr.strip().rpartition("\n")
+    return f"this system does not allow user namespaces ({last_line})"
 
 
-def _package(module: str) -> str:
-    return module.partition(".")[0]
+def _python_running(module: str) -> list[str]:
+    """Return the command that runs a module. -P keeps the working directory off its `sys.path`."""
+    return [sys.executable, "-P", "-m", module]
+
+
+def _without_outputs(notebook: "NotebookNode") -> dict[str, Any]:
+    """Copy only as much of a notebook as is needed to run it."""
+    cells = [
+        {
+            "cell_type": cell.cell_type,
+            "source": cell.source,
+            "metadata": cell.metadata,
+            "outputs": [],
+        }
+        for cell in notebook.cells
+    ]
+    return {"cells": cells, "metadata": {}}

@@ -2,157 +2,139 @@
 
 import json
 import os
-import platform
-import re
-import resource
 import select
-import shutil
 import sys
 import tempfile
 import time
+from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection, wait
-from pathlib import Path
 from typing import IO
 
 from labproof.autograde.kernels.client import execute
+from labproof.autograde.kernels.confinement import confine_client, prepare_supervisor
+from labproof.autograde.kernels.forking import fork
 from labproof.autograde.kernels.kernel import start_kernel
-from labproof.autograde.kernels.messages import (
-    Kernel,
-    RunRequest,
-    RunResult,
-    Sandbox,
-    fork,
-    receive,
-    send,
-)
-from labproof.autograde.sandbox import jail, linux, watchdog
+from labproof.autograde.kernels.messages import RunRequest, RunResult, Sandbox, receive, send
+from labproof.autograde.kernels.scratch import DiskFull, Scratch, empty_scratch
+from labproof.autograde.sandbox import linux, watchdog
 from labproof.errors import LabproofError
-from labproof.system.listing import copy_files, list_files
+from labproof.system.process_tree import die_with_parent, kill_descendants
 
-_PAGE = resource.getpagesize()
-_THREADS_EACH = 16
+# Seconds between checks of the limits. A check can be slow, so the pause grows with it.
+_FIRST_PAUSE = 0.2
+_SHORTEST_PAUSE = 0.1
+_LONGEST_PAUSE = 1.0
+_PAUSE_TO_CHECK_RATIO = 20
+
+
+@dataclass(frozen=True)
+class _ClientChannels:
+    """The client's ways out of the sandbox. The kernel, which runs student code, gets none."""
+
+    grader: Connection  # the notebook comes from here
+    result_file: IO[bytes]
+    running_pipe: int  # closed once the result is written, or when the client dies
+
+    def descriptors(self) -> list[int]:
+        return [self.grader.fileno(), self.result_file.fileno(), self.running_pipe]
 
 
 def supervise(grader: Connection) -> None:
+    """Take one request from the grader, run its notebook, and send back the result."""
     os.setsid()
-    fields = receive(grader)
-    parts = {"sandbox": Sandbox(**fields["sandbox"]), "kernel": Kernel(**fields["kernel"])}
-    job = RunRequest(**fields | parts)
-    with tempfile.TemporaryFile() as answer:
-        scratch = Path(tempfile.mkdtemp(dir=Path.home().parent))
-        try:
-            ran = _run(job, grader, scratch, answer)
-        except (OSError, ValueError, LabproofError) as error:
-            ran = RunResult(failure=f"could not be run ({error})")
-        finally:
-            if os.path.ismount(scratch):
-                linux.unmount(str(scratch))
-            shutil.rmtree(scratch, ignore_errors=True)
-    send(grader, vars(ran))
-
-
-def _run(job: RunRequest, grader: Connection, scratch: Path, answer: IO[bytes]) -> RunResult:
-    sandbox, folder = job.sandbox, Path(job.folder)
-    given = list_files(folder).sizes
-    home_files = list_files(Path.home()).sizes  # what imports left there, such as a font cache
-    if sandbox.isolated:
-        sizes = [*given.values(), *home_files.values()]
-        jail.enter_namespaces(
-            str(scratch), sum(sizes) + _PAGE * len(sizes) + (sandbox.disk_mb << 20)
-        )
-    elif sys.platform == "linux":
-        linux.adopt_orphans()
-    for name in ("work", "tmp", "shm", "home", "root"):
-        (scratch / name).mkdir()
-    copy_files(folder, given, scratch / "work")
-    copy_files(Path.home(), home_files, scratch / "home")
-
-    finished, finish = os.pipe()
-    fork(lambda: _inside(job, grader, scratch, answer, finish))
-    os.close(finish)
+    request = RunRequest.from_dict(receive(grader))
     try:
-        failure = _watch(sandbox, grader, finished)
+        with tempfile.TemporaryFile() as result_file, empty_scratch(request) as scratch:
+            result = _run(request, scratch, grader, result_file)
+    except (OSError, ValueError, LabproofError) as error:
+        result = _could_not_run(error)
+    send(grader, vars(result))
+
+
+def _run(
+    request: RunRequest, scratch: Scratch, grader: Connection, result_file: IO[bytes]
+) -> RunResult:
+    prepare_supervisor(request.sandbox, scratch)
+    scratch.fill()
+
+    our_end, clients_end = os.pipe()
+    channels = _ClientChannels(grader=grader, result_file=result_file, running_pipe=clients_end)
+    fork(lambda: _become_client(request, scratch, channels))
+    os.close(clients_end)
+    try:
+        exceeded_limit = _watch(request.sandbox, grader, running_pipe=our_end)
     finally:
-        watchdog.kill_descendants()
-    answer.seek(0)
-    if failure or not (text := answer.read()):
-        return RunResult(failure=failure or "ended the process that was running it")
-    ran = RunResult(**json.loads(text))
-    ran.disk_full = not _keep_new_files(scratch / "work", folder, given, sandbox.disk_mb << 20)
-    return ran
+        kill_descendants()
+    if exceeded_limit:
+        return RunResult(failure=exceeded_limit)
+
+    result = _read_result(result_file)
+    if result is None:
+        return RunResult(failure="ended the process that was running it")
+    try:
+        scratch.keep_written_files()
+    except DiskFull:
+        return replace(result, disk_full=True)
+    return result
 
 
-def _watch(sandbox: Sandbox, grader: Connection, finished: int) -> str:
-    deadline, pause = time.monotonic() + sandbox.seconds, 0.2
-    while not wait([finished], pause):
-        start = time.monotonic()
-        if _hung_up(grader):
+def _watch(sandbox: Sandbox, grader: Connection, running_pipe: int) -> str | None:
+    """Wait for the client to finish. If the notebook goes over a limit first, say which.
+
+    Raises `EOFError` if the grader has gone.
+    """
+    deadline = time.monotonic() + sandbox.seconds
+    pause = _FIRST_PAUSE
+    while not wait([running_pipe], timeout=pause):
+        check_start = time.monotonic()
+        if _has_hung_up(grader):
             raise EOFError
-        if start > deadline:
+        if check_start > deadline:
             return f"ran for more than {sandbox.seconds} s (c.LabProof.seconds)"
-        if problem := watchdog.over_limit(sandbox.processes, sandbox.memory_mb):
-            return problem
-        pause = min(max(0.1, 20 * (time.monotonic() - start)), 1)  # counting can be slow
-    return ""
+        if exceeded_limit := watchdog.exceeded_limit(sandbox.processes, sandbox.memory_mb):
+            return exceeded_limit
+        pause = _pause_after(check_seconds=time.monotonic() - check_start)
+    return None
 
 
-def _hung_up(grader: Connection) -> bool:
+def _pause_after(check_seconds: float) -> float:
+    pause = max(_PAUSE_TO_CHECK_RATIO * check_seconds, _SHORTEST_PAUSE)
+    return min(pause, _LONGEST_PAUSE)
+
+
+def _has_hung_up(grader: Connection) -> bool:
     poller = select.poll()
     poller.register(grader, select.POLLHUP)
-    return bool(poller.poll(0))
+    events = poller.poll(0)
+    return len(events) > 0
 
 
-def _inside(
-    job: RunRequest, grader: Connection, scratch: Path, answer: IO[bytes], finish: int
-) -> None:
+def _read_result(result_file: IO[bytes]) -> RunResult | None:
+    """Read what the client wrote, or return None if it died before writing anything."""
+    result_file.seek(0)
+    text = result_file.read()
+    if not text:
+        return None
+    return RunResult(**json.loads(text))
+
+
+def _become_client(request: RunRequest, scratch: Scratch, channels: _ClientChannels) -> None:
+    """Enter the sandbox, run the notebook in a kernel, and leave the result for the supervisor."""
     try:
-        private = _confine(job, scratch)
-        manager = start_kernel(job, private, unshared=[grader.fileno(), answer.fileno(), finish])
+        die_with_parent()
+        temporary = confine_client(request, scratch)
+        manager = start_kernel(request, temporary, withheld=channels.descriptors())
         if sys.platform == "linux":
             linux.forbid_tracing()
-        # Read only now, so that the kernel's memory never held the tests before they run.
-        ran = execute(receive(grader), manager, job)
+        # Read only after the fork, so that the kernel's memory holds no test before it runs.
+        notebook = receive(channels.grader)
+        result = execute(notebook, manager, request)
     except OSError as error:
-        ran = RunResult(failure=f"could not be run ({error})")
-    answer.write(json.dumps(vars(ran)).encode())
-    answer.flush()
-    os.close(finish)
+        result = _could_not_run(error)
+    channels.result_file.write(json.dumps(vars(result)).encode())
+    channels.result_file.flush()
+    os.close(channels.running_pipe)
 
 
-def _confine(job: RunRequest, scratch: Path) -> Path:
-    """Returns a folder for the kernel's sockets."""
-    sandbox = job.sandbox
-    if sys.platform == "linux":
-        linux.die_with_parent()
-    if not sandbox.isolated:
-        os.chdir(scratch / "work")
-        return scratch / "tmp"
-    inside = {"/tmp": "tmp", "/dev/shm": "shm", str(Path.home()): "home", job.workdir: "work"}
-    writable = {path: str(scratch / name) for path, name in inside.items()}
-    jail.lock_in(str(scratch / "root"), sandbox.readable, sandbox.hidden, writable)
-    os.chdir(job.workdir)
-    # A hard stop between the watchdog's counts. Older kernels would count the whole user.
-    if tuple(map(int, re.findall(r"\d+", platform.release())[:2])) >= (5, 14):
-        most = (sandbox.processes + 2) * _THREADS_EACH
-        _, hard = resource.getrlimit(resource.RLIMIT_NPROC)
-        most = most if hard == resource.RLIM_INFINITY else min(most, hard)
-        resource.setrlimit(resource.RLIMIT_NPROC, (most, most))
-    return Path("/tmp")
-
-
-def _keep_new_files(work: Path, folder: Path, given: dict[str, int], limit: int) -> bool:
-    """Bring back what the code wrote, for the next notebook. False if it is too much to keep."""
-    try:
-        sizes = list_files(work, ["__pycache__", "*.ipynb"]).sizes
-    except LabproofError:
-        return False
-    if sum(size - given.get(name, 0) for name, size in sizes.items()) > 0.95 * limit:
-        return False
-    changed = [
-        name
-        for name in sizes
-        if name not in given
-        or (work / name).stat().st_mtime_ns != (folder / name).stat().st_mtime_ns
-    ]
-    copy_files(work, changed, folder)
-    return True
+def _could_not_run(error: Exception) -> RunResult:
+    return RunResult(failure=f"could not be run ({error})")

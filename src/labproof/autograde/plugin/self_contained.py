@@ -1,44 +1,81 @@
 """Making a feedback page whole in itself, with the student's pictures inside it."""
 
 import base64
-import html
 import posixpath
-import re
 from pathlib import Path
 from urllib.parse import unquote
 
+from bs4 import BeautifulSoup, Tag
+
 from labproof.system.listing import list_files
 
-_MAX_PICTURES, _MAX_BYTES = 20, 10 * 2**20
-_KINDS = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg"}
-_POLICY = (
-    '<meta http-equiv="Content-Security-Policy" '
-    "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">"
-    "<style>img { max-width: 100%; }</style>"
-)
-_MATHJAX = re.compile(r"(?s)<!-- Load mathjax -->.*?<!-- End of mathjax configuration -->")
-_SOURCE = re.compile(r'(<img\b[^<>]{0,500}?\bsrc=")([^"<>]{1,500})"')
+_MAX_PICTURES = 20
+_MAX_PICTURE_BYTES = 10 * 2**20
+_MEDIA_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"}
+_CONTENT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_STYLE = "img { max-width: 100%; }"
 
 
 def self_contained(page: str, folder: Path) -> str:
-    """Not nbconvert's `embed_images`, which would put in any file that a student links to."""
-    sizes = list_files(folder).sizes
-    names = [n for n in sizes if Path(n).suffix.lower() in _KINDS and sizes[n] <= _MAX_BYTES]
-    unseen = {name: _data(folder / name) for name in sorted(names)[:_MAX_PICTURES]}
+    """Return the page with the pictures in `folder` inside it, and unable to fetch or run anything.
 
-    def embed(tag: re.Match[str]) -> str:
-        name = posixpath.normpath(unquote(html.unescape(tag[2])))
-        return f'{tag[1]}{unseen.pop(name)}"' if name in unseen else tag[0]
+    A picture goes where the page first links to it, or else at the end. nbconvert's `embed_images`
+    is not used, because it would put in any file that a student links to.
+    """
+    document = BeautifulSoup(page, "html.parser")
+    # A course's own template may leave out either tag.
+    head = document.head or document
+    body = document.body or document
 
-    page = _SOURCE.sub(embed, _MATHJAX.sub("", page, count=1))
-    more = "".join(
-        f'<h4>{html.escape(name)}</h4><img alt="A picture that you handed in" src="{data}">'
-        for name, data in unseen.items()
+    _forbid_fetching_and_scripts(document, head)
+    unlinked = _embed_where_linked(document, _pictures_in(folder))
+    body.append(_gallery(document, unlinked))
+    return str(document)
+
+
+def _forbid_fetching_and_scripts(document: BeautifulSoup, head: Tag) -> None:
+    # The policy would block the template's scripts, which fetch MathJax, so they go.
+    for script in head.find_all("script"):
+        script.decompose()
+    policy = {"http-equiv": "Content-Security-Policy", "content": _CONTENT_POLICY}
+    # A policy covers only what follows it, so it comes first.
+    head.insert(0, document.new_tag("meta", attrs=policy))
+    head.insert(1, document.new_tag("style", string=_STYLE))
+
+
+def _pictures_in(folder: Path) -> dict[str, str]:
+    """Map the path of each picture within the folder to a `data:` address that holds it."""
+    names = sorted(
+        name
+        for name, size in list_files(folder).sizes.items()
+        if Path(name).suffix.lower() in _MEDIA_TYPES and size <= _MAX_PICTURE_BYTES
     )
-    start, end, rest = page.replace("<head>", f"<head>{_POLICY}", 1).rpartition("</body>")
-    return f'{start}<div class="container">{more}</div>{end}{rest}'
+    return {name: _data_address(folder / name) for name in names[:_MAX_PICTURES]}
 
 
-def _data(path: Path) -> str:
-    content = base64.b64encode(path.read_bytes()).decode()
-    return f"data:image/{_KINDS[path.suffix.lower()]};base64,{content}"
+def _data_address(picture: Path) -> str:
+    media_type = _MEDIA_TYPES[picture.suffix.lower()]
+    content = base64.b64encode(picture.read_bytes()).decode()
+    return f"data:{media_type};base64,{content}"
+
+
+def _embed_where_linked(document: BeautifulSoup, pictures: dict[str, str]) -> dict[str, str]:
+    """Put each picture in the first <img> that links to it, and return those that none links to.
+
+    Only the first, so that a thousand links to one picture cannot make a huge page.
+    """
+    unlinked = dict(pictures)
+    for image in document.find_all("img"):
+        name = posixpath.normpath(unquote(str(image.get("src", ""))))
+        if name in unlinked:
+            image["src"] = unlinked.pop(name)
+    return unlinked
+
+
+def _gallery(document: BeautifulSoup, pictures: dict[str, str]) -> Tag:
+    """Make a section that shows each picture under its name."""
+    gallery = document.new_tag("div", attrs={"class": "container"})
+    for name, address in pictures.items():
+        gallery.append(document.new_tag("h4", string=name))
+        gallery.append(document.new_tag("img", alt="A picture that you handed in", src=address))
+    return gallery

@@ -1,1 +1,12 @@
-"""Keeping student code away from everything else. Imports nothing heavy: kernels fork from here."""
+"""Keeping student code away from everything else, with Linux's namespaces.
+
+`view` decides what the code may see, `jail` builds that world with the calls in `linux`, `watchdog`
+counts what the code uses, and `probe` finds out whether this system allows a sandbox at all.
+
+The system calls are made through ctypes, and not by bubblewrap or a container, because those can
+only confine a program that they start. Our kernel is not started: it is forked from a process that
+has already imported the homework's libraries, which is where the grader's speed comes from. So the
+forked process has to confine itself.
+
+Every kernel inherits what this package imports, so it imports nothing heavy.
+"""

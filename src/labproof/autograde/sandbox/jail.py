@@ -4,14 +4,36 @@ import errno
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum, auto
 
 from labproof.autograde.sandbox import linux
 
 _DEVICES = ("null", "zero", "full", "random", "urandom")
-_LINKS = {"fd": "/proc/self/fd", "ptmx": "pts/ptmx"} | {
-    name: f"/proc/self/fd/{number}" for number, name in enumerate(("stdin", "stdout", "stderr"))
+_DEVICE_LINKS = {
+    "fd": "/proc/self/fd",
+    "ptmx": "pts/ptmx",
+    "stdin": "/proc/self/fd/0",
+    "stdout": "/proc/self/fd/1",
+    "stderr": "/proc/self/fd/2",
 }
 _MAX_FILES = 50_000
+_RESTRICTIONS = linux.NO_SUID | linux.NO_DEVICES | linux.NO_EXEC
+
+
+class _Access(IntEnum):
+    """What student code may do with a path. Of two rules for one path, the later here wins."""
+
+    READABLE = auto()
+    HIDDEN = auto()
+    WRITABLE = auto()
+
+
+@dataclass(frozen=True)
+class _Rule:
+    path: str  # as the code sees it
+    access: _Access
+    source: str = ""  # what is shown there, unless the path is hidden
 
 
 def enter_namespaces(scratch: str, size: int) -> None:
@@ -19,7 +41,8 @@ def enter_namespaces(scratch: str, size: int) -> None:
 
     The caller, which must have one thread, still sees all files. Its next child is process 1.
     """
-    user, group = os.geteuid(), os.getegid()
+    user = os.geteuid()
+    group = os.getegid()
     linux.unshare(
         linux.NEW_USERS
         | linux.NEW_MOUNTS
@@ -28,12 +51,19 @@ def enter_namespaces(scratch: str, size: int) -> None:
         | linux.NEW_IPC
         | linux.NEW_HOSTNAME
     )
+    # The user and the group keep their ids, and no other id exists inside.
     _write("/proc/self/setgroups", "deny")
     _write("/proc/self/uid_map", f"{user} {user} 1")
     _write("/proc/self/gid_map", f"{group} {group} 1")
+    # No mount made from here on is passed back to the rest of the system.
     linux.mount("none", "/", flags=linux.RECURSIVE | linux.PRIVATE)
-    limits = f"size={size},nr_inodes={_MAX_FILES}"
-    linux.mount("tmpfs", scratch, "tmpfs", linux.NO_SUID | linux.NO_DEVICES, limits)
+    linux.mount(
+        "tmpfs",
+        scratch,
+        kind="tmpfs",
+        flags=linux.NO_SUID | linux.NO_DEVICES,
+        options=f"size={size},nr_inodes={_MAX_FILES}",
+    )
     linux.start_loopback()
 
 
@@ -42,40 +72,51 @@ def lock_in(
 ) -> None:
     """As process 1, trade all files for the given ones, then give up the power to undo that.
 
-    `writable` maps a path inside to a folder outside. The most specific rule for a path wins.
+    The new file system is put together in the empty folder `root`. `writable` maps a path inside
+    to a folder outside. The most specific rule for a path wins.
     """
     linux.unshare(linux.NEW_MOUNTS)
-    linux.mount("tmpfs", root, "tmpfs")
+    linux.mount("tmpfs", root, kind="tmpfs")
     _add_system_folders(root)
-    rules = [(path, 0, path) for path in readable]
-    rules += [(path, 1, "") for path in hidden]
-    rules += [(path, 2, folder) for path, folder in writable.items()]
-    for path, _, source in sorted(rules):
-        if source:
-            _bind(source, root + path)
-        elif os.path.isdir(root + path):
-            linux.mount("tmpfs", root + path, "tmpfs")
-        elif os.path.exists(root + path):
-            _bind(os.devnull, root + path)
+    for rule in _rules_in_mount_order(readable, hidden, writable):
+        if rule.access is _Access.HIDDEN:
+            _cover(root + rule.path)
+        else:
+            _bind(rule.source, root + rule.path)
     # A namespace of its own would let student code mount scratch space with no limit.
     _write(f"{root}/proc/sys/user/max_user_namespaces", "0")
     linux.switch_root(root)
-    _make_read_only(keep={*writable, "/dev/pts"})
+    _make_read_only(except_for={*writable, "/dev/pts"})
     linux.drop_privileges()
 
 
+def _rules_in_mount_order(
+    readable: Sequence[str], hidden: Sequence[str], writable: Mapping[str, str]
+) -> list[_Rule]:
+    """Put each folder before what lies inside it, since a later mount covers an earlier one."""
+    rules = [_Rule(path, _Access.READABLE, source=path) for path in readable]
+    rules += [_Rule(path, _Access.HIDDEN) for path in hidden]
+    rules += [_Rule(path, _Access.WRITABLE, source=folder) for path, folder in writable.items()]
+    return sorted(rules, key=lambda rule: (rule.path, rule.access))
+
+
 def _add_system_folders(root: str) -> None:
+    """Make a /dev with only harmless devices, and a /proc with only the sandbox's processes."""
     for name in _DEVICES:
         _bind(f"/dev/{name}", f"{root}/dev/{name}")
-    for name, target in _LINKS.items():
+    for name, target in _DEVICE_LINKS.items():
         os.symlink(target, f"{root}/dev/{name}")
-    os.mkdir(f"{root}/dev/pts")  # IPython runs `!command` on a terminal
-    linux.mount("devpts", f"{root}/dev/pts", "devpts", options="newinstance,ptmxmode=666,max=64")
+
+    terminals = f"{root}/dev/pts"  # IPython runs `!command` on a terminal
+    os.mkdir(terminals)
+    linux.mount("devpts", terminals, kind="devpts", options="newinstance,ptmxmode=666,max=64")
+
     os.mkdir(f"{root}/proc")
-    linux.mount("proc", f"{root}/proc", "proc", linux.NO_SUID | linux.NO_DEVICES | linux.NO_EXEC)
+    linux.mount("proc", f"{root}/proc", kind="proc", flags=_RESTRICTIONS)
 
 
 def _bind(source: str, target: str) -> None:
+    """Show the file or folder `source` at `target`, which is made if it is not there."""
     if os.path.isdir(source):
         os.makedirs(target, exist_ok=True)
     elif not os.path.lexists(target):
@@ -84,21 +125,40 @@ def _bind(source: str, target: str) -> None:
     linux.mount(source, target, flags=linux.BIND | linux.RECURSIVE)
 
 
-def _make_read_only(keep: set[str]) -> None:
-    with open("/proc/self/mountinfo", "rb") as table:
-        escaped = {line.split()[4] for line in table}
-    for name in escaped:
-        point = os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda m: bytes([int(m[1], 8)]), name))
-        if point in keep:
-            continue
+def _cover(target: str) -> None:
+    """Make a folder or a file look empty. A path that no rule has shown needs nothing."""
+    if os.path.isdir(target):
+        linux.mount("tmpfs", target, kind="tmpfs")
+    elif os.path.exists(target):
+        _bind(os.devnull, target)
+
+
+def _make_read_only(except_for: set[str]) -> None:
+    read_only = linux.REMOUNT | linux.BIND | linux.READ_ONLY
+    for point in _mount_points() - except_for:
         try:
             # These flags were set by someone more privileged, so a remount must repeat them.
-            kept = os.statvfs(point).f_flag & (linux.NO_SUID | linux.NO_DEVICES | linux.NO_EXEC)
-            linux.mount("none", point, flags=linux.REMOUNT | linux.BIND | linux.READ_ONLY | kept)
+            restrictions = os.statvfs(point).f_flag & _RESTRICTIONS
+            linux.mount("none", point, flags=read_only | restrictions)
         except OSError as error:
             # A mount that a later one covers, or that we cannot reach, is out of reach anyway.
             if error.errno not in (errno.ENOENT, errno.EINVAL, errno.EACCES):
                 raise
+
+
+def _mount_points() -> set[str]:
+    mount_point_column = 4  # see proc_pid_mountinfo(5)
+    with open("/proc/self/mountinfo", "rb") as table:
+        return {_unescape(line.split()[mount_point_column]) for line in table}
+
+
+def _unescape(path: bytes) -> str:
+    r"""Decode a path from the table of mounts, which writes a space, for example, as \040."""
+
+    def character(escape: re.Match[bytes]) -> bytes:
+        return bytes([int(escape["octal"], 8)])
+
+    return os.fsdecode(re.sub(rb"\\(?P<octal>[0-7]{3})", character, path))
 
 
 def _write(path: str, text: str) -> None:

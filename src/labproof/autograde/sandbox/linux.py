@@ -1,4 +1,4 @@
-"""The system calls that Python 3.11 has no name for."""
+"""The system calls that Python 3.11 has no name for. Each raises `OSError` if it fails."""
 
 import ctypes
 import fcntl
@@ -6,68 +6,103 @@ import os
 import socket
 import struct
 
-NEW_MOUNTS, NEW_HOSTNAME, NEW_IPC = 0x20000, 0x4000000, 0x8000000
-NEW_USERS, NEW_PIDS, NEW_NETWORK = 0x10000000, 0x20000000, 0x40000000
-READ_ONLY, NO_SUID, NO_DEVICES, NO_EXEC = 1, 2, 4, 8
-REMOUNT, BIND, RECURSIVE, PRIVATE = 0x20, 0x1000, 0x4000, 0x40000
+# The namespaces of unshare(2).
+NEW_MOUNTS = 0x20000  # CLONE_NEWNS
+NEW_HOSTNAME = 0x4000000  # CLONE_NEWUTS
+NEW_IPC = 0x8000000  # CLONE_NEWIPC
+NEW_USERS = 0x10000000  # CLONE_NEWUSER
+NEW_PIDS = 0x20000000  # CLONE_NEWPID
+NEW_NETWORK = 0x40000000  # CLONE_NEWNET
 
-_SET_PARENT_DEATH_SIGNAL, _SET_DUMPABLE, _DROP_BOUNDING = 1, 4, 24
-_SET_SUBREAPER, _SET_NO_NEW_PRIVILEGES = 36, 38
+# The flags of mount(2).
+READ_ONLY = 0x1  # MS_RDONLY
+NO_SUID = 0x2  # MS_NOSUID
+NO_DEVICES = 0x4  # MS_NODEV
+NO_EXEC = 0x8  # MS_NOEXEC
+REMOUNT = 0x20  # MS_REMOUNT
+BIND = 0x1000  # MS_BIND
+RECURSIVE = 0x4000  # MS_REC
+PRIVATE = 0x40000  # MS_PRIVATE
+
+# These keep the names that they have in the manual pages.
+_MNT_DETACH = 2
+_PR_SET_DUMPABLE = 4
+_PR_CAPBSET_DROP = 24
+_PR_SET_CHILD_SUBREAPER = 36
+_PR_SET_NO_NEW_PRIVS = 38
+_LINUX_CAPABILITY_VERSION_3 = 0x20080522
+_SIOCSIFFLAGS = 0x8914
+_IFF_UP = 1
+
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
-def _call(name: str, *arguments: object) -> None:
-    if getattr(_libc, name)(*arguments) != 0:
-        number = ctypes.get_errno()
-        raise OSError(number, f"{name}: {os.strerror(number)}")
-
-
-def _prctl(option: int, value: int) -> None:
-    _call("prctl", option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
-
-
 def unshare(namespaces: int) -> None:
+    """Move this process into new namespaces of the given kinds."""
     _call("unshare", namespaces)
 
 
 def mount(source: str, target: str, kind: str = "", flags: int = 0, options: str = "") -> None:
-    paths = map(os.fsencode, (source, target, kind))
-    _call("mount", *paths, ctypes.c_ulong(flags), options.encode())
+    _call(
+        "mount",
+        os.fsencode(source),
+        os.fsencode(target),
+        os.fsencode(kind),
+        ctypes.c_ulong(flags),
+        options.encode(),
+    )
 
 
 def unmount(target: str) -> None:
-    _call("umount2", os.fsencode(target), 2)  # detach now, even if it is in use
+    """Detach a mount at once, even if it is in use."""
+    _call("umount2", os.fsencode(target), _MNT_DETACH)
 
 
 def switch_root(root: str) -> None:
     """Make `root` the only file system there is. Unlike chroot, this leaves no way back."""
     os.chdir(root)
     _call("pivot_root", b".", b".")
-    unmount(".")  # the old root, now stacked on the new
+    unmount(".")  # the old root, which pivot_root has stacked on the new one
     os.chdir("/")
 
 
 def drop_privileges() -> None:
-    with open("/proc/sys/kernel/cap_last_cap") as last:
-        for capability in range(int(last.read()) + 1):
-            _prctl(_DROP_BOUNDING, capability)
-    _prctl(_SET_NO_NEW_PRIVILEGES, 1)
-    _call("capset", struct.pack("Ii", 0x20080522, 0), bytes(24))  # version 3, and empty sets
+    """Give up every capability, and every way of gaining one by running a program."""
+    with open("/proc/sys/kernel/cap_last_cap") as file:
+        last_capability = int(file.read())
+    for capability in range(last_capability + 1):
+        _prctl(_PR_CAPBSET_DROP, capability)
+    _prctl(_PR_SET_NO_NEW_PRIVS, 1)
 
-
-def die_with_parent() -> None:
-    _prctl(_SET_PARENT_DEATH_SIGNAL, 9)
+    this_process = 0
+    header = struct.pack("Ii", _LINUX_CAPABILITY_VERSION_3, this_process)
+    empty_sets = bytes(3 * 8)  # effective, permitted and inheritable, of 64 bits each
+    _call("capset", header, empty_sets)
 
 
 def forbid_tracing() -> None:
-    _prctl(_SET_DUMPABLE, 0)
+    """Stop other processes of the same user from reading this one's memory and open files."""
+    _prctl(_PR_SET_DUMPABLE, 0)
 
 
 def adopt_orphans() -> None:
-    _prctl(_SET_SUBREAPER, 1)
+    """Become the parent of any descendant whose own parent ends, so that it can still be found."""
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
 
 def start_loopback() -> None:
-    set_interface_flags, up = 0x8914, 1
+    """Bring up 127.0.0.1, which is down in a new network namespace."""
+    request = struct.pack("16sH22x", b"lo", _IFF_UP)  # struct ifreq: name, flags and padding
     with socket.socket() as any_socket:
-        fcntl.ioctl(any_socket, set_interface_flags, struct.pack("16sH22x", b"lo", up))
+        fcntl.ioctl(any_socket, _SIOCSIFFLAGS, request)
+
+
+def _prctl(option: int, value: int) -> None:
+    unused = ctypes.c_ulong(0)
+    _call("prctl", option, ctypes.c_ulong(value), unused, unused, unused)
+
+
+def _call(name: str, *arguments: object) -> None:
+    if getattr(_libc, name)(*arguments) != 0:
+        number = ctypes.get_errno()
+        raise OSError(number, f"{name}: {os.strerror(number)}")

@@ -5,8 +5,17 @@ import sys
 
 from labproof.autograde.sandbox import jail
 
+
+def main(folder: str) -> None:
+    jail.enter_namespaces(folder, size=2**20)
+    child = os.fork()
+    if child == 0:
+        # Only a child is in the new namespace of processes, so only it can finish the sandbox.
+        jail.lock_in(folder, readable=["/usr"], hidden=[], writable={})
+    else:
+        _, status = os.waitpid(child, 0)
+        sys.exit(os.waitstatus_to_exitcode(status))
+
+
 if __name__ == "__main__":
-    jail.enter_namespaces(sys.argv[1], 2**20)
-    if os.fork():
-        sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
-    jail.lock_in(sys.argv[1], readable=["/usr"], hidden=[], writable={})
+    main(folder=sys.argv[1])

@@ -1,39 +1,38 @@
-"""Counting what a notebook's processes use, and ending them."""
-
-from contextlib import suppress
+"""Counting the processes and the memory that a notebook uses."""
 
 import psutil
 
+_OUR_PROCESSES = 1  # the client, which drives the kernel
 
-def over_limit(processes: int, memory_mb: int) -> str:
-    """Which limit this process's descendants are over, as the end of a sentence; or nothing."""
-    family = psutil.Process().children(recursive=True)
-    if len(family) > processes + 1:  # one of them is ours
+
+def exceeded_limit(processes: int, memory_mb: int) -> str | None:
+    """Say which limit this process's descendants are over, if any, as the end of a sentence."""
+    descendants = psutil.Process().children(recursive=True)
+    if len(descendants) - _OUR_PROCESSES > processes:
         return f"had more than {processes} processes (c.LabProof.processes)"
-    # The quick count takes a page that forks share once for each; the exact one is slow.
-    limit = memory_mb * 2**20
-    if sum(map(_resident, family)) > limit and sum(map(_proportional, family)) > limit:
+    if _use_more_than(descendants, memory_mb * 2**20):
         return f"used more than {memory_mb} MB of memory (c.LabProof.memory_mb)"
-    return ""
+    return None
 
 
-def kill_descendants() -> None:
-    while family := psutil.Process().children(recursive=True):
-        for process in family:
-            with suppress(psutil.Error):
-                process.kill()
-        _, alive = psutil.wait_procs(family, timeout=5)
-        if alive:  # stuck in the system; waiting longer would stop the whole class
-            return
+def _use_more_than(processes: list[psutil.Process], limit: int) -> bool:
+    # The exact count is slow, so it is made only when the quick overestimate is over the limit.
+    if sum(_resident_bytes(process) for process in processes) <= limit:
+        return False
+    return sum(_proportional_bytes(process) for process in processes) > limit
 
 
-def _resident(process: psutil.Process) -> int:
-    with suppress(psutil.Error):
+def _resident_bytes(process: psutil.Process) -> int:
+    """Measure a process's memory, counting in full each page that it shares with others."""
+    try:
         return int(process.memory_info().rss)
-    return 0
+    except psutil.Error:
+        return 0
 
 
-def _proportional(process: psutil.Process) -> int:
-    with suppress(psutil.Error, AttributeError):
+def _proportional_bytes(process: psutil.Process) -> int:
+    """Measure a process's memory, counting only its share of each page that it shares."""
+    try:
         return int(process.memory_full_info().pss)
-    return _resident(process)
+    except (psutil.Error, AttributeError):  # only Linux has `pss`
+        return _resident_bytes(process)
