@@ -18,32 +18,38 @@ HEADLESS_VARIABLE = "LABPROOF_HEADLESS"
 
 
 def settings_folder() -> Path:
+    """Return the folder of the user's own settings and site profiles."""
     return platformdirs.user_config_path("labproof")
 
 
 def job_records() -> Path:
+    """Return the folder that holds a record of each job that the user has sent."""
     return platformdirs.user_state_path("labproof") / "jobs"
 
 
 def home() -> Path:
-    """For large things that can be made again: environments, builds, work to resume."""
+    """Return the folder for large things that can be made again, such as environments."""
     return Path(os.environ.get(HOME_VARIABLE) or platformdirs.user_data_path("labproof"))
 
 
 def results() -> Path:
-    """Where a lab leaves the files that it makes."""
+    """Return the folder in which a lab leaves the files that it makes."""
     return Path(os.environ.get(OUT_VARIABLE, "."))
 
 
 def practice_cluster() -> Path:
-    """In /tmp, since the path of a socket must be short and Slurm's may hold no space."""
+    """Return the folder of the user's practice cluster."""
+    # In /tmp, since the path of a socket must be short and Slurm's may hold no space.
     return Path(os.environ.get(CLUSTER_VARIABLE) or f"/tmp/labproof-cluster-{os.getuid()}")
 
 
 def make_private(folder: Path) -> Path:
-    """Others can make a folder of this name in /tmp first, to read or plant sockets and keys."""
+    """Make a folder that only this user can change, or check one that exists, and return it."""
+    # Others can make a folder of this name in /tmp first, to read or plant sockets and keys.
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     found = folder.lstat()
-    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o022:
+    is_own_folder = stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid()
+    others_can_write = found.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    if not is_own_folder or others_can_write:
         raise LabproofError(f"{folder} can be changed by other users. Have it removed.")
     return folder

@@ -3,15 +3,16 @@
 import os
 import re
 import shutil
+import signal
 import site
-import socket
 import subprocess
 import sys
 import sysconfig
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
@@ -21,104 +22,109 @@ from labproof.sites.jobs.record import all_jobs, find_job
 from labproof.sites.profiles.site import find_site
 from labproof.sites.remote import Remote
 from labproof.sites.ssh import Ssh
+from labproof.system.ports import free_port
 from support.commands import labproof, lacking, living, printed, program, shell, wait_until
-from support.sites import gated, notebook, open_gate, sleeper, states, submit, until_asleep
+from support.sites import (
+    gated,
+    notebook,
+    open_gate,
+    sleeper,
+    states,
+    submit,
+    until_asleep,
+    waiting_run,
+)
 
 SECRET = "3132333435363738393031323334353637383930"  # RFC 4226's example
 
 
-def masters(name):
-    ssh = Ssh(find_site(name))
-    checks = (
-        shell("ssh", "-S", ssh.control_path(hop), "-O", "check", hop, status=None)
-        for hop in ssh.hops
-    )
-    return [int(pid) for check in checks for pid in re.findall(r"pid=(\d+)", check.stderr)]
+def login_pids():
+    """Return the process id of the ssh that holds each open login to the practice cluster."""
+    ssh = Ssh(find_site("practice"))
+    pids = []
+    for hop in ssh.hops:
+        check = shell("ssh", "-S", ssh.control_path(hop), "-O", "check", hop, status=None)
+        pids += map(int, re.findall(r"pid=(\d+)", check.stderr))
+    return pids
 
 
-@contextmanager
-def login_host_with_passcodes(cluster):
-    """A third sshd, with the real pam_oath. pam_wrapper lets it read PAM's settings from here."""
-    libraries = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH") or "")
-    if not all(
-        (libraries / name).exists() for name in ("libpam_wrapper.so", "security/pam_oath.so")
-    ):
-        lacking("libpam-wrapper and libpam-oath")
-    folder, user = cluster.folder, psutil.Process().username()
+def write_passcode_settings(folder):
+    """Write the settings of an sshd that asks for a passcode, and an ssh config that uses it."""
+    (folder / "oath").write_text(f"HOTP {psutil.Process().username()} - {SECRET}\n")
     (folder / "pam").mkdir()
-    (folder / "oath").write_text(f"HOTP {user} - {SECRET}\n")
-    permit = "".join(f"{kind} required pam_permit.so\n" for kind in ("account", "session"))
-    (folder / "pam/sshd").write_text(
-        f"auth required pam_oath.so usersfile={folder}/oath digits=6 window=2\n{permit}"
-    )
     (folder / "pam/other").touch()
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    config = re.sub(r":\d+", f":{port}", (folder / "sshd_login").read_text(), count=1)
-    config = config.replace(
-        "UsePAM no", "UsePAM yes\nKbdInteractiveAuthentication yes\nPermitRootLogin yes"
+    (folder / "pam/sshd").write_text(
+        f"auth required pam_oath.so usersfile={folder}/oath digits=6 window=2\n"
+        "account required pam_permit.so\n"
+        "session required pam_permit.so\n"
     )
-    (folder / "sshd_oath").write_text(config.replace("publickey", "keyboard-interactive"))
-    (folder / "ssh_oath").write_text(
-        f"Host practice-login\nPort {port}\n{(folder / 'ssh_config').read_text()}"
-    )
-    asked = Path("asked").absolute()
-    asked.touch()
-    Path("token").write_text(
-        f'#!/bin/sh\n{program("oathtool")} -c "$(wc -l <{asked})" {SECRET}\necho "$1" >>{asked}\n'
-    )
-    Path("token").chmod(0o700)
-    wrapped = {
+    port = free_port()
+    server = re.sub(r":\d+", f":{port}", (folder / "sshd_login").read_text(), count=1)
+    with_pam = "UsePAM yes\nKbdInteractiveAuthentication yes\nPermitRootLogin yes"
+    server = server.replace("UsePAM no", with_pam).replace("publickey", "keyboard-interactive")
+    (folder / "sshd_oath").write_text(server)
+    client = (folder / "ssh_config").read_text()
+    (folder / "ssh_oath").write_text(f"Host practice-login\nPort {port}\n{client}")
+
+
+@pytest.fixture(scope="module")
+def passcode_prompts(cluster):
+    """Start a third sshd, with the real pam_oath. Yield the file in which each prompt is noted."""
+    libraries = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH") or "")
+    for name in ("libpam_wrapper.so", "security/pam_oath.so"):
+        if not (libraries / name).exists():
+            lacking("libpam-wrapper and libpam-oath")
+    folder = cluster.folder
+    write_passcode_settings(folder)
+    prompts = folder / "prompts"
+    prompts.touch()
+    next_passcode = f'{program("oathtool")} -c "$(wc -l <{prompts})" {SECRET}'
+    (folder / "token").write_text(f'#!/bin/sh\n{next_passcode}\necho "$1" >>{prompts}\n')
+    (folder / "token").chmod(0o700)
+    # pam_wrapper lets this sshd read PAM's settings from the cluster's folder.
+    env = {
         "LD_PRELOAD": "libpam_wrapper.so",
         "PAM_WRAPPER": "1",
         "PAM_WRAPPER_SERVICE_DIR": f"{folder}/pam",
     }
-    with subprocess.Popen(
-        ["/usr/sbin/sshd", "-D", "-E", Path("sshd.log").absolute(), "-f", folder / "sshd_oath"],
-        env=wrapped,
-    ) as sshd:
+    log = folder / "logs/oath"
+    command = ["/usr/sbin/sshd", "-D", "-E", log, "-f", folder / "sshd_oath"]
+    with subprocess.Popen(command, env=env) as sshd:
         try:
-            wait_until(
-                lambda: Path("sshd.log").exists() and "listening" in Path("sshd.log").read_text()
-            )
-            yield asked
+            wait_until(lambda: log.exists() and "listening" in log.read_text())
+            yield prompts
         finally:
             sshd.terminate()
 
 
-def test_a_passcode_is_asked_for_once(cluster, monkeypatch):
-    with login_host_with_passcodes(cluster) as asked:
-        monkeypatch.setenv("SSH_ASKPASS", str(Path("token").absolute()))
-        monkeypatch.setenv("SSH_ASKPASS_REQUIRE", "force")
-        for nested in (False, True):
-            guarded = cluster.variant(
-                "guarded.toml", ssh_config="{cluster}/ssh_oath", nested=nested
-            )
-            assert labproof("connect", guarded).exit_code == 0
-            job = submit(guarded, notebook("quick", "print(6 * 7)"), "--hold")
-            labproof("jobs", "release", job)
-            assert labproof("jobs", "fetch", "--wait").exit_code == 0
-            # More at once than sshd allows on one login.
-            with ThreadPoolExecutor(14) as threads:
-                remotes = [Remote(find_site(guarded)) for _ in range(14)]
-                replies = threads.map(
-                    lambda remote: remote.run("sleep 1; echo $LABPROOF_HOSTNAME").text, remotes
-                )
-            assert list(replies) == ["practice-head"] * 14
-            assert asked.read_text().count("One-time password") == 1 + nested
-            labproof("connect", guarded, "--close")
+@pytest.mark.parametrize("nested", [False, True], ids=["jump", "nested"])
+def test_a_passcode_is_asked_for_once(cluster, passcode_prompts, monkeypatch, nested):
+    monkeypatch.setenv("SSH_ASKPASS", str(cluster.folder / "token"))
+    monkeypatch.setenv("SSH_ASKPASS_REQUIRE", "force")
+    guarded = cluster.variant("guarded.toml", ssh_config="{cluster}/ssh_oath", nested=nested)
+    before = passcode_prompts.read_text().count("One-time password")
+
+    assert labproof("connect", guarded).exit_code == 0
+    job = submit(guarded, notebook("quick", "print(6 * 7)"), "--hold")
+    labproof("jobs", "release", job)
+    assert labproof("jobs", "fetch", "--wait").exit_code == 0
+    # More at once than sshd allows on one login.
+    remotes = [Remote(find_site(guarded)) for _ in range(14)]
+    with ThreadPoolExecutor(len(remotes)) as threads:
+        replies = threads.map(lambda each: each.run("sleep 1; echo $LABPROOF_HOSTNAME"), remotes)
+    assert [reply.text for reply in replies] == ["practice-head"] * 14
+
+    assert passcode_prompts.read_text().count("One-time password") == before + 1
+    labproof("connect", guarded, "--close")
 
 
 def test_ssh_killed_in_mid_job(cluster):
     lab = gated("gate")
-    with subprocess.Popen(
-        ["labproof", "run", lab, "--site", "practice"], stderr=subprocess.PIPE, text=True
-    ) as run:
-        job = run.stderr.readline().split()[5]
+    with waiting_run("practice", lab) as (run, job):
         until_asleep(job)
-        before, pids = cluster.logins("login"), masters("practice")
-        assert len(pids) == 2
-        os.kill(pids[0], 9)
+        before = cluster.logins("login")
+        first_hop, _second_hop = login_pids()
+        os.kill(first_hop, signal.SIGKILL)
         wait_until(lambda: cluster.logins("login") > before)
         open_gate(job)
         assert run.wait(120) == 0, run.stderr.read()
@@ -129,9 +135,8 @@ def test_ssh_killed_in_mid_job(cluster):
 def test_a_connection_that_drops_just_after_sbatch_submits_once(cluster):
     labproof("connect", "practice")
     dropper = cluster.folder / "bin/sbatch"
-    dropper.write_text(
-        f'#!/bin/sh\n{shutil.which("sbatch")} "$@"\nkill -9 {masters("practice")[0]}\nsleep 2\n'
-    )
+    first_hop, _second_hop = login_pids()
+    dropper.write_text(f'#!/bin/sh\n{shutil.which("sbatch")} "$@"\nkill -9 {first_hop}\nsleep 2\n')
     dropper.chmod(0o700)
     try:
         before = cluster.logins("login")
@@ -139,31 +144,52 @@ def test_a_connection_that_drops_just_after_sbatch_submits_once(cluster):
     finally:
         dropper.unlink()
     assert cluster.logins("login") == before + 1
-    assert (cluster.submissions(job), states(job)) == (1, ["held"])
+    assert cluster.submissions(job) == 1
+    assert states(job) == ["held"]
 
 
-@pytest.mark.parametrize(
-    ("known", "says"), [("", "not known yet"), ("student_key.pub", "has changed")]
-)
-def test_host_keys_are_checked(cluster, known, says):
-    right = (cluster.folder / "known_hosts").read_text()
-    wrong = f"practice-head {(cluster.folder / known).read_text()}" if known else ""
+@contextmanager
+def head_known_by(cluster, key_file):
+    """For a while, expect this key of the head host, or for None know no key of it."""
+    known_hosts = cluster.folder / "known_hosts"
+    original = known_hosts.read_text()
+    login_line, _head_line = original.splitlines()
+    head_line = f"practice-head {(cluster.folder / key_file).read_text()}" if key_file else ""
     labproof("connect", "practice", "--close")
-    (cluster.folder / "known_hosts").write_text(f"{right.splitlines()[0]}\n{wrong}")
+    known_hosts.write_text(f"{login_line}\n{head_line}")
     try:
-        before = len(all_jobs())
-        doctor, run = (
-            labproof("doctor", "--site", "practice"),
-            labproof("run", "setup", "--site", "practice"),
-        )
+        yield
     finally:
-        (cluster.folder / "known_hosts").write_text(right)
+        known_hosts.write_text(original)
+
+
+WRONG_KEYS = [(None, "not known yet"), ("student_key.pub", "has changed")]
+
+
+def test_the_right_host_key_is_accepted(cluster):
+    with head_known_by(cluster, "head_key.pub"):
+        assert labproof("connect", "practice").exit_code == 0
+
+
+@pytest.mark.parametrize(("key_file", "says"), WRONG_KEYS)
+def test_the_doctor_names_the_hop_with_a_wrong_host_key(cluster, key_file, says):
+    with head_known_by(cluster, key_file):
+        doctor = labproof("doctor", "--site", "practice")
+    assert doctor.exit_code == 1
     assert doctor.stdout.startswith(
         "ok   ssh to practice-login: logged in\nFAIL ssh to practice-head"
     )
-    assert (doctor.exit_code, run.exit_code, len(all_jobs())) == (1, 2, before)
     assert says in doctor.stdout
+
+
+@pytest.mark.parametrize(("key_file", "says"), WRONG_KEYS)
+def test_a_wrong_host_key_stops_a_run_and_leaves_no_record(cluster, key_file, says):
+    before = all_jobs()
+    with head_known_by(cluster, key_file):
+        run = labproof("run", "setup", "--site", "practice")
+    assert run.exit_code == 2
     assert says in run.stderr
+    assert all_jobs() == before
 
 
 @pytest.mark.parametrize("host", ["login", "head"])
@@ -186,44 +212,71 @@ def test_the_written_config_shares_the_login_and_keeps_the_users_own(cluster):
         assert labproof("connect", "practice", "--write-config").exit_code == 0
     assert config.read_bytes().startswith(own + b"\n# labproof practice begin")
     assert config.read_bytes().count(b"begin") == 1
-    assert (
-        shell("ssh", "-F", config, "practice-head", "echo $LABPROOF_HOSTNAME").stdout
-        == "practice-head\n"
-    )
+    plain_ssh = shell("ssh", "-F", config, "practice-head", "echo $LABPROOF_HOSTNAME")
+    assert plain_ssh.stdout == "practice-head\n"
 
 
-def test_doctor_names_each_fault_and_prepare_mends_the_environment(cluster):
-    env, scratch = Path("the env").absolute(), Path("scratch").absolute()
-    mine = cluster.variant("mine.toml", environment=str(env), scratch=str(scratch))
+def site_with_its_own_environment(cluster):
+    here = Path.cwd()
+    return cluster.variant("mine.toml", environment=f"{here}/the env", scratch=f"{here}/scratch")
+
+
+def test_a_run_at_a_site_that_is_not_prepared_says_so(cluster):
+    mine = site_with_its_own_environment(cluster)
     assert "labproof prepare" in labproof("run", "setup", "--site", mine).stderr
-    assert (
-        "FAIL environment: labproof does not run there" in labproof("doctor", "--site", mine).stdout
-    )
+
+
+def test_the_doctor_finds_that_a_site_is_not_prepared(cluster):
+    doctor = labproof("doctor", "--site", site_with_its_own_environment(cluster))
+    assert "FAIL environment: labproof does not run there" in doctor.stdout
+
+
+def test_the_doctor_names_each_fault_of_a_profile(cluster):
     broken = cluster.variant(
         "broken.toml", hops=["practice-login"], scratch="/dev/null/x", setup=["false"]
     )
-    found = labproof("doctor", "--site", broken).stdout
-    assert all(f"FAIL {subject}" in found for subject in ("Slurm", "scratch", "setup lines"))
+    doctor = labproof("doctor", "--site", broken)
+    for subject in ("Slurm", "scratch", "setup lines"):
+        assert f"FAIL {subject}" in doctor.stdout
 
-    # pip finds the dependencies in place, and the hub's cache is borrowed too.
-    shell(sys.executable, "-m", "venv", "--without-pip", env)
-    (next(env.glob("lib/*/site-packages")) / "borrowed.pth").write_text(
-        "\n".join(site.getsitepackages())
-    )
-    shell("labproof", "prepare", mine, "minilm")
-    assert next(env.glob("lib/*/site-packages/labproof/material/notebooks/minilm.ipynb"))
-    assert not list(env.glob("lib/*/site-packages/labproof/material/autograder"))
-    doctor = labproof("doctor", "--site", mine)
+
+@dataclass(frozen=True)
+class Prepared:
+    site: str
+    environment: Path
+
+
+@pytest.fixture(scope="module")
+def prepared(cluster, tmp_path_factory):
+    """A site at which `labproof prepare` has installed the kit and lab minilm's model."""
+    with chdir(tmp_path_factory.mktemp("prepared")):
+        mine = site_with_its_own_environment(cluster)
+        environment = Path("the env").absolute()
+        # pip finds the dependencies in place, and the hub's cache is borrowed too.
+        shell(sys.executable, "-m", "venv", "--without-pip", environment)
+        (packages,) = environment.glob("lib/*/site-packages")
+        (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+        shell("labproof", "prepare", mine, "minilm")
+    return Prepared(mine, environment)
+
+
+def test_prepare_installs_the_labs_and_no_solutions(prepared):
+    (material,) = prepared.environment.glob("lib/*/site-packages/labproof/material")
+    assert (material / "notebooks/minilm.ipynb").exists()
+    assert not (material / "autograder").exists()
+
+
+def test_the_doctor_passes_a_prepared_site(prepared):
+    doctor = labproof("doctor", "--site", prepared.site)
     assert doctor.exit_code == 0
     assert "ok   environment" in doctor.stdout
     assert "ok   model of minilm" in doctor.stdout
-    assert (
-        labproof(
-            "run", notebook("where", "import labproof; print(labproof.__file__)"), "--site", mine
-        ).exit_code
-        == 0
-    )
-    assert printed("labproof-out/where.ipynb").startswith(str(env))
+
+
+def test_a_job_runs_in_the_prepared_environment(prepared):
+    lab = notebook("where", "import labproof; print(labproof.__file__)")
+    assert labproof("run", lab, "--site", prepared.site).exit_code == 0
+    assert printed("labproof-out/where.ipynb").startswith(str(prepared.environment))
 
 
 def test_jupyterlab_on_a_node_is_forwarded_and_ends_with_the_command(cluster):
@@ -233,43 +286,56 @@ def test_jupyterlab_on_a_node_is_forwarded_and_ends_with_the_command(cluster):
         command, stdout=subprocess.PIPE, text=True, env=os.environ | {"LABPROOF_HOME": "work"}
     ) as lab:
         try:
-            url = next(line for line in lab.stdout if "http" in line).split()[-1]
+            announcement = next(line for line in lab.stdout if "http" in line)
+            server, _, token = announcement.split()[-1].partition("/lab?")
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            assert (
-                b"connect.ipynb" in direct.open(url.replace("/lab?", "/api/contents/labs?")).read()
-            )
+            assert b"connect.ipynb" in direct.open(f"{server}/api/contents/labs?{token}").read()
             with pytest.raises(urllib.error.HTTPError, match="403"):
-                direct.open(url.partition("/lab?")[0] + "/api/contents")
+                direct.open(f"{server}/api/contents")
         finally:
             lab.terminate()
     wait_until(lambda: states(find_job(None).name) == ["cancelled"])
 
 
-def test_the_cluster_listens_on_loopback_and_down_leaves_nothing(cluster):
-    until_asleep(job := submit("practice", sleeper("left")))
+@pytest.fixture(scope="module")
+def busy_cluster_processes(cluster, tmp_path_factory):
+    """The cluster's daemons, the logins to it, and the processes of a job that is running."""
+    job = submit("practice", sleeper(tmp_path_factory.mktemp("busy") / "left"))
+    until_asleep(job)
     daemons = [psutil.Process(int(path.read_text())) for path in cluster.folder.glob("pids/*")]
-    places = (find_job(job).folder, str(cluster.folder))
-    kernels = [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] in places]
-    started = [*daemons, *kernels, *map(psutil.Process, masters("practice"))]
-    listening = [
-        c.laddr.ip for each in started for c in each.net_connections() if c.status == "LISTEN"
-    ]
-    assert {"slurmstepd", "labproof"} <= {each.name() for each in kernels}
-    assert set(listening) == {"127.0.0.1"}
+    folders = (find_job(job).folder, str(cluster.folder))
+    of_the_job = [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] in folders]
+    assert {"slurmstepd", "labproof"} <= {process.name() for process in of_the_job}
+    return [*daemons, *of_the_job, *map(psutil.Process, login_pids())]
+
+
+def test_the_cluster_listens_on_loopback_only(busy_cluster_processes):
+    addresses = set()
+    for process in busy_cluster_processes:
+        for connection in process.net_connections():
+            if connection.status == psutil.CONN_LISTEN:
+                addresses.add(connection.laddr.ip)
+    assert addresses == {"127.0.0.1"}
+
+
+def test_a_cluster_that_is_up_is_not_started_again(cluster):
     assert "already up" in labproof("cluster", "up").stdout
 
+
+def test_down_leaves_nothing(cluster, busy_cluster_processes):
+    """This ends the cluster, so no test after it in this file can use one."""
+    labproof("connect", "practice", "--write-config")
     assert labproof("cluster", "down").exit_code == 0
-    wait_until(lambda: not living(started), seconds=10)
+    wait_until(lambda: not living(busy_cluster_processes), seconds=10)
     assert not cluster.folder.exists()
-    assert all(not each.folder.startswith(str(cluster.folder)) for each in all_jobs())
-    assert b"labproof" not in b"".join(path.read_bytes() for path in Path.home().glob(".ssh/*"))
+    assert [job.name for job in all_jobs() if job.folder.startswith(str(cluster.folder))] == []
+    for path in Path.home().glob(".ssh/*"):
+        assert b"labproof" not in path.read_bytes(), path
     assert "labproof cluster up" in labproof("run", "setup", "--site", "practice").stderr
 
 
 def test_missing_programs_get_their_install_command(monkeypatch):
     monkeypatch.setenv("LABPROOF_CLUSTER", "/tmp/labproof-never-made")
     monkeypatch.setattr(shutil, "which", lambda name, **_: None if "slurm" in name else name)
-    assert (
-        "apt-get install --no-install-recommends slurmctld slurmd"
-        in labproof("cluster", "up").stderr
-    )
+    result = labproof("cluster", "up")
+    assert "apt-get install --no-install-recommends slurmctld slurmd" in result.stderr

@@ -1,3 +1,5 @@
+"""Site profiles, personal settings, and the times and sizes that people type."""
+
 from contextlib import suppress
 from pathlib import Path
 
@@ -6,14 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labproof.errors import LabproofError
-from labproof.sites.jobs.outcome import task_statuses
-from labproof.sites.jobs.record import Job, Sweep, read_job
 from labproof.sites.jobs.sweep import parse_sweep
 from labproof.sites.profiles.personal import personal_file, read_personal, remember
 from labproof.sites.profiles.resources import Resources
 from labproof.sites.profiles.site import find_site
-from labproof.sites.schedulers import SCHEDULERS
-from labproof.sites.schedulers.common import State, Status
 from support.commands import labproof
 
 SLURM = 'scheduler = "slurm"\n'
@@ -45,6 +43,12 @@ def test_a_mistake_in_a_profile_is_named_with_its_key(text, says):
         find_site("ours.toml")
 
 
+def test_a_profile_without_those_mistakes_is_read():
+    nodes = '[nodes.big]\ntime = "30m"\nmemory = "8G"\ngpus = 1\noptions = ["a"]\n'
+    Path("ours.toml").write_text(SLURM + 'hops = ["a.invalid"]\nscratch = "/s/{user}"\n' + nodes)
+    assert find_site("ours.toml").resources.memory == 8192
+
+
 def test_a_courses_profile_is_found_by_name_from_a_folder_inside(monkeypatch):
     Path("sites").mkdir()
     Path("labproof.toml").touch()
@@ -54,18 +58,26 @@ def test_a_courses_profile_is_found_by_name_from_a_folder_inside(monkeypatch):
     monkeypatch.chdir("sites")
     assert find_site("ours:big").resources.cores == 9
     assert find_site("ours").resources.cores == 1
+
+
+def test_a_mistyped_kind_of_node_gets_a_suggestion():
+    Path("ours.toml").write_text(SLURM + "[nodes.a]\n[nodes.Big]\n")
     with pytest.raises(LabproofError, match="Did you mean 'big'"):
-        find_site("ours:bigg")
+        find_site("ours.toml:bigg")
 
 
 def test_personal_settings_keep_comments_and_other_sites():
-    personal_file().parent.mkdir(parents=True)
+    personal_file().parent.mkdir(parents=True, exist_ok=True)
     personal_file().write_text('# mine\n[Della]\nuser = "ab"\n')
     remember("della", {"account": "x"})
     remember("other", {"user": "cd"})
     assert (read_personal("della").user, read_personal("della").account) == ("ab", "x")
     assert personal_file().read_text().startswith("# mine")
+
+
+def test_a_user_name_must_be_one_word():
     assert "user is 'a b'" in labproof("connect", "local", "--user", "a b").stderr
+    assert labproof("connect", "local", "--user", "ab").exit_code == 0
 
 
 @pytest.mark.parametrize(
@@ -87,72 +99,3 @@ def test_typed_values_are_read_or_refused(text):
             assert getattr(Resources.of({key: text}), key) > 0
     with suppress(LabproofError):
         assert all(isinstance(value, str) for value in parse_sweep("x", text).values)
-
-
-@given(
-    st.lists(
-        st.sampled_from(
-            [
-                "Job Id: ",
-                "1",
-                "[",
-                "]",
-                "_",
-                "|",
-                "\n",
-                "\t",
-                "    job_state = ",
-                "F",
-                "    Exit_status = ",
-                "PENDING",
-            ]
-        )
-    )
-)
-def test_any_answer_of_a_scheduler_is_read(parts):
-    for scheduler in SCHEDULERS.values():
-        tasks = scheduler.read_status("".join(parts))
-        assert all(isinstance(each, Status) for each in (tasks or {}).values())
-
-
-def test_slurms_accounting_and_its_silence():
-    read = SCHEDULERS["slurm"].read_status
-    forgot = "slurm_load_jobs error: Invalid job id specified\n"
-    assert read(forgot + "Slurm accounting storage is disabled") == {}
-    assert read("slurm_load_jobs error: Unable to contact slurm controller") is None
-    tasks = read(forgot + "7_0|CANCELLED by 5|None|n1\n7_1|OUT_OF_MEMORY|None|n2\n")
-    assert [each.state for each in tasks.values()] == ["cancelled", "out of memory"]
-
-
-@pytest.mark.parametrize(
-    ("ended", "said", "state"),
-    [
-        ("0 5", "", "completed"),
-        (
-            "143 70",
-            "slurmstepd: error: *** JOB 7 ON n CANCELLED AT 2027-01-01T00:00:00 DUE TO TIME LIMIT ***",
-            "time limit",
-        ),
-        ("143 598", "", "time limit"),
-        ("143 70", "", "cancelled"),
-        (
-            "1 70",
-            "slurmstepd: error: Detected 1 oom_kill event in StepId=7.batch.",
-            "out of memory",
-        ),
-        ("", "=>> PBS: job killed: mem 9000kb exceeded limit 8000kb", "out of memory"),
-        ("1 70", "Error: A cell failed. MemoryError: ", "out of memory"),
-        ("127 0", "", "failed"),
-        ("", "", "lost"),
-    ],
-)
-def test_a_job_that_the_scheduler_forgot_is_judged_by_its_own_files(ended, said, state):
-    job = Job("a", "practice", "/f", "", seconds=600)
-    (status,) = task_statuses(job, {}, f"logs/0.exit:{ended}\n", f"logs/a_7.err:{said}")
-    assert status.state == state
-
-
-def test_a_stored_job_record_opens_whole():
-    job = read_job(Path(__file__).parents[1] / "fixtures/job-format-1.json")
-    assert (job.id, job.site, job.sweep) == ("41", "della", Sweep("seq_len", ("32", "64")))
-    assert job.endings == (Status(State.COMPLETED), Status(State.FAILED, "exit status 3"))

@@ -1,17 +1,20 @@
+"""`labproof run` on this machine."""
+
 import json
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import nbformat
 import psutil
 import pytest
 import torch
-from nbformat.v4 import new_code_cell, new_notebook
 
-from support.commands import labproof, shell, wait_until
-from support.courses import KERNEL
+from labproof.sites.report import REPORT_VARIABLE
+from support.commands import labproof, printed, shell, wait_until
+from support.sites import notebook
 
 PARAMETERS = """
 student = "a=b"
@@ -24,16 +27,7 @@ limit: int | None = None
 
 
 def write_notebook(*sources):
-    cells = [
-        new_code_cell(PARAMETERS, metadata={"tags": ["parameters"]}),
-        *map(new_code_cell, sources),
-    ]
-    nbformat.write(new_notebook(cells=cells, metadata=KERNEL), "mine.ipynb")
-
-
-def printed(path="out/mine.ipynb"):
-    cells = nbformat.read(path, as_version=4).cells
-    return "".join(out.get("text", "") for cell in cells for out in cell.get("outputs", []))
+    notebook("mine", *sources, parameters=PARAMETERS)
 
 
 def flags(**parameters):
@@ -69,6 +63,66 @@ def test_refuses_before_running(arguments, says):
     assert not Path("labproof-out").exists()
 
 
+def test_only_a_notebook_that_a_run_wrote_is_overwritten():
+    write_notebook("print('again')")
+    Path("out").mkdir()
+    Path("out/mine.ipynb").write_text('{"metadata": {}}')
+    assert "would overwrite your own" in labproof("run", "mine.ipynb", "--out", "out").stderr
+    Path("out/mine.ipynb").write_text('{"metadata": {"papermill": {}}}')
+    assert labproof("run", "mine.ipynb", "--out", "out").exit_code == 0
+    assert printed("out/mine.ipynb") == "again\n"
+
+
+def test_a_sweep_here_goes_on_after_a_failure():
+    write_notebook("1 / count")
+    result = labproof("run", "mine.ipynb", "--sweep", "count", "0,1", "--out", "out")
+    assert result.exit_code == 1
+    table = Path("out/sweep.csv").read_text().splitlines()
+    assert table == ["folder,count,state", "0,0,failed", "1,1,completed"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "out_of_memory"),
+    [("raise MemoryError", True), ("import os; os._exit(1)", True), ("1 / 0", False)],
+)
+def test_a_run_in_a_job_reports_its_failure_in_fields(monkeypatch, cell, out_of_memory):
+    write_notebook(cell)
+    monkeypatch.setenv(REPORT_VARIABLE, "report")
+    result = labproof("run", "mine.ipynb")
+    report = json.loads(Path("report").read_text())
+    assert f"Error: {report['failure']}\n" in result.stderr
+    assert report["out_of_memory"] is out_of_memory
+
+
+@pytest.fixture
+def without_gguf(monkeypatch):
+    """Hide the package from this process, and write a notebook whose kernel cannot find it."""
+    monkeypatch.setitem(sys.modules, "gguf", None)
+    write_notebook(
+        "import sys\nkept, sys.path = sys.path, []\ntry:\n    import gguf\nfinally:\n    sys.path = kept"
+    )
+
+
+def test_a_cell_that_lacks_a_kit_package_gets_the_command_that_adds_it(without_gguf):
+    result = labproof("run", "mine.ipynb")
+    assert result.exit_code == 1
+    command = f"{sys.executable} -m pip install 'gguf>=0.17'"
+    assert f"Error: This needs gguf, which is not installed. Add it: {command}\n" in result.stderr
+
+
+def test_a_kernel_of_another_python_gets_no_such_command(without_gguf, monkeypatch, tmp_path):
+    other_python = tmp_path / "python"
+    other_python.write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    other_python.chmod(0o700)
+    command = [str(other_python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    Path("kernels/python3").mkdir(parents=True)
+    spec = {"argv": command, "display_name": "Another", "language": "python"}
+    Path("kernels/python3/kernel.json").write_text(json.dumps(spec))
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    result = labproof("run", "mine.ipynb")
+    assert "A cell failed. ModuleNotFoundError: No module named 'gguf'" in result.stderr
+
+
 def test_widgets_neither_hang_it_nor_hide_an_error():
     write_notebook(
         "from ipywidgets import interact\nprint('before')\n"
@@ -77,7 +131,7 @@ def test_widgets_neither_hang_it_nor_hide_an_error():
     )
     result = shell("labproof", "run", "mine.ipynb", "--out", "out", status=1, timeout=200)
     assert "ZeroDivisionError" in result.stderr
-    assert printed() == "before\n" + "inside\n" * 20
+    assert printed("out/mine.ipynb") == "before\n" + "inside\n" * 20
 
 
 def test_a_failed_run_leaves_no_older_proof_as_its_own():
@@ -85,7 +139,8 @@ def test_a_failed_run_leaves_no_older_proof_as_its_own():
     Path("out").mkdir()
     Path("out/proof.txt").write_text("older")
     result = labproof("run", "mine.ipynb", "--out", "out")
-    assert (result.exit_code, "kernel died" in result.stderr) == (1, True)
+    assert result.exit_code == 1
+    assert "kernel died" in result.stderr
     assert sorted(os.listdir("out")) == ["mine.ipynb", "proof-previous.txt"]
 
 
@@ -102,12 +157,10 @@ def test_sigterm_keeps_what_ran_and_says_so():
         assert run.wait(120) == 143
     notice, *cells = nbformat.read("out/mine.ipynb", as_version=4).cells
     assert "cut off in cell 3 of 4 by SIGTERM" in notice.source
-    assert printed() == "first\nhalfway\n"
-    assert [cell.metadata.papermill.status for cell in cells[1:]] == [
-        "completed",
-        "failed",
-        "pending",
-    ]
+    assert printed("out/mine.ipynb") == "first\nhalfway\n"
+    _parameters, *own_cells = cells
+    statuses = [cell.metadata.papermill.status for cell in own_cells]
+    assert statuses == ["completed", "failed", "pending"]
     assert not psutil.pid_exists(int(Path("pid").read_text()))
 
 
@@ -130,9 +183,8 @@ def test_a_lab_runs_offline_and_its_proof_is_verified(lab, parameters):
     assert f'backend "{parameters.get("backend", "")}' in result.stdout
     assert ("is cut at 24" in result.stderr) == (lab == "minilm")
     assert "100%" in result.stderr
-    assert (
-        labproof("check", "out/proof.txt", "--assignment", lab, "--student", "007").exit_code == 0
-    )
+    verdict = labproof("check", "out/proof.txt", "--assignment", lab, "--student", "007")
+    assert verdict.exit_code == 0, verdict.stdout
 
 
 def test_without_the_model_it_says_how_to_fetch_it(tmp_path):

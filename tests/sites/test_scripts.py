@@ -30,70 +30,93 @@ def as_a_student(monkeypatch, tmp_path):
 
 
 def script(site, *options):
+    """Return the job script for lab minilm, and leave it in job.sh."""
     result = labproof("run", "minilm", "--site", site, "--dry-run", *options)
     assert result.exit_code == 0, result.stderr
     Path("job.sh").write_text(result.stdout)
     return result.stdout
 
 
+AWKWARD = ["-p", "sentence_a", 'it’s $(a) `b` "c"\n~', "--sweep", "sentence_b", '["a, b", "$c"]']
+
+
+@pytest.mark.parametrize("options", [[], AWKWARD], ids=["plain", "awkward"])
 @pytest.mark.parametrize("site", EVERY_KIND)
-def test_every_script_passes_shellcheck(site):
-    for options in (
-        [],
-        ["-p", "sentence_a", 'it’s $(a) `b` "c"\n~', "--sweep", "sentence_b", '["a, b", "$c"]'],
-    ):
-        script(site, *options)
-        shell(program("shellcheck"), "job.sh")
+def test_every_script_passes_shellcheck(site, options):
+    script(site, *options)
+    shell(program("shellcheck"), "job.sh")
 
 
 @pytest.mark.parametrize(
-    ("kind", "partition", "has", "lacks"),
+    ("kind", "has", "lacks"),
     [
-        ("cpu", "cpu", ["--mem-per-cpu=10G"], ["--gres", "--partition"]),
-        ("mig", "mig", ["--partition=mig", "--gres=gpu:1", "--cpus-per-task=1"], ["--mem"]),
-        ("a100", "gpu", ["--gres=gpu:1", "--constraint=gpu80"], ["--mem-per-cpu", "--partition"]),
+        ("cpu", ["--mem-per-cpu=10G"], ["--gres", "--partition"]),
+        ("mig", ["--partition=mig", "--gres=gpu:1", "--cpus-per-task=1"], ["--mem"]),
+        ("a100", ["--gres=gpu:1", "--constraint=gpu80"], ["--mem-per-cpu", "--partition"]),
     ],
 )
-def test_dellas_rules(cluster, kind, partition, has, lacks):
-    text = script(f"della:{kind}")
-    directives = re.findall(r"(?m)^#SBATCH (.*)", text)
-    assert {*has, "--account=sponsor", "--output=logs/%x_%j.out", "--error=logs/%x_%j.err"} <= set(
-        directives
-    )
-    assert not [each for each in directives if each.startswith((*lacks, "--mail"))]
-    assert 'export HF_HOME="/scratch/gpfs/SPONSOR/$USER/' in text
-    assert "export HF_HUB_OFFLINE=1" in text
-    assert "module load anaconda3/2026.7\n" in text
-    assert "mkdir -p logs && sbatch" in text
-    assert text.partition("\n\n")[2] == script("della").partition("\n\n")[2], (
-        "one script serves all"
-    )
+def test_dellas_directives(kind, has, lacks):
+    directives = re.findall(r"(?m)^#SBATCH (.*)", script(f"della:{kind}"))
+    for wanted in (*has, "--account=sponsor", "--output=logs/%x_%j.out", "--error=logs/%x_%j.err"):
+        assert wanted in directives
+    assert [each for each in directives if each.startswith((*lacks, "--mail"))] == []
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        'export HF_HOME="/scratch/gpfs/SPONSOR/$USER/',
+        "export HF_HUB_OFFLINE=1",
+        "module load anaconda3/2026.7\n",
+        "mkdir -p logs && sbatch",
+    ],
+)
+def test_dellas_script_holds(words):
+    assert words in script("della")
+
+
+@pytest.mark.parametrize("kind", ["cpu", "mig", "a100"])
+def test_below_its_directives_one_script_serves_all_of_dellas_nodes(kind):
+    _, _, body = script(f"della:{kind}").partition("\n\n")
+    _, _, usual_body = script("della").partition("\n\n")
+    assert body == usual_body
+
+
+@pytest.mark.parametrize(("kind", "partition"), [("cpu", "cpu"), ("mig", "mig"), ("a100", "gpu")])
+def test_slurm_accepts_dellas_script(cluster, kind, partition):
     script(f"della:{kind}")
     assert f"in partition {partition}" in cluster.slurm("sbatch", "--test-only", "job.sh").stderr
 
 
-def test_the_practice_cluster_refuses_what_della_does(cluster):
+def test_the_practice_cluster_refuses_the_gpu_partition_by_name_as_della_does(cluster):
     script("della:a100")
-    assert (
-        "Leave out"
-        in cluster.slurm("sbatch", "--test-only", "-p", "gpu", "job.sh", status=1).stderr
-    )
-    Path("forty.toml").write_text(
-        (kit.SITES / "della.toml").read_text().replace('= "gpu80"', '= "nomig&gpu40"')
-    )
-    script("forty.toml:a100")
+    cluster.slurm("sbatch", "--test-only", "job.sh")
+    refused = cluster.slurm("sbatch", "--test-only", "-p", "gpu", "job.sh", status=1)
+    assert "Leave out" in refused.stderr
+
+
+def test_the_practice_cluster_knows_dellas_other_constraints(cluster):
+    della = (kit.SITES / "della.toml").read_text()
+    Path("forty.toml").write_text(della.replace('= "gpu80"', '= "nomig&gpu40"'))
+    assert "nomig&gpu40" in script("forty.toml:a100")
     assert "gpu1" in cluster.slurm("sbatch", "--test-only", "job.sh").stderr
 
 
-def test_mail_only_when_asked_for_and_a_mig_slice_is_fixed():
+def test_mail_goes_to_the_address_given():
     remember("della", {"email": "ab@example.org"})
     assert "--mail-user=ab@example.org" in script("della")
-    assert "--mem=20G" in (text := script("della", "--memory", "20 GB"))
+
+
+def test_typed_memory_replaces_the_profiles_memory_per_core():
+    text = script("della", "--memory", "20 GB")
+    assert "--mem=20G" in text
     assert "--mem-per-cpu" not in text
-    assert (
-        "fixed cores"
-        in labproof("run", "setup", "--site", "della:mig", "--cores", "4", "--dry-run").stderr
-    )
+
+
+def test_only_a_mig_slice_has_fixed_cores():
+    assert "--cpus-per-task=4" in script("della:a100", "--cores", "4")
+    refused = labproof("run", "setup", "--site", "della:mig", "--cores", "4", "--dry-run")
+    assert "fixed cores" in refused.stderr
 
 
 def test_the_groq_card_is_asked_for_inside_the_select(pbs):
@@ -102,44 +125,55 @@ def test_the_groq_card_is_asked_for_inside_the_select(pbs):
     assert shell("qsub", "-h", "job.sh").stdout == "1.standin\n"
     Path("job.sh").write_text(text.replace(":groq_accelerator", "\n#PBS -l groq_accelerator"))
     assert "cannot be used with" in shell("qsub", "-h", "job.sh", status=5).stderr
-    assert "#PBS -J" not in script("alcf-groq", "--sweep", "seq_len", "32"), (
-        "an array needs two tasks"
-    )
 
 
-def test_missing_personal_settings_are_blanks_in_a_dry_run_and_an_error_otherwise():
+def test_a_pbs_array_needs_two_tasks():
+    assert "#PBS -J" not in script("alcf-groq", "--sweep", "seq_len", "32")
+    assert "#PBS -J 0-1" in script("alcf-groq", "--sweep", "seq_len", "32,64")
+
+
+def test_missing_personal_settings_are_blanks_in_a_dry_run():
     personal_file().unlink()
     assert "--account=YOUR_ACCOUNT" in script("della")
-    # With an address of this machine, should the check ever fail.
-    Path("ours.toml").write_text(
-        'scheduler = "slurm"\nhops = ["127.0.0.1"]\nscratch = "/x/{group}"'
-    )
+
+
+def test_missing_personal_settings_stop_a_run_before_it_logs_in(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))  # with no ssh, no login can begin
+    profile = 'scheduler = "slurm"\nhops = ["login.invalid"]\nscratch = "/x/{group}"'
+    Path("ours.toml").write_text(profile)
     assert "--group GROUP" in labproof("run", "setup", "--site", "ours.toml").stderr
+    remember("ours", {"group": "mine"})
+    assert "There is no ssh here" in labproof("run", "setup", "--site", "ours.toml").stderr
 
 
-def test_ssh_reads_the_config_blocks_as_meant():
-    def resolved(site, name):
-        Path("config").write_text(config_block(find_site(site)))
-        # -G only prints the settings.
-        return dict(
-            line.split(" ", 1)
-            for line in shell("ssh", "-G", "-F", "config", name).stdout.splitlines()
-        )
+def ssh_settings(site, host):
+    """Return what ssh makes of the site's config block. With -G it connects to nothing."""
+    Path("config").write_text(config_block(find_site(site)))
+    lines = shell("ssh", "-G", "-F", "config", host).stdout.splitlines()
+    return dict(line.split(" ", 1) for line in lines)
 
-    della, alcf = resolved("della", "della"), resolved("alcf-groq", "alcf-groq")
-    assert (della["hostname"], della["user"], della["controlmaster"]) == (
-        "della.princeton.edu",
-        "ab1234",
-        "auto",
-    )
-    assert (alcf["hostname"], alcf["remotecommand"]) == (
-        "groq.ai.alcf.anl.gov",
-        "ssh groq-r01-gn-01.ai.alcf.anl.gov",
-    )
-    assert alcf["controlpath"] == resolved("alcf-groq", "groq.ai.alcf.anl.gov")["controlpath"]
-    assert len(alcf["controlpath"]) + 17 < 104
+
+def test_the_config_block_for_one_hop():
+    della = ssh_settings("della", "della")
+    assert della["hostname"] == "della.princeton.edu"
+    assert della["user"] == "ab1234"
+    assert della["controlmaster"] == "auto"
+
+
+def test_the_config_block_for_nested_hops():
+    alcf = ssh_settings("alcf-groq", "alcf-groq")
+    assert alcf["hostname"] == "groq.ai.alcf.anl.gov"
+    assert alcf["remotecommand"] == "ssh groq-r01-gn-01.ai.alcf.anl.gov"
+    assert alcf["controlpath"] == ssh_settings("alcf-groq", "groq.ai.alcf.anl.gov")["controlpath"]
+
+
+def test_the_config_block_for_a_jump():
     remember("slurm", {"hops": ["one.invalid", "two.invalid"]})
-    assert resolved("slurm", "slurm")["proxyjump"] == "one.invalid"
+    assert ssh_settings("slurm", "slurm")["proxyjump"] == "one.invalid"
+
+
+def test_the_control_path_fits_a_socket_with_the_ending_that_ssh_adds():
+    assert len(ssh_settings("alcf-groq", "alcf-groq")["controlpath"]) + 17 < 104
 
 
 @settings(max_examples=30)
@@ -149,13 +183,19 @@ def test_ssh_reads_the_config_blocks_as_meant():
 def test_any_text_is_one_word_on_one_line(texts):
     line = " ".join(map(quote, texts))
     assert len(line.splitlines()) == 1
-    said = subprocess.run(
-        ["bash"], input=f"printf '%s\\0' {line}".encode(), capture_output=True
-    ).stdout
-    assert said.decode().split("\0")[:-1] == texts
+    done = subprocess.run(["bash"], input=f"printf '%s\\0' {line}".encode(), capture_output=True)
+    assert done.stdout.decode() == "".join(f"{text}\0" for text in texts)
+
+
+def as_bash_reads(word):
+    return shell("bash", "-c", f"printf %s {word}", env={"HOME": "/h", "USER": "u"}).stdout
 
 
 def test_a_path_has_its_variables_filled_and_nothing_run():
     path = remote_path('~/$USER/${USER}x/$(id) `id` "a\\')
-    said = shell("bash", "-c", f"printf %s {path}", env={"HOME": "/h", "USER": "u"}).stdout
-    assert said == '/h/u/ux/$(id) `id` "a\\'
+    assert as_bash_reads(path) == '/h/u/ux/$(id) `id` "a\\'
+
+
+def test_plain_double_quotes_would_run_what_a_path_holds():
+    assert as_bash_reads('"$(echo ran)"') == "ran"
+    assert as_bash_reads(remote_path("$(echo ran)")) == "$(echo ran)"

@@ -46,51 +46,73 @@ def stand_ins(monkeypatch):
     monkeypatch.setenv("PATH", str(Path("bin").absolute()), prepend=os.pathsep)
 
 
-def test_creating_warns_of_the_cost_and_asks(stand_ins):
+def test_creating_warns_of_the_cost_and_does_nothing_without_a_yes(stand_ins):
     asked = labproof("tpu", "create", *WHERE)
-    assert (asked.exit_code, Path("calls").exists()) == (1, False)
+    assert asked.exit_code == 1
+    assert not Path("calls").exists()
     assert "billed for every chip and every hour" in asked.stderr
     assert "labproof tpu delete mine --zone us-central2-b" in asked.stderr
-    assert "--runtime-version=" in labproof("tpu", "create", *WHERE, "--queued", "--dry-run").stdout
+
+
+def test_with_a_yes_gcloud_is_called(stand_ins):
     for verb in ("create", "delete"):
         labproof("tpu", verb, *WHERE, "--yes")
     assert Path("calls").read_text() == "mine create\nmine delete\n"
+
+
+def test_a_dry_run_only_shows_the_command(stand_ins):
+    assert "--runtime-version=" in labproof("tpu", "create", *WHERE, "--queued", "--dry-run").stdout
+    assert not Path("calls").exists()
+
+
+def test_a_name_that_is_no_word_is_refused(stand_ins):
     assert "is no name" in labproof("tpu", "delete", "a;b", "--zone", "z", "--yes").stderr
+    assert labproof("tpu", "delete", "a-b", "--zone", "z", "--yes").exit_code == 0
 
 
 def test_a_command_runs_on_all_at_once_and_any_failure_is_reported():
     together = "touch $TPU_WORKER_ID; until [ $(ls | wc -l) = 4 ]; do sleep 0.05; done; echo met; [ $TPU_WORKER_ID != 2 ]"
     result = labproof("tpu", "run", "local", "--", together)
     assert sorted(result.stdout.splitlines()) == [f"[worker {n}] met" for n in range(4)]
-    assert (result.exit_code, result.stderr.count("failed")) == (1, 1)
+    assert result.exit_code == 1
+    assert result.stderr.count("failed") == 1
     assert "worker 2 failed with exit status 1" in result.stderr
 
 
-def test_words_reach_a_worker_unchanged_and_status_255_is_not_retried(stand_ins):
-    assert (
-        "[worker 1] a  'b' $(c)"
-        in labproof("tpu", "run", *WHERE, "--", "echo", "a  'b' $(c)").stdout
-    )
+def test_words_reach_a_worker_unchanged(stand_ins):
+    result = labproof("tpu", "run", *WHERE, "--", "echo", "a  'b' $(c)")
+    assert "[worker 1] a  'b' $(c)" in result.stdout
+
+
+def test_status_255_is_hidden_from_gcloud_which_would_retry(stand_ins):
     assert "exit status 254" in labproof("tpu", "run", *WHERE, "--", "exit 255").stderr
 
 
-def test_setting_up_twice_changes_nothing_the_second_time(stand_ins):
+@pytest.fixture
+def workers(stand_ins):
     for worker in ("w0", "w1"):
         Path(worker, "etc").mkdir(parents=True)
         Path(worker, "etc/fstab").write_text("/dev/root / ext4 defaults 0 1\n")
 
-    def files():
-        assert labproof("tpu", "setup", *WHERE, "--subnet", "10.1.0.2/20").exit_code == 0
-        return {
-            str(p): p.read_text() for p in Path().glob("w?/**/*") if p.is_file() and p.name != "did"
-        }
 
-    once = files()
-    assert files() == once
-    assert once["w0/etc/exports.d/labproof.exports"].startswith("/nfs_share 10.1.0.0/20(rw,")
-    assert once["w1/etc/fstab"].splitlines()[1].startswith("10.1.0.2:/nfs_share /nfs_share nfs")
-    assert once["w1/.bashrc"].count("activate") == 1
+def set_up():
+    """Run `labproof tpu setup`, and return the text of each file that the workers then have."""
+    assert labproof("tpu", "setup", *WHERE, "--subnet", "10.1.0.2/20").exit_code == 0
+    paths = [path for path in Path().glob("w?/**/*") if path.is_file() and path.name != "did"]
+    return {str(path): path.read_text() for path in paths}
+
+
+def test_setting_up_shares_a_folder_of_worker_0(workers):
+    files = set_up()
+    assert files["w0/etc/exports.d/labproof.exports"].startswith("/nfs_share 10.1.0.0/20(rw,")
+    assert files["w1/etc/fstab"].splitlines()[1].startswith("10.1.0.2:/nfs_share /nfs_share nfs")
     assert Path("w0/nfs_share").stat().st_mode & 0o777 == 0o755
+
+
+def test_setting_up_twice_changes_nothing_the_second_time(workers):
+    once = set_up()
+    assert set_up() == once
+    assert once["w1/.bashrc"].count("activate") == 1
     assert Path("w1/did").read_text().count("pip install") == 2
 
 
@@ -101,7 +123,12 @@ def test_setting_up_twice_changes_nothing_the_second_time(stand_ins):
 def test_the_share_is_for_the_subnet_only(stand_ins, subnet, says):
     assert says in labproof("tpu", "setup", *WHERE, "--subnet", subnet).stderr
     assert not list(Path().glob("w?/did"))
-    shell("bash", kit.ENV / "tpu/nfs-server.sh", "0.0.0.0/0", status=2)
+
+
+@pytest.mark.parametrize(("subnet", "status"), [("0.0.0.0/0", 2), ("10.1.0.0/20", 0)])
+def test_the_servers_own_script_refuses_the_whole_internet(workers, subnet, status):
+    home = {"HOME": str(Path("w0").absolute())}
+    shell("bash", kit.ENV / "tpu/nfs-server.sh", subnet, env=home, status=status)
 
 
 def test_typing_in_tmux_goes_to_every_worker(monkeypatch, tmp_path_factory):
@@ -109,7 +136,8 @@ def test_typing_in_tmux_goes_to_every_worker(monkeypatch, tmp_path_factory):
     monkeypatch.delenv("TMUX", raising=False)
     tmux = program("tmux")
     try:
-        assert [labproof("tpu", "tmux", "local", "--detach").exit_code for _ in range(2)] == [0, 0]
+        for attempt in ("makes the session", "finds it"):
+            assert labproof("tpu", "tmux", "local", "--detach").exit_code == 0, attempt
         shell(tmux, "send-keys", "-t", "tpu-local", "touch typed-$TPU_WORKER_ID", "Enter")
         wait_until(
             lambda: {path.name for path in Path().iterdir()} == {f"typed-{n}" for n in range(4)}
@@ -128,6 +156,9 @@ def test_the_lab_sends_its_program_to_each_workers_python(stand_ins):
         )
         python.chmod(0o755)
     assert Slice("auto", "mine", "us-central2-b").run(nothing_much) == ["tpu -c"] * 2
+
+
+def test_the_lab_on_a_tpu_needs_its_name():
     with pytest.raises(LabproofError, match="Set tpu_name"):
         Slice("tpu")
 
@@ -156,25 +187,14 @@ def test_the_real_gclouds_parser_accepts_every_command():
         pytest.skip("needs gcloud")
     vm = Tpu("mine", "us-central2-b", "a-project")
     good = [vm.describe(), vm.ssh(1), vm.ssh(2, "echo 'a b'")]
-    good += [
-        words
-        for queued in (False, True)
-        for words in (vm.create("v4-32", "v", True, queued), vm.delete(queued))
-    ]
-    bad = [
-        word.replace("--version", "--runtime-version")
-        for word in vm.create("v4-32", "v", False, False)
-    ]
-    env = {"CLOUDSDK_CONFIG": "config", "CLOUDSDK_CORE_CHECK_GCE_METADATA": "False"}
+    for queued in (False, True):
+        good += [vm.create("v4-32", "v", spot=True, queued=queued), vm.delete(queued=queued)]
+    plain = vm.create("v4-32", "v", spot=False, queued=False)
+    bad = [word.replace("--version", "--runtime-version") for word in plain]
+
     offline = [program("unshare"), "--map-root-user", "--net"]
-    said = shell(
-        *offline,
-        sys.executable,
-        "-S",
-        "-c",
-        PARSE,
-        Path(gcloud).resolve().parents[1],
-        json.dumps([*good, bad]),
-        env=env,
-    )
-    assert said.stdout.split() == ["accepted"] * len(good) + ["refused"], said.stderr
+    sdk = Path(gcloud).resolve().parents[1]
+    parse = [sys.executable, "-S", "-c", PARSE, sdk, json.dumps([*good, bad])]
+    env = {"CLOUDSDK_CONFIG": "config", "CLOUDSDK_CORE_CHECK_GCE_METADATA": "False"}
+    result = shell(*offline, *parse, env=env)
+    assert result.stdout.split() == ["accepted"] * len(good) + ["refused"], result.stderr

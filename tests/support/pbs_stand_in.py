@@ -16,12 +16,52 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-STATE, COMMAND, ARGUMENTS = Path(sys.argv[1]), sys.argv[2], sys.argv[3:]
+STATE = Path(sys.argv[1])
+COMMAND = sys.argv[2]
+ARGUMENTS = sys.argv[3:]
 OPTIONS = "a:A:c:C:e:fhIj:J:k:l:m:M:N:o:p:q:r:R:S:u:v:VW:XzP:"  # qsub_sup.c
 IN_A_CHUNK = {"ncpus", "mem", "ngpus", "groq_accelerator"}
-AT_ONCE = 2
+FOR_THE_WHOLE_JOB = {"select", "place", "walltime"}
+TASKS_AT_ONCE = 2
+LINE_WIDTH = 78
+EXIT_DELETED = 271
+EXIT_OVER_WALLTIME = -29
+# In place of a task's number: a job that is no array, and an array as a whole.
+NO_ARRAY = None
+WHOLE_ARRAY = ""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What qsub was asked for. It is stored as the file `job` in the job's folder."""
+
+    tasks: list[int | None]
+    name: str
+    submitted_from: str
+    output: str
+    seconds: int
+    is_deferred: bool
+
+    @classmethod
+    def read(cls, folder):
+        return cls(**json.loads((folder / "job").read_text()))
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far one task is: Q, R or F, and after F its exit status."""
+
+    letter: str = "Q"
+    exit_status: int | None = None
+
+
+@dataclass(frozen=True)
+class Started:
+    process: subprocess.Popen
+    time: float
 
 
 def fail(message, status=1):
@@ -33,7 +73,7 @@ def directives(script):
     """check_job_script.c: directives may be indented, and end at the first command."""
     for line in map(str.strip, script.split("\n")):
         if line.startswith("#PBS"):
-            options, rest = getopt.getopt(shlex.split(line[4:]), OPTIONS)
+            options, rest = getopt.getopt(shlex.split(line.removeprefix("#PBS")), OPTIONS)
             if rest:
                 fail(f"directive error: {line}")
             yield from options
@@ -41,18 +81,49 @@ def directives(script):
             return
 
 
+def resources_in(options):
+    resources = {}
+    for flag, value in options:
+        if flag == "-l":
+            resources.update(item.split("=", 1) for item in value.split(","))
+    return resources
+
+
 def check_resources(resources):
-    """req_quejob.c"""
-    inside = re.findall(r"(\w+)=", resources.get("select", ""))
-    for name in {*resources, *inside} - IN_A_CHUNK - {"select", "place", "walltime"}:
-        fail(f"Unknown resource: {name}", 15035)
-    if resources.keys() & {"select", "place"}:
-        for name in resources.keys() & IN_A_CHUNK:
-            fail(
-                f'"-lresource=" cannot be used with "select" or "place", resource is: {name}', 15109
-            )
-        if "select" not in resources:
-            fail('Cannot have "place" without "select"', 15110)
+    """req_quejob.c: refuse unknown resources, and a node's resources beside select or place."""
+    in_select = re.findall(r"(\w+)=", resources.get("select", ""))
+    if unknown := {*resources, *in_select} - IN_A_CHUNK - FOR_THE_WHOLE_JOB:
+        fail(f"Unknown resource: {min(unknown)}", 15035)
+    if "select" not in resources and "place" not in resources:
+        return
+    if misplaced := resources.keys() & IN_A_CHUNK:
+        refusal = '"-lresource=" cannot be used with "select" or "place"'
+        fail(f"{refusal}, resource is: {min(misplaced)}", 15109)
+    if "select" not in resources:
+        fail('Cannot have "place" without "select"', 15110)
+
+
+def array_tasks(value):
+    numbers, _, _limit = value.partition("%")
+    first, last = map(int, numbers.split("-"))
+    if last <= first:
+        fail("illegal -J value", 2)
+    return list(range(first, last + 1))
+
+
+def seconds_in(walltime):
+    seconds = 0
+    for part in walltime.split(":"):
+        seconds = 60 * seconds + int(part)
+    return seconds
+
+
+def new_job_folder():
+    for number in itertools.count(1):
+        folder = STATE / str(number)
+        with suppress(FileExistsError):
+            folder.mkdir()
+            return folder
 
 
 def qsub():
@@ -60,137 +131,143 @@ def qsub():
     script = Path(files[0]).read_text() if files else ""
     given = [*directives(script), *typed]
     options = dict(given)
-    items = (item for name, value in given if name == "-l" for item in value.split(","))
-    resources = dict(item.split("=", 1) for item in items)
+    resources = resources_in(given)
     check_resources(resources)
     if options.get("-q", "workq") != "workq":
         fail("Unknown queue", 15020)
     if "-I" in options:
         os.chdir(Path.home())
         sys.exit(subprocess.call(["bash"], env=os.environ | {"PBS_JOBID": "0.standin"}))
-    tasks = [None]
-    if "-J" in options:
-        first, last = map(int, options["-J"].partition("%")[0].split("-"))
-        if last <= first:
-            fail("illegal -J value", 2)
-        tasks = list(range(first, last + 1))
 
-    for number in itertools.count(1):
-        with suppress(FileExistsError):
-            (folder := STATE / str(number)).mkdir()
-            break
-    clock = reversed(resources.get("walltime", "3600").split(":"))
-    job = {
-        "tasks": tasks,
-        "name": options.get("-N", Path(files[0]).name),
-        "from": os.getcwd(),
-        "output": options.get("-o", ""),
-        "seconds": sum(int(part) * 60**place for place, part in enumerate(clock)),
-        "later": "-a" in options,
-    }
+    request = Request(
+        tasks=array_tasks(options["-J"]) if "-J" in options else [NO_ARRAY],
+        name=options.get("-N", Path(files[0]).name),
+        submitted_from=os.getcwd(),
+        output=options.get("-o", ""),
+        seconds=seconds_in(resources.get("walltime", "3600")),
+        is_deferred="-a" in options,
+    )
+    folder = new_job_folder()
     (folder / "script").write_text(script)
-    (folder / "job").write_text(json.dumps(job))
+    (folder / "job").write_text(json.dumps(asdict(request)))
     if "-h" in options:
         (folder / "held").touch()
-    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    server = [sys.executable, __file__, STATE, "serve", str(number)]
-    subprocess.Popen(server, start_new_session=True, **quiet)
-    print(job_id(folder, "" if "-J" in options else None))
+    subprocess.Popen(
+        [sys.executable, __file__, STATE, "serve", folder.name],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    print(job_id(folder, WHOLE_ARRAY if "-J" in options else NO_ARRAY))
 
 
 def job_id(folder, task):
-    return f"{folder.name}{'' if task is None else f'[{task}]'}.standin"
+    if task is NO_ARRAY:
+        return f"{folder.name}.standin"
+    return f"{folder.name}[{task}].standin"
 
 
 def serve():
+    """Run one job's tasks, in the background, until all are over."""
     folder = STATE / ARGUMENTS[0]
-    job = json.loads((folder / "job").read_text())
-    queued, running = list(job["tasks"]), {}
+    request = Request.read(folder)
+    queued = list(request.tasks)
+    running = {}
     while queued or running:
-        deleted = (folder / "deleted").exists()
-        if deleted:
+        is_deleted = (folder / "deleted").exists()
+        if is_deleted:
             for task in queued:
-                note(folder, task, "F")
+                save_progress(folder, task, Progress("F"))
             queued = []
-        if (
-            queued
-            and len(running) < AT_ONCE
-            and not (folder / "held").exists()
-            and not job["later"]
-        ):
+        must_wait = (folder / "held").exists() or request.is_deferred
+        if queued and len(running) < TASKS_AT_ONCE and not must_wait:
             task = queued.pop(0)
-            running[task] = (start(folder, job, task), time.monotonic())
-        for task, (process, began) in list(running.items()):
-            status, used = process.poll(), int(time.monotonic() - began)
-            if status is None and (deleted or used > job["seconds"]):
-                if not deleted:  # mom_main.c
-                    with (folder / f"{task}.spool").open("a") as spool:
-                        said = f"walltime {used} exceeded limit {job['seconds']}"
-                        print(f"=>> PBS: job killed: {said}", file=spool)
-                os.killpg(process.pid, signal.SIGTERM)
-                process.wait()
-                status = 271 if deleted else -29
-            if status is not None:
+            running[task] = start(folder, request, task)
+        for task, started in list(running.items()):
+            exit_status = supervise(started, request, spool_of(folder, task), is_deleted)
+            if exit_status is not None:
                 del running[task]
-                stage_out(folder, job, task)
-                note(
-                    folder,
-                    task,
-                    f"F {256 - status if process.returncode == status < 0 else status}",
-                )
+                stage_out(folder, request, task)
+                save_progress(folder, task, Progress("F", exit_status))
         time.sleep(0.05)
 
 
-def start(folder, job, task):
-    """A job starts in the home folder, with few of the variables that qsub had."""
-    kept = {name: os.environ[name] for name in ("HOME", "PYTHONPATH") if name in os.environ}
-    env = {
-        "PBS_JOBID": job_id(folder, task),
-        "PBS_JOBNAME": job["name"],
-        "PBS_O_WORKDIR": job["from"],
-    }
-    env |= (
-        kept | {"PATH": "/usr/bin:/bin"} | ({} if task is None else {"PBS_ARRAY_INDEX": str(task)})
-    )
-    note(folder, task, "R")
-    with (folder / f"{task}.spool").open("a") as spool:
+def supervise(started, request, spool, is_deleted):
+    """Stop a task that must end. Return its Exit_status, or None while it runs."""
+    returncode = started.process.poll()
+    if returncode is not None:
+        return returncode if returncode >= 0 else 256 + abs(returncode)  # 256 plus the signal
+    used = int(time.monotonic() - started.time)
+    if is_deleted:
+        exit_status = EXIT_DELETED
+    elif used > request.seconds:
+        exit_status = EXIT_OVER_WALLTIME
+        with spool.open("a") as output:  # mom_main.c
+            output.write(f"=>> PBS: job killed: walltime {used} exceeded limit {request.seconds}\n")
+    else:
+        return None
+    os.killpg(started.process.pid, signal.SIGTERM)
+    started.process.wait()
+    return exit_status
+
+
+def start(folder, request, task):
+    """Start a task in the home folder, with few of the variables that qsub had."""
+    env = {name: os.environ[name] for name in ("HOME", "PYTHONPATH") if name in os.environ}
+    env["PATH"] = "/usr/bin:/bin"
+    env["PBS_JOBID"] = job_id(folder, task)
+    env["PBS_JOBNAME"] = request.name
+    env["PBS_O_WORKDIR"] = request.submitted_from
+    if task is not NO_ARRAY:
+        env["PBS_ARRAY_INDEX"] = str(task)
+    save_progress(folder, task, Progress("R"))
+    with spool_of(folder, task).open("a") as spool:
         command = ["bash", folder / "script"]
-        return subprocess.Popen(
+        process = subprocess.Popen(
             command, cwd=Path.home(), env=env, stdout=spool, stderr=spool, start_new_session=True
         )
+    return Started(process, time.monotonic())
 
 
-def stage_out(folder, job, task):
+def spool_of(folder, task):
+    return folder / f"{task}.spool"
+
+
+def stage_out(folder, request, task):
     """qsub.1B, -o: output is copied at the end, and a folder gets the file <job ID>.OU."""
-    target = Path(job["from"], job["output"] or f"{job['name']}.o{folder.name}")
-    target = target / f"{job_id(folder, task)}.OU" if target.is_dir() else target
+    target = Path(request.submitted_from, request.output or f"{request.name}.o{folder.name}")
+    if target.is_dir():
+        target /= f"{job_id(folder, task)}.OU"
     with suppress(OSError):
-        target.write_bytes((folder / f"{task}.spool").read_bytes())
+        target.write_bytes(spool_of(folder, task).read_bytes())
 
 
-def note(folder, task, state):
-    (folder / "next").write_text(state)
+def save_progress(folder, task, progress):
+    (folder / "next").write_text(json.dumps(asdict(progress)))
     (folder / "next").replace(folder / f"{task}.state")
 
 
-def states(folder):
-    paths = {
-        task: folder / f"{task}.state" for task in json.loads((folder / "job").read_text())["tasks"]
-    }
-    return {
-        task: path.read_text().split() if path.exists() else ["Q"] for task, path in paths.items()
-    }
+def progress_by_task(folder):
+    by_task = {}
+    for task in Request.read(folder).tasks:
+        path = folder / f"{task}.state"
+        by_task[task] = Progress(**json.loads(path.read_text())) if path.exists() else Progress()
+    return by_task
+
+
+def is_over(folder):
+    return all(progress.letter == "F" for progress in progress_by_task(folder).values())
 
 
 def find(name, finished_too=False):
-    folder = STATE / re.match(r"\d*", name)[0]
-    is_known = (folder / "job").exists()
-    is_over = is_known and all(state[0] == "F" for state in states(folder).values())
-    if not is_known or (is_over and (STATE / "no-history").exists()):
+    """Return a job's folder, or fail as PBS does for a job that it does not show."""
+    folder = STATE / re.match(r"\d*", name).group()
+    if not (folder / "job").exists() or (is_over(folder) and (STATE / "no-history").exists()):
         fail(f"Unknown Job Id {name}", 15001)
-    if is_over and not finished_too:
+    if is_over(folder) and not finished_too:
         fail(f"{name} Job has finished, use -x or -H to obtain historical job information", 15139)
-    return folder, is_over
+    return folder
 
 
 def qstat():
@@ -200,43 +277,68 @@ def qstat():
         fail("cannot connect to server standin (errno=15010)", 15010)
     if "-x" in flags and (STATE / "no-history").exists():
         fail("PBS is not configured to maintain job history", 15140)
-    if not names:
-        for folder in (path.parent for path in STATE.glob("*/job") if "-u" in flags):
-            if any(state[0] != "F" for state in states(folder).values()):
-                print(job_id(folder, None), "H" if (folder / "held").exists() else "Q")
+    if names:
+        show_job(find(names[0], finished_too="-x" in flags), with_tasks="-t" in flags)
+    elif "-u" in flags:
+        list_jobs()
+
+
+def list_jobs():
+    for request_file in STATE.glob("*/job"):
+        folder = request_file.parent
+        if not is_over(folder):
+            print(job_id(folder, NO_ARRAY), "H" if (folder / "held").exists() else "Q")
+
+
+def show_job(folder, with_tasks):
+    is_held = (folder / "held").exists()
+    tasks = progress_by_task(folder)
+    if NO_ARRAY in tasks:
+        progress = tasks[NO_ARRAY]
+        letter = "H" if is_held and progress.letter == "Q" else progress.letter
+        show(job_id(folder, NO_ARRAY), letter, is_held=is_held, exit_status=progress.exit_status)
         return
-    folder, is_over = find(names[0], "-x" in flags)
-    held, tasks = (folder / "held").exists(), states(folder)
-    if None not in tasks:  # pbs_job_attributes.7B: B for an array that has begun, X for its subjobs
-        begun = any(state != ["Q"] for state in tasks.values())
-        show(job_id(folder, ""), "F" if is_over else "B" if begun else "QH"[held], held)
-        for task, (letter, *status) in tasks.items() if "-t" in flags else ():
-            show(
-                job_id(folder, task),
-                "X" if letter == "F" and not is_over else letter,
-                False,
-                *status,
-            )
+    # pbs_job_attributes.7B: B for an array that has begun, X for its finished subjobs.
+    letters = {progress.letter for progress in tasks.values()}
+    if letters == {"F"}:
+        array_letter = "F"
+    elif letters == {"Q"}:
+        array_letter = "H" if is_held else "Q"
     else:
-        letter, *status = tasks[None]
-        show(job_id(folder, None), "H" if held and letter == "Q" else letter, held, *status)
+        array_letter = "B"
+    show(job_id(folder, WHOLE_ARRAY), array_letter, is_held=is_held)
+    if with_tasks:
+        for task, progress in tasks.items():
+            letter = "X" if progress.letter == "F" and array_letter == "B" else progress.letter
+            show(job_id(folder, task), letter, exit_status=progress.exit_status)
 
 
-def show(name, letter, held, status=None):
-    fields = {"job_state": letter, "Hold_Types": "nu"[held], "Exit_status": status}
-    fields["exec_host"] = "node1/0" if letter == "R" else None
+def show(name, letter, is_held=False, exit_status=None):
+    """Print one block of `qstat -f`, with its long lines wrapped as PBS wraps them."""
+    fields = {"job_state": letter, "Hold_Types": "u" if is_held else "n"}
+    if exit_status is not None:
+        fields["Exit_status"] = exit_status
+    if letter == "R":
+        fields["exec_host"] = "node1/0"
     fields["Variable_List"] = "PBS_O_SHELL=/bin/bash," * 9
     print(f"Job Id: {name}")
-    for line in (f"    {key} = {value}" for key, value in fields.items() if value):
-        print("\n\t".join(line[at : at + 78] for at in range(0, len(line), 78)))
+    for key, value in fields.items():
+        line = f"    {key} = {value}"
+        print("\n\t".join(line[at : at + LINE_WIDTH] for at in range(0, len(line), LINE_WIDTH)))
     print()
 
 
-if COMMAND == "qhold":
-    (find(ARGUMENTS[0])[0] / "held").touch()
-elif COMMAND == "qrls":
-    (find(ARGUMENTS[0])[0] / "held").unlink(missing_ok=True)
-elif COMMAND == "qdel":
-    (find(ARGUMENTS[0])[0] / "deleted").touch()
-else:
-    {"qsub": qsub, "qstat": qstat, "serve": serve}[COMMAND]()
+def qhold():
+    (find(ARGUMENTS[0]) / "held").touch()
+
+
+def qrls():
+    (find(ARGUMENTS[0]) / "held").unlink(missing_ok=True)
+
+
+def qdel():
+    (find(ARGUMENTS[0]) / "deleted").touch()
+
+
+COMMANDS = {command.__name__: command for command in (qsub, qstat, qhold, qrls, qdel, serve)}
+COMMANDS[COMMAND]()

@@ -1,6 +1,5 @@
 """Telling the user how a job goes and what came of it."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,70 +8,94 @@ import click
 from labproof.errors import LabproofError
 from labproof.sites.jobs.control import MAX_FILE_MB, Control
 from labproof.sites.jobs.fetch import fetch
-from labproof.sites.jobs.outcome import advice, summary
-from labproof.sites.jobs.record import Sweep
+from labproof.sites.jobs.outcome import advice, all_over, summary
+from labproof.sites.jobs.record import Job, Sweep
 from labproof.sites.jobs.sweep import PLOT_FILE, TABLE_FILE, gather
 from labproof.sites.results import PROOF_FILE
-from labproof.sites.schedulers.common import State, Status
+from labproof.sites.schedulers.common import Status, TaskState
+
+_INTERRUPTED = 130  # the exit status after Ctrl-C
+_UNLIMITED_WIDTH = 10_000
 
 
 def note(message: str) -> None:
+    """Print to standard error, which leaves standard output to the proof or the table."""
     click.echo(message, err=True)
 
 
 def wait_and_report(control: Control, out: Path) -> int:
-    name, said = control.job.name, ""
+    """Tell of each change until the job is over, then report it. Return the exit status."""
+    name = control.job.name
     later = f"Job {name} goes on. `labproof jobs fetch --wait {name}` picks it up again."
+    previous = ""
     try:
         for statuses in control.watch():
-            if said != (said := summary(statuses)):
-                note(f"Job {name}: {said}")
+            latest = summary(statuses)
+            if latest != previous:
+                note(f"Job {name}: {latest}")
+            previous = latest
     except KeyboardInterrupt:
         note(f"\n{later} `labproof jobs cancel {name}` stops it.")
-        return 130
+        return _INTERRUPTED
     except LabproofError as error:
         raise LabproofError(f"{error}\n{later}") from error
     return report(control, statuses, out)
 
 
 def report(control: Control, statuses: Sequence[Status], out: Path) -> int:
-    """Fetch what there is. Returns the exit status."""
+    """Fetch what there is, and say what came of the job. Return 0 if it completed, or else 1."""
     job = control.job
-    for name in fetch(control, out):
+    fetched = fetch(control, out)
+    for name in fetched.too_large:
         note(f"{name} is over {MAX_FILE_MB} MB and stays in {job.folder}. Copy it with scp.")
-    if not all(status.state.is_over for status in statuses):
+    if not all_over(statuses):
         note(f"Job {job.name} is not over: {summary(statuses)}. What there is so far is in {out}.")
         return 1
     control.mark_fetched()
-    logs = (path.read_text(errors="replace") for path in sorted(out.glob(f"logs/{job.name}_*")))
-    for warning in dict.fromkeys(re.findall(r"(?m)^Warning: .*", "\n".join(logs))):
+    for warning in fetched.warnings:
         note(warning)
     if job.sweep:
         print_sweep(job.sweep, [status.state for status in statuses], out)
     elif (out / PROOF_FILE).exists():
         click.echo((out / PROOF_FILE).read_text(encoding="utf-8"), nl=False)
-    failed = {n: status for n, status in enumerate(statuses) if status.state is not State.COMPLETED}
-    for task, status in failed.items():
-        subject = f"Task {task} of job {job.name}" if job.tasks > 1 else f"Job {job.name}"
-        note(f"Error: {advice(subject, status)}")
+    errors = _errors(job, statuses)
+    for error in errors:
+        note(f"Error: {error}")
     note(f"What the job wrote is in {out}, and its logs in {out / 'logs'}.")
-    return 1 if failed else 0
+    return 1 if errors else 0
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """Print rows in columns. The first row is the heading."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(*rows[0], box=None, pad_edge=False)
-    for row in rows[1:]:
-        table.add_row(*map(Text, row))
-    # In a pipe, one line for each row.
+    heading, *body = rows
+    table = Table(*heading, box=None, pad_edge=False)
+    for row in body:
+        cells = [Text(cell) for cell in row]  # as Text, so that brackets are no markup
+        table.add_row(*cells)
     console = Console()
-    (console if console.is_terminal else Console(width=10_000)).print(table)
+    if not console.is_terminal:  # in a pipe, each row keeps to one line
+        console = Console(width=_UNLIMITED_WIDTH)
+    console.print(table)
 
 
-def print_sweep(sweep: Sweep, states: Sequence[str], out: Path) -> None:
+def print_sweep(sweep: Sweep, states: Sequence[TaskState], out: Path) -> None:
+    """Write a sweep's table and plot, print the table, and say where both are."""
     print_table(gather(sweep, states, out))
-    plot = f", and the plot in {out / PLOT_FILE}" if (out / PLOT_FILE).exists() else ""
-    note(f"The table is in {out / TABLE_FILE}{plot}.")
+    if (out / PLOT_FILE).exists():
+        note(f"The table is in {out / TABLE_FILE}, and the plot in {out / PLOT_FILE}.")
+    else:
+        note(f"The table is in {out / TABLE_FILE}.")
+
+
+def _errors(job: Job, statuses: Sequence[Status]) -> list[str]:
+    """Return a message for each task that did not complete."""
+    errors = []
+    for task, status in enumerate(statuses):
+        if status.state is not TaskState.COMPLETED:
+            subject = f"Task {task} of job {job.name}" if job.tasks > 1 else f"Job {job.name}"
+            errors.append(advice(subject, status))
+    return errors

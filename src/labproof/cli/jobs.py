@@ -12,9 +12,12 @@ from labproof.errors import LabproofError
 
 if TYPE_CHECKING:
     from labproof.sites.jobs.control import Control
+    from labproof.sites.jobs.survey import Standing
 
-_LISTED = 20
-_job = click.argument("job", required=False)
+_RECENT_JOBS = 20
+# The keys of a listed job that the table shows, with their headings.
+_COLUMNS = {"job": "job", "site": "site", "id": "id", "made": "made (UTC)", "summary": "state"}
+_job_argument = click.argument("job", required=False)
 
 
 @click.group(invoke_without_command=True)
@@ -26,59 +29,55 @@ def jobs(context: click.Context) -> None:
 
 
 @jobs.command()
-@_job
+@_job_argument
 @click.option("--json", "as_json", is_flag=True)
 def status(job: str | None, as_json: bool) -> None:
     """Say how JOB stands, or the last 20 jobs and any older one that is not fetched."""
-    from labproof.cli.job_report import note, print_table
-    from labproof.sites.jobs.outcome import advice, summary
-    from labproof.sites.jobs.record import all_jobs, find_job
+    from labproof.cli.job_report import note
+    from labproof.sites.jobs.record import NO_JOBS, all_jobs, find_job
     from labproof.sites.jobs.survey import survey
-    from labproof.sites.schedulers.common import State
 
     known = [find_job(job)] if job else all_jobs()
-    older = [each for each in known[:-_LISTED] if not each.fetched]
-    found = survey(older + known[-_LISTED:])
-    rows = [
-        {"job": each.name, "site": Path(each.site).stem, "id": each.id, "made": each.made[:19]}
-        | {"states": [task.state for task in tasks], "summary": summary(tasks)}
-        for each, tasks in found
-    ]
+    recent = known[-_RECENT_JOBS:]
+    listed = [each for each in known if each in recent or not each.fetched]
+    standings = survey(listed)
     if as_json:
-        click.echo(json.dumps(rows, indent=1))
-    elif rows:
-        keys = ("job", "site", "id", "made", "summary")
-        heading = ["job", "site", "id", "made (UTC)", "state"]
-        print_table([heading, *([str(row[key]) for key in keys] for row in rows)])
-        for task in dict.fromkeys(found[-1][1]):
-            if task.state.is_over and task.state is not State.COMPLETED:
-                note(advice(f"Job {found[-1][0].name}", task))
+        click.echo(json.dumps([_row(standing) for standing in standings], indent=1))
+    elif standings:
+        _print_list(standings)
+        _print_advice(standings[-1])
     else:
-        note("There are no jobs yet. Start one with `labproof run LAB --site SITE`.")
+        note(NO_JOBS)
 
 
 @jobs.command()
-@_job
+@_job_argument
 @click.option("--follow", "-f", is_flag=True, help="Go on until the job is over.")
 def logs(job: str | None, follow: bool) -> None:
     """Print what JOB has printed."""
     from labproof.cli.job_report import note
     from labproof.sites.jobs.outcome import summary
 
-    control, current = _control(job), ""
+    control = _control(job)
+    current_log = ""
 
-    def show(name: str, content: bytes) -> None:
-        nonlocal current
-        if current != (current := name):
+    def show(name: str, added: bytes) -> None:
+        nonlocal current_log
+        if name != current_log:
             note(f"==> {name} <==")
-        click.echo(content, nl=False)
+        current_log = name
+        click.echo(added, nl=False)
 
-    *_, statuses = control.watch(show) if follow else [control.look(show_log=show)]
+    if follow:
+        for latest in control.watch(show_log=show):
+            statuses = latest
+    else:
+        statuses = control.look(show_log=show)
     note(f"Job {control.job.name}: {summary(statuses)}")
 
 
 @jobs.command()
-@_job
+@_job_argument
 @click.option("--out", type=FOLDER, help="Another folder than the one that `run` was given.")
 @click.option("--wait", is_flag=True, help="Wait until the job is over.")
 def fetch(job: str | None, out: Path | None, wait: bool) -> None:
@@ -86,27 +85,40 @@ def fetch(job: str | None, out: Path | None, wait: bool) -> None:
     from labproof.cli.job_report import report, wait_and_report
 
     control = _control(job)
-    if not (out or control.job.out):
-        raise LabproofError(f"Job {control.job.name} is no lab. To get its logs, give --out.")
-    out = out or Path(control.job.out)
-    sys.exit(wait_and_report(control, out) if wait else report(control, control.look(), out))
+    if out is None:
+        if not control.job.out:
+            raise LabproofError(f"Job {control.job.name} is no lab. To get its logs, give --out.")
+        out = Path(control.job.out)
+    if wait:
+        sys.exit(wait_and_report(control, out))
+    sys.exit(report(control, control.look(), out))
 
 
-def _add_order(verb: str, help_text: str) -> None:
-    @jobs.command(verb, help=help_text)
-    @_job
-    def order(job: str | None) -> None:
-        from labproof.sites.jobs.outcome import summary
-
-        control = _control(job)
-        control.order(verb)
-        state = "cancelled" if verb == "cancel" else summary(control.look())
-        click.echo(f"Job {control.job.name}: {state}")
+@jobs.command()
+@_job_argument
+def hold(job: str | None) -> None:
+    """Keep JOB in the queue until it is released."""
+    control = _control(job)
+    control.order("hold")
+    _print_state(control)
 
 
-_add_order("hold", "Keep JOB in the queue until it is released.")
-_add_order("release", "Let a held JOB start.")
-_add_order("cancel", "Stop JOB, or take it out of the queue.")
+@jobs.command()
+@_job_argument
+def release(job: str | None) -> None:
+    """Let a held JOB start."""
+    control = _control(job)
+    control.order("release")
+    _print_state(control)
+
+
+@jobs.command()
+@_job_argument
+def cancel(job: str | None) -> None:
+    """Stop JOB, or take it out of the queue."""
+    control = _control(job)
+    control.order("cancel")
+    click.echo(f"Job {control.job.name}: cancelled")
 
 
 def _control(name: str | None) -> "Control":
@@ -114,3 +126,45 @@ def _control(name: str | None) -> "Control":
     from labproof.sites.jobs.record import find_job
 
     return Control(find_job(name))
+
+
+def _print_state(control: "Control") -> None:
+    from labproof.sites.jobs.outcome import summary
+
+    click.echo(f"Job {control.job.name}: {summary(control.look())}")
+
+
+def _row(standing: "Standing") -> dict[str, object]:
+    """Return one job as `--json` lists it."""
+    from labproof.sites.jobs.outcome import summary
+
+    job = standing.job
+    return {
+        "job": job.name,
+        "site": Path(job.site).stem,
+        "id": job.id,
+        "made": job.made[: len("YYYY-MM-DDTHH:MM:SS")],
+        "states": [task.state for task in standing.statuses],
+        "summary": summary(standing.statuses),
+    }
+
+
+def _print_list(standings: "list[Standing]") -> None:
+    from labproof.cli.job_report import print_table
+
+    table = [list(_COLUMNS.values())]
+    for standing in standings:
+        row = _row(standing)
+        table.append([str(row[key]) for key in _COLUMNS])
+    print_table(table)
+
+
+def _print_advice(standing: "Standing") -> None:
+    """Say what to do about each different way in which the job's tasks went wrong."""
+    from labproof.cli.job_report import note
+    from labproof.sites.jobs.outcome import advice
+    from labproof.sites.schedulers.common import TaskState
+
+    for task in dict.fromkeys(standing.statuses):
+        if task.state.is_over and task.state is not TaskState.COMPLETED:
+            note(advice(f"Job {standing.job.name}", task))

@@ -6,15 +6,13 @@ from typing import Any, TypeVar
 
 import click
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+CommandFunction = TypeVar("CommandFunction", bound=Callable[..., Any])
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
-def resource_options(command: Command) -> Command:
-    for option in (
-        click.option("--time", metavar="TIME", help="A job's time limit, such as 45m or 2h."),
-        click.option("--memory", metavar="SIZE", help="A job's memory, such as 16G."),
-        click.option("--cores", type=int, help="A job's cores."),
-    ):
-        command = option(command)
-    return command
+def resource_options(command: CommandFunction) -> CommandFunction:
+    """Give a command --cores, --memory and --time, which are None unless they are typed."""
+    cores = click.option("--cores", type=int, help="A job's cores.")
+    memory = click.option("--memory", metavar="SIZE", help="A job's memory, such as 16G.")
+    time = click.option("--time", metavar="TIME", help="A job's time limit, such as 45m or 2h.")
+    return cores(memory(time(command)))

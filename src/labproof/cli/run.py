@@ -1,6 +1,9 @@
 """`labproof run`."""
 
+import os
 import sys
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,10 +13,11 @@ from labproof.cli.options import FOLDER, resource_options
 from labproof.errors import LabproofError
 
 if TYPE_CHECKING:
+    from labproof.sites.jobs.lab_job import LabJob
     from labproof.sites.jobs.record import Sweep
     from labproof.sites.notebooks import LabNotebook
-
-Given = tuple[tuple[str, str], ...]
+    from labproof.sites.parameters import Parameter
+    from labproof.sites.runner import LabRun
 
 
 @click.command()
@@ -42,7 +46,7 @@ Given = tuple[tuple[str, str], ...]
 @resource_options
 def run(
     lab: str,
-    given: Given,
+    given: tuple[tuple[str, str], ...],
     out: Path,
     site: str,
     dry_run: bool,
@@ -53,59 +57,111 @@ def run(
     **resources: object,
 ) -> None:
     """Run LAB, a lab's name or a notebook's path, through papermill: here, or as a job."""
-    from labproof.cli.job_report import note, wait_and_report
     from labproof.sites.jobs.lab_job import LabJob
     from labproof.sites.jobs.sweep import parse_sweep
     from labproof.sites.notebooks import find_notebook
+    from labproof.sites.parameters import Parameter
     from labproof.sites.profiles.site import find_site
 
-    notebook, place = find_notebook(lab), find_site(site).asking(**resources)
+    notebook = find_notebook(lab)
+    chosen_site = find_site(site).asking(**resources)
+    parameters = [Parameter(name, text) for name, text in given]
     swept = parse_sweep(*sweep) if sweep else None
-    notebook.checked([*given, *((swept.name, value) for value in swept.values)] if swept else given)
+    _check_parameters(notebook, parameters, swept)
+    lab_job = LabJob(chosen_site, notebook.path, parameters, sweep=swept, send=send)
+
     if dry_run:
-        click.echo(LabJob(place.with_blanks(), notebook.path, given, swept).script(), nl=False)
-        if place.missing:
-            note(f"The script has blanks. {place.ask_for(place.missing)}")
-    elif place.profile.scheduler == "none":
-        if detach or hold or send or any(resources.values()):
-            raise LabproofError("That option is for a job. Name a site with --site.")
-        sys.exit(_sweep_here(notebook, given, swept, out) if swept else _here(notebook, given, out))
+        _print_script(lab_job)
+    elif chosen_site.profile.scheduler != "none":
+        sys.exit(_run_as_job(lab_job, out, detach=detach, hold=hold))
+    elif detach or hold or send or any(resources.values()):
+        raise LabproofError("That option is for a job. Name a site with --site.")
+    elif swept:
+        sys.exit(_sweep_here(notebook, parameters, swept, out))
     else:
-        control, is_old = LabJob(place, notebook.path, given, swept, send).submit(out, hold)
-        job = control.job
-        how = "This command had already been sent" if is_old else "Submitted"
-        note(f"{how} to {place.name} as job {job.name} (id {job.id}).")
-        if not (detach or hold):
-            sys.exit(wait_and_report(control, out))
-        click.echo(job.name)
-        note(f"Next: labproof jobs {'release' if hold else 'fetch --wait'} {job.name}")
+        sys.exit(_run_here(notebook, parameters, out).status)
 
 
-def _here(notebook: "LabNotebook", given: Given, out: Path, quiet: bool = False) -> int:
+def _check_parameters(
+    notebook: "LabNotebook", parameters: "Sequence[Parameter]", sweep: "Sweep | None"
+) -> None:
+    """Raise before anything runs if the notebook would refuse a name or a value."""
+    from labproof.sites.parameters import Parameter, typed_values
+
+    to_check = list(parameters)
+    if sweep:
+        to_check += [Parameter(sweep.name, value) for value in sweep.values]
+    typed_values(notebook.parameter_types, to_check)
+
+
+def _print_script(lab_job: "LabJob") -> None:
     from labproof.cli.job_report import note
-    from labproof.sites.results import PROOF_FILE
-    from labproof.sites.runner import run_lab
 
-    result = run_lab(notebook, notebook.checked(given), out)
-    if result.failure:
-        note(f"Error: {result.failure}\nWhat ran is in {result.notebook}.")
-        return result.status
-    for warning in result.warnings:
-        note(warning)
-    if result.proof and not quiet:
-        click.echo(result.proof)
-    proof = f"the proof in {out / PROOF_FILE}" if result.proof else "it printed no proof"
-    note(f"The notebook is in {result.notebook}, and {proof}.")
+    site = lab_job.site
+    click.echo(replace(lab_job, site=site.with_blanks()).script(), nl=False)
+    if site.missing:
+        note(f"The script has blanks. {site.ask_for(site.missing)}")
+
+
+def _run_as_job(lab_job: "LabJob", out: Path, *, detach: bool, hold: bool) -> int:
+    """Submit the job, wait for it unless told not to, and return the exit status."""
+    from labproof.cli.job_report import note, wait_and_report
+
+    sent = lab_job.submit(out, hold)
+    job = sent.control.job
+    how = "This command had already been sent" if sent.was_sent_before else "Submitted"
+    note(f"{how} to {lab_job.site.name} as job {job.name} (id {job.id}).")
+    if not (detach or hold):
+        return wait_and_report(sent.control, out)
+    click.echo(job.name)
+    next_command = "release" if hold else "fetch --wait"
+    note(f"Next: labproof jobs {next_command} {job.name}")
     return 0
 
 
-def _sweep_here(notebook: "LabNotebook", given: Given, sweep: "Sweep", out: Path) -> int:
-    from labproof.cli.job_report import print_sweep
+def _run_here(
+    notebook: "LabNotebook", parameters: "Sequence[Parameter]", out: Path, show_proof: bool = True
+) -> "LabRun":
+    """Run the lab on this machine, tell the user how it went, and return the run."""
+    from labproof.cli.job_report import note
+    from labproof.sites.parameters import typed_values
+    from labproof.sites.report import REPORT_VARIABLE, write_report
+    from labproof.sites.results import PROOF_FILE
+    from labproof.sites.runner import run_lab
 
-    statuses = []
+    # It is taken away, or a cell that runs another lab would report in this one's place.
+    report_file = os.environ.pop(REPORT_VARIABLE, None)
+    result = run_lab(notebook, typed_values(notebook.parameter_types, parameters), out)
+    if report_file:
+        write_report(result.report, Path(report_file))
+
+    if result.failure:
+        note(f"Error: {result.failure}\nWhat ran is in {result.notebook}.")
+        return result
+    for warning in result.warnings:
+        note(warning)
+    if result.proof and show_proof:
+        click.echo(result.proof)
+    proof = f"the proof in {out / PROOF_FILE}" if result.proof else "it printed no proof"
+    note(f"The notebook is in {result.notebook}, and {proof}.")
+    return result
+
+
+def _sweep_here(
+    notebook: "LabNotebook", parameters: "Sequence[Parameter]", sweep: "Sweep", out: Path
+) -> int:
+    """Run the lab for each value in turn, print the table, and return the exit status."""
+    from labproof.cli.job_report import print_sweep
+    from labproof.sites.engine import SIGNALLED_STATUS
+    from labproof.sites.parameters import Parameter
+    from labproof.sites.schedulers.common import TaskState
+
+    states = []
     for task, value in enumerate(sweep.values):
-        statuses.append(_here(notebook, (*given, (sweep.name, value)), out / str(task), quiet=True))
-        if statuses[-1] > 128:  # stopped by a signal
-            return statuses[-1]
-    print_sweep(sweep, ["failed" if status else "completed" for status in statuses], out)
-    return max(statuses)
+        with_value = [*parameters, Parameter(sweep.name, value)]
+        result = _run_here(notebook, with_value, out / str(task), show_proof=False)
+        if result.status > SIGNALLED_STATUS:
+            return result.status
+        states.append(TaskState.FAILED if result.failure else TaskState.COMPLETED)
+    print_sweep(sweep, states, out)
+    return 1 if TaskState.FAILED in states else 0

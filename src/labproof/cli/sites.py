@@ -4,12 +4,15 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from labproof.cli.options import resource_options
 from labproof.errors import LabproofError
+
+if TYPE_CHECKING:
+    from labproof.sites.remote import Remote
 
 
 @click.command()
@@ -20,62 +23,90 @@ from labproof.errors import LabproofError
 @click.option("--email", help="Where to send mail when a job ends.")
 @click.option("--host", "hops", multiple=True, help="In place of the profile's; twice for 2 hops.")
 @click.option("--write-config", is_flag=True, help="Add the site to ~/.ssh/config.")
-@click.option("--shell", "then", flag_value="shell", help="Open a shell on the last hop.")
-@click.option("--node", "then", flag_value="node", help="Open a shell on a compute node.")
-@click.option("--lab", "then", flag_value="lab", help="Open JupyterLab on a compute node.")
-@click.option("--close", "then", flag_value="close", help="Log out.")
+@click.option("--shell", "action", flag_value="shell", help="Open a shell on the last hop.")
+@click.option("--node", "action", flag_value="node", help="Open a shell on a compute node.")
+@click.option("--lab", "action", flag_value="lab", help="Open JupyterLab on a compute node.")
+@click.option("--close", "action", flag_value="close", help="Log out.")
 @click.option("--no-browser", is_flag=True, help="With --lab, only print the address.")
 @resource_options
 def connect(
-    site: str, write_config: bool, then: str | None, no_browser: bool, **given: Any
+    site: str,
+    user: str | None,
+    account: str | None,
+    group: str | None,
+    email: str | None,
+    hops: tuple[str, ...],
+    write_config: bool,
+    action: str | None,
+    no_browser: bool,
+    **resources: object,
 ) -> None:
     """Log in to SITE once. Later commands use the same connection."""
-    from labproof.sites import ssh_config
-    from labproof.sites.jobs.interactive import node_lab, node_shell
-    from labproof.sites.profiles.personal import Personal, personal_file, remember
+    from labproof.sites.jobs.interactive import node_shell
     from labproof.sites.profiles.site import find_site
     from labproof.sites.remote import Remote
     from labproof.sites.ssh import PERSIST, Ssh
 
-    personal = {key: given.pop(key) for key in Personal.model_fields}
-    if personal := {key: value for key, value in personal.items() if value not in (None, ())}:
-        remember(find_site(site).name, personal)
-        click.echo(f"Remembered in {personal_file()}.")
-    place = find_site(site).asking(**given)
-    if then == "close":
-        Ssh(place).close()
-        click.echo(f"Logged out of {place.name}. Its jobs go on.")
+    _remember(site, user=user, account=account, group=group, email=email, hops=hops or None)
+    chosen_site = find_site(site).asking(**resources)
+    if action == "close":
+        Ssh(chosen_site).close()
+        click.echo(f"Logged out of {chosen_site.name}. Its jobs go on.")
         return
-    remote = Remote(place)
+    remote = Remote(chosen_site)
     if write_config:
-        if not place.hops:
-            raise LabproofError(f"Site {place.name} has no host to write. Give one with --host.")
-        ssh_config.write_block(place.name, ssh_config.config_block(place))
-        name = place.hops[-1] if remote.ssh.config else place.name
-        click.echo(f"Written to {ssh_config.user_config()}. Now `ssh {name}` works too.")
+        _write_ssh_config(remote)
     for hop in remote.ssh.hops:
         remote.ssh.open_hop(hop)
-    if then == "shell":
+
+    if action == "shell":
         sys.exit(subprocess.call(remote.ssh.command(tty=sys.stdin.isatty())))
-    elif then == "node":
+    elif action == "node":
         sys.exit(node_shell(remote))
-    elif then == "lab":
-        # Closing the terminal gives the node back too.
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, signal.default_int_handler)
-        with suppress(KeyboardInterrupt):
-            node_lab(remote, click.echo, lambda url: _opened(url, no_browser))
+    elif action == "lab":
+        _serve_jupyterlab(remote, open_browser=not no_browser)
     elif remote.ssh.hops:
         way = ", then ".join(remote.ssh.hops)
         click.echo(f"Logged in to {way}. The connection stays until it is unused for {PERSIST}.")
     else:
-        click.echo(f"Site {place.name} needs no login from this machine.")
+        click.echo(f"Site {chosen_site.name} needs no login from this machine.")
 
 
-def _opened(url: str, no_browser: bool) -> None:
-    click.echo(f"JupyterLab is at {url}\nCtrl-C here ends its job.")
-    if not no_browser:
-        click.launch(url)
+def _remember(site: str, **settings: object) -> None:
+    """Store those of the personal settings that are not None."""
+    from labproof.sites.profiles.personal import personal_file, remember
+    from labproof.sites.profiles.site import find_site
+
+    given = {key: value for key, value in settings.items() if value is not None}
+    if given:
+        remember(find_site(site).name, given)
+        click.echo(f"Remembered in {personal_file()}.")
+
+
+def _write_ssh_config(remote: "Remote") -> None:
+    from labproof.sites.ssh_config import config_block, user_config, write_block
+
+    site = remote.site
+    if not site.hops:
+        raise LabproofError(f"Site {site.name} has no host to write. Give one with --host.")
+    write_block(site.name, config_block(site))
+    alias = site.hops[-1] if remote.ssh.config else site.name
+    click.echo(f"Written to {user_config()}. Now `ssh {alias}` works too.")
+
+
+def _serve_jupyterlab(remote: "Remote", open_browser: bool) -> None:
+    from labproof.sites.jobs.interactive import node_lab
+
+    def announce(url: str) -> None:
+        click.echo(f"JupyterLab is at {url}\nCtrl-C here ends its job.")
+        if open_browser:
+            click.launch(url)
+
+    # Closing the terminal gives the node back, as Ctrl-C does.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        node_lab(remote, on_change=click.echo, on_ready=announce)
 
 
 @click.command()
@@ -88,16 +119,23 @@ def prepare(site: str, labs: tuple[str, ...], model: str | None) -> None:
     With no lab named, it brings every lab's model and no further environment.
     """
     from labproof.labs import find_lab
-    from labproof.sites import prepare as preparing
+    from labproof.sites.prepare import prepare as prepare_site
     from labproof.sites.profiles.site import find_site
     from labproof.sites.remote import Remote
 
-    place = find_site(site)
-    chosen = [find_lab(lab) for lab in labs]
-    if model and len(chosen) != 1:
+    chosen_site = find_site(site)
+    chosen_labs = [find_lab(name) for name in labs]
+    if model and len(chosen_labs) != 1:
         raise LabproofError("A model belongs to one lab. Name that lab alone.")
-    preparing.prepare(Remote(place), chosen, chosen[0].model_named(model).repo if model else "")
-    click.echo(f"Site {place.name} is ready. Try `labproof run setup --site {site}`.")
+    repo = chosen_labs[0].model_named(model).repo if model else ""
+    environments_by_lab = {}
+    for lab in chosen_labs:
+        environments = list(lab.environments)
+        if lab.groq_models and chosen_site.has_groq_cards:
+            environments.append("groqflow")
+        environments_by_lab[lab.name] = environments
+    prepare_site(Remote(chosen_site), environments_by_lab, repo)
+    click.echo(f"Site {chosen_site.name} is ready. Try `labproof run setup --site {site}`.")
 
 
 @click.group()
@@ -111,7 +149,8 @@ def up() -> None:
     from labproof import places
     from labproof.sites.practice import cluster as practice
 
-    click.echo(f"The practice cluster is {'up' if practice.up() else 'already up'}. Try:")
+    was_started = practice.up()
+    click.echo(f"The practice cluster is {'up' if was_started else 'already up'}. Try:")
     click.echo("    labproof run setup --site practice")
     click.echo(f"    ssh -F {places.practice_cluster()}/ssh_config practice-head")
 
@@ -121,7 +160,8 @@ def down() -> None:
     """Stop it, and remove its files and its jobs, fetched or not."""
     from labproof.sites.practice import cluster as practice
 
-    click.echo("The practice cluster is gone." if practice.down() else "It was not up.")
+    was_there = practice.down()
+    click.echo("The practice cluster is gone." if was_there else "It was not up.")
 
 
 COMMANDS = [connect, prepare, cluster]

@@ -1,19 +1,22 @@
 """`labproof doctor --site`: each step from here to a job, with the fix for the one that fails."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from labproof.errors import LabproofError
-from labproof.sites.prepare import kit_fingerprint
+from labproof.sites.kit_wheel import fingerprint, kit_files
 from labproof.sites.profiles.site import Site
 from labproof.sites.remote import Remote, script_for
 from labproof.sites.schedulers import scheduler_of
 from labproof.system.machine import Finding
 
 _ENOUGH_GB = 10  # PyTorch with its CUDA libraries, and the labs' models
+_LEAST_GB = 0.1
+_KIB_PER_GIB = 2**20
+_ERROR_CHARACTERS_SHOWN = 200
 
 
 def examine_site(site: Site, labs: Sequence[str]) -> Iterator[Finding]:
-    """`labs` names those whose model should be in the site's cache."""
+    """Yield a finding for each step. `labs` names those whose model the site should have."""
     subject = "your settings"
     try:
         remote = Remote(site)
@@ -24,45 +27,61 @@ def examine_site(site: Site, labs: Sequence[str]) -> Iterator[Finding]:
             remote.ssh.open_hop(hop)
             yield Finding(subject, "logged in")
         subject = "a shell at the site"
-        yield from _at_the_site(remote, labs)
+        yield from _examine_last_host(remote, labs)
     except LabproofError as error:
-        yield Finding(subject, "does not work", str(error), blocks_labs=True)
+        yield Finding(subject, "does not work", fix=str(error), blocks_labs=True)
 
 
-def _at_the_site(remote: Remote, labs: Sequence[str]) -> Iterator[Finding]:
-    site, scheduler = remote.site, scheduler_of(remote.site)
+def _examine_last_host(remote: Remote, labs: Sequence[str]) -> Iterator[Finding]:
+    site = remote.site
+    scheduler = scheduler_of(site)
     sent = remote.ask(script_for(site, "checkup.sh.j2", scheduler=scheduler, labs=labs))
-    found = {name: content.decode(errors="replace").strip() for name, content in sent.items()}
-    prepare = f"run `labproof prepare {site.spec}`"
+    answers = {name: content.decode(errors="replace").strip() for name, content in sent.items()}
 
-    if "scheduler" in found:
-        fix = f"check that the last hop is a host that can submit {scheduler.title} jobs"
-        yield Finding(scheduler.title, found["scheduler"][-200:], fix, blocks_labs=True)
-    else:
-        yield Finding(scheduler.title, "answers")
-    yield _space(found)
-    if "setup" in found:
+    yield _scheduler_finding(scheduler.title, answers)
+    yield _scratch_finding(answers)
+    if "setup-failed" in answers:
         fix = "try the profile's setup lines by hand at the site; a module may have a new version"
         yield Finding("setup lines", "one of them fails", fix, blocks_labs=True)
-    if "labproof" not in found:
-        yield Finding("environment", "labproof does not run there", prepare, blocks_labs=True)
-        return
-    if "kit" in found and found["kit"] != kit_fingerprint():
-        yield Finding("environment", "holds another version of labproof than this one", prepare)
-    else:
-        yield Finding("environment", "labproof runs there")
-    for lab in labs:
-        if f"lab {lab}" in found:
-            yield Finding(f"model of {lab}", "in the site's cache")
-        else:
-            yield Finding(f"model of {lab}", "not in the site's cache", f"{prepare[:-1]} {lab}`")
+    yield _environment_finding(site, answers)
+    if "labproof-runs" in answers:
+        for lab in labs:
+            yield _model_finding(site, lab, answers)
 
 
-def _space(found: dict[str, str]) -> Finding:
-    if not found.get("free", "").isdigit():
+def _scheduler_finding(title: str, answers: Mapping[str, str]) -> Finding:
+    if "scheduler-error" not in answers:
+        return Finding(title, "answers")
+    error = answers["scheduler-error"][-_ERROR_CHARACTERS_SHOWN:]
+    fix = f"check that the last hop is a host that can submit {title} jobs"
+    return Finding(title, error, fix, blocks_labs=True)
+
+
+def _scratch_finding(answers: Mapping[str, str]) -> Finding:
+    folder = answers["scratch"]
+    free_kib = answers.get("free-kib", "")
+    if not free_kib.isdigit():
         fix = "check your group (`labproof connect --group`) and the profile's scratch"
-        return Finding("scratch", f"cannot write in {found['scratch']}", fix, blocks_labs=True)
-    free = int(found["free"]) / 2**20
-    fix = f"make room: the environment and models take up to {_ENOUGH_GB} GB" * (free < _ENOUGH_GB)
-    state = f"{free:,.1f} GiB free in {found['scratch']} (measured; your quota may be less)"
-    return Finding("scratch", state, fix, blocks_labs=free < 0.1)
+        return Finding("scratch", f"cannot write in {folder}", fix, blocks_labs=True)
+    free_gib = int(free_kib) / _KIB_PER_GIB
+    state = f"{free_gib:,.1f} GiB free in {folder} (measured; your quota may be less)"
+    if free_gib >= _ENOUGH_GB:
+        return Finding("scratch", state)
+    fix = f"make room: the environment and models take up to {_ENOUGH_GB} GB"
+    return Finding("scratch", state, fix, blocks_labs=free_gib < _LEAST_GB)
+
+
+def _environment_finding(site: Site, answers: Mapping[str, str]) -> Finding:
+    fix = f"run `labproof prepare {site.spec}`"
+    if "labproof-runs" not in answers:
+        return Finding("environment", "labproof does not run there", fix, blocks_labs=True)
+    if "fingerprint" in answers and answers["fingerprint"] != fingerprint(kit_files()):
+        return Finding("environment", "holds another version of labproof than this one", fix)
+    return Finding("environment", "labproof runs there")
+
+
+def _model_finding(site: Site, lab: str, answers: Mapping[str, str]) -> Finding:
+    if f"has-model {lab}" in answers:
+        return Finding(f"model of {lab}", "in the site's cache")
+    fix = f"run `labproof prepare {site.spec} {lab}`"
+    return Finding(f"model of {lab}", "not in the site's cache", fix)

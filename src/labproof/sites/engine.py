@@ -1,27 +1,35 @@
-"""A papermill engine that widgets cannot hang and that a signal ends in good order."""
+"""A papermill engine that widgets cannot hang and that a signal ends in good order.
+
+tests/sites/test_papermill_contract.py holds each internal of another package that is used here.
+"""
 
 import os
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from tempfile import TemporaryDirectory
+from types import FrameType
 from typing import Any
 
 from nbclient.output_widget import OutputWidget
+from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, output_from_msg
 from papermill.clientwrap import PapermillNotebookClient
-from papermill.engines import Engine, papermill_engines
+from papermill.engines import Engine, NotebookExecutionManager, papermill_engines
 from papermill.execute import ERROR_MARKER_TAG
 
 ENGINE = "labproof"
+# A shell reports a process that a signal ended as this plus the signal's number.
+SIGNALLED_STATUS = 128
 
 
 class CutOff(Exception):
-    """The run ended early. `status` is the exit status that says how."""
+    """The run ended early: by `stop_signal`, or else because its kernel died."""
 
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, stop_signal: signal.Signals | None) -> None:
         super().__init__(message)
-        self.status = status
+        self.kernel_died = stop_signal is None
+        self.status = 1 if stop_signal is None else SIGNALLED_STATUS + stop_signal
 
 
 class _InlineOutput(OutputWidget):
@@ -30,18 +38,20 @@ class _InlineOutput(OutputWidget):
     nbclient's own sends that content back to the kernel in mid-cell, which can hang the run.
     """
 
-    def output(self, outs: Any, msg: Any, display_id: str | None, cell_index: int) -> None:
+    def output(
+        self, outs: list[NotebookNode], msg: dict[str, Any], display_id: str | None, cell_index: int
+    ) -> None:
         with suppress(ValueError):  # a message that is no output
             outs.append(output_from_msg(msg))
 
-    def clear_output(self, outs: Any, msg: Any, cell_index: int) -> None:
+    def clear_output(self, outs: list[NotebookNode], msg: dict[str, Any], cell_index: int) -> None:
         """Keep everything: the cell's other output is not the widget's to clear."""
 
 
 class _Engine(Engine):  # type: ignore[misc]
     @classmethod
     def execute_managed_notebook(
-        cls, nb_man: Any, kernel_name: str, start_timeout: int, **_: Any
+        cls, nb_man: NotebookExecutionManager, kernel_name: str, start_timeout: int, **_: object
     ) -> None:
         client = PapermillNotebookClient(
             nb_man, kernel_name=kernel_name, startup_timeout=start_timeout, iopub_timeout=30
@@ -56,48 +66,64 @@ class _Engine(Engine):  # type: ignore[misc]
             try:
                 client.execute()
             except RuntimeError as error:  # how nbclient and jupyter_client report a dead kernel
-                raise _mark_cut_off(nb_man, received) from error
+                stop_signal = received[0] if received else None
+                message = _mark_cut_off(nb_man, stop_signal)
+                raise CutOff(message, stop_signal) from error
 
 
 @contextmanager
-def _kill_kernel_on_signal(client: Any) -> Iterator[list[signal.Signals]]:
-    """With its kernel dead, papermill unwinds by itself and saves what each cell has printed."""
+def _kill_kernel_on_signal(client: PapermillNotebookClient) -> Iterator[list[signal.Signals]]:
+    """Kill the kernel on SIGTERM or SIGINT, and yield a list that gains each signal received.
+
+    With its kernel dead, papermill unwinds by itself and saves what each cell has printed.
+    """
     received: list[signal.Signals] = []
 
-    def kill_if_signalled(**_: Any) -> None:
-        process = getattr(getattr(client.km, "provisioner", None), "process", None)
-        if received and process:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+    def kill_if_signalled(**_: object) -> None:
+        if received:
+            _kill_kernel(client)
 
-    def handle(number: int, _: object) -> None:
+    def handle(number: int, _frame: FrameType | None) -> None:
         received.append(signal.Signals(number))
-        kill_if_signalled()
+        _kill_kernel(client)
 
-    client.on_notebook_start = kill_if_signalled  # the signal came before there was a kernel
-    previous = {number: signal.signal(number, handle) for number in (signal.SIGTERM, signal.SIGINT)}
+    client.on_notebook_start = kill_if_signalled  # the signal may come before there is a kernel
+    previous_handlers = {}
+    for number in (signal.SIGTERM, signal.SIGINT):
+        previous_handlers[number] = signal.signal(number, handle)
     try:
         yield received
     finally:
-        for number, handler in previous.items():
+        for number, handler in previous_handlers.items():
             signal.signal(number, handler)
 
 
-def _mark_cut_off(nb_man: Any, received: list[signal.Signals]) -> CutOff:
-    cells = nb_man.nb.cells
+def _kill_kernel(client: PapermillNotebookClient) -> None:
+    """Kill the kernel and all that it has started, if it has a process yet."""
+    if client.km is None:
+        return
+    process = getattr(client.km.provisioner, "process", None)  # only a local kernel has one
+    if process is not None:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def _mark_cut_off(manager: NotebookExecutionManager, stop_signal: signal.Signals | None) -> str:
+    """Mark the running cell as failed, put a notice above all cells, and return its message."""
+    cells = manager.nb.cells
     started = [cell for cell in cells if cell.metadata.papermill["start_time"]]
-    nb_man.cell_exception(started[-1] if started else cells[0])
-    if received:
-        cause = f"by {received[0].name}, as at a time limit or a cancellation. Give it more time"
+    manager.cell_exception(started[-1] if started else cells[0])
+    if stop_signal:
+        cause = f"by {stop_signal.name}, as at a time limit or a cancellation. Give it more time"
     else:
         cause = "because its kernel died, most often for lack of memory. Give it more memory"
     message = (
         f"The run was cut off in cell {len(started)} of {len(cells)} {cause} and run it again."
     )
     notice = new_markdown_cell(f"**{message}** What had run is kept below.")
-    notice.metadata.update(tags=[ERROR_MARKER_TAG], papermill={"status": nb_man.COMPLETED})
+    notice.metadata.update(tags=[ERROR_MARKER_TAG], papermill={"status": manager.COMPLETED})
     cells.insert(0, notice)
-    return CutOff(message, 128 + received[0] if received else 1)
+    return message
 
 
 papermill_engines.register(ENGINE, _Engine)

@@ -1,6 +1,5 @@
 """The folder that a run leaves its notebook and proof in."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from labproof.errors import LabproofError
@@ -9,23 +8,25 @@ PROOF_FILE = "proof.txt"
 
 
 def check_target(notebook: Path, out: Path) -> Path:
+    """Return where the run's copy of the notebook goes. Raise if someone's work lies there."""
     target = out / f"{notebook.stem}.ipynb"
-    if would_overwrite_work(target) or (target.exists() and target.samefile(notebook)):
+    is_the_original = target.exists() and target.samefile(notebook)
+    if is_the_original or would_overwrite_work(target):
         raise LabproofError(f"The run would overwrite your own {target}. Give another --out.")
     return target
 
 
 def would_overwrite_work(target: Path) -> bool:
-    """Whether a notebook lies there that no run wrote."""
+    """Return whether a notebook lies there that no run wrote."""
     is_notebook = target.suffix == ".ipynb" and target.exists()
     return is_notebook and b'"papermill"' not in target.read_bytes()
 
 
-def retire_proof(out: Path, unless: Mapping[Path, bytes] | None = None) -> None:
-    """A failed run must not leave an older proof looking like its own.
+def retire_proof(out: Path, replacement: bytes | None = None) -> None:
+    """Rename the folder's proof, so that a failed run does not leave it looking like its own.
 
-    `unless` holds files about to be written. Fetching twice then keeps the previous proof.
+    A proof that equals its `replacement` stays, or fetching twice would lose the previous one.
     """
     proof = out / PROOF_FILE
-    if proof.exists() and proof.read_bytes() != (unless or {}).get(proof):
+    if proof.exists() and proof.read_bytes() != replacement:
         proof.replace(out / "proof-previous.txt")

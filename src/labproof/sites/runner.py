@@ -2,12 +2,16 @@
 
 import os
 import re
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import papermill
 from jupyter_client.kernelspec import NoSuchKernel
+from jupyter_client.manager import KernelManager
+from nbformat import NotebookNode
 
 from labproof.errors import LabproofError
 from labproof.files import write_atomically
@@ -18,62 +22,119 @@ from labproof.proof.record import Proof
 from labproof.proof.scan import find_blocks
 from labproof.sites.engine import ENGINE, CutOff
 from labproof.sites.notebooks import LabNotebook
+from labproof.sites.report import RunReport, headline, mentions_lack_of_memory, warnings_in
 from labproof.sites.results import PROOF_FILE, check_target, retire_proof
+from labproof.system.packages import MissingPackage, missing_package
+
+# A kernel passes on only an error's name and text, so Python's own wording is all there is.
+_NO_MODULE = re.compile(r"No module named '(?P<module>[\w.]+)'")
 
 
 @dataclass(frozen=True)
-class Run:
-    notebook: Path
+class LabRun:
+    """What came of running a lab."""
+
+    notebook: Path  # with its outputs
     proof: str = ""
     failure: str = ""
-    status: int = 0
-    warnings: tuple[str, ...] = ()
+    status: int = 0  # for the command to exit with
+    out_of_memory: bool = False
+    warnings: tuple[str, ...] = ()  # for someone who will not open the notebook
+
+    @property
+    def report(self) -> RunReport:
+        return RunReport(
+            failure=headline(self.failure), out_of_memory=self.out_of_memory, warnings=self.warnings
+        )
 
 
-def run_lab(lab: LabNotebook, parameters: dict[str, Any], out: Path, progress: bool = True) -> Run:
-    """Leaves `out/LAB.ipynb`, and `out/proof.txt` if the lab finished and printed a proof."""
-    notebook = lab.path
-    target = check_target(notebook, out)
+def run_lab(
+    lab: LabNotebook, parameters: Mapping[str, object], out: Path, progress: bool = True
+) -> LabRun:
+    """Run a lab into `out/LAB.ipynb`. If it finishes and prints a proof, write `out/proof.txt`."""
+    target = check_target(lab.path, out)
     out.mkdir(parents=True, exist_ok=True)
     retire_proof(out)
-    os.environ.update({HEADLESS_VARIABLE: "1", OUT_VARIABLE: str(out.absolute())})
     try:
-        executed = papermill.execute_notebook(
-            _literal(notebook),
-            _literal(target),
-            parameters,
+        with _headless(out):
+            executed = _execute(lab, parameters, target, progress)
+    except CutOff as error:
+        return LabRun(
+            target, failure=str(error), status=error.status, out_of_memory=error.kernel_died
+        )
+    except papermill.PapermillExecutionError as error:
+        failure = _describe_cell_error(error.ename, error.evalue, lab.kernel)
+        out_of_memory = mentions_lack_of_memory(headline(f"{error.ename}: {error.evalue}"))
+        return LabRun(target, failure=failure, status=1, out_of_memory=out_of_memory)
+
+    blocks = find_blocks(printed_text(executed.cells))
+    proofs = [block for block in blocks if isinstance(block, Proof)]
+    if not proofs:
+        return LabRun(target)
+    proof = render(proofs[-1])
+    write_atomically(out / PROOF_FILE, proof + "\n")
+    return LabRun(target, proof=proof, warnings=warnings_in(_stream_text(executed)))
+
+
+@contextmanager
+def _headless(out: Path) -> Iterator[None]:
+    """Tell a kernel that is started meanwhile that nobody is watching, and where its files go."""
+    os.environ[HEADLESS_VARIABLE] = "1"
+    os.environ[OUT_VARIABLE] = str(out.absolute())
+    try:
+        yield
+    finally:
+        del os.environ[HEADLESS_VARIABLE]
+        del os.environ[OUT_VARIABLE]
+
+
+def _execute(
+    lab: LabNotebook, parameters: Mapping[str, object], target: Path, progress: bool
+) -> NotebookNode:
+    try:
+        executed: NotebookNode = papermill.execute_notebook(
+            _escaped_for_papermill(lab.path),
+            _escaped_for_papermill(target),
+            dict(parameters),
             engine_name=ENGINE,
             kernel_name=lab.kernel,
             language="python",
-            progress_bar=progress and {"desc": notebook.stem},
+            progress_bar={"desc": lab.path.stem} if progress else False,
         )
-    except CutOff as error:
-        return Run(target, failure=str(error), status=error.status)
-    except papermill.PapermillExecutionError as error:
-        cause = "" if error.ename == LabproofError.__name__ else f"{error.ename}: "
-        return Run(target, failure=f"A cell failed. {cause}{error.evalue}", status=1)
     except NoSuchKernel as error:
         raise LabproofError(
-            f"{notebook} asks for kernel {error.name!r}, which is not installed. "
+            f"{lab.path} asks for kernel {error.name!r}, which is not installed. "
             "Open it in JupyterLab, choose Python 3 and save it."
         ) from error
-    finally:
-        del os.environ[HEADLESS_VARIABLE], os.environ[OUT_VARIABLE]
-    blocks = find_blocks(printed_text(executed.cells))
-    proofs = [item for item in blocks if isinstance(item, Proof)]
-    if not proofs:
-        return Run(target)
-    text = render(proofs[-1])
-    write_atomically(out / PROOF_FILE, text + "\n")
-    return Run(target, proof=text, warnings=_warnings(executed))
+    return executed
 
 
-def _warnings(executed: Any) -> tuple[str, ...]:
-    """What the lab warned of, for someone who will not open the notebook."""
-    texts = (out.get("text", "") for cell in executed.cells for out in cell.get("outputs", []))
-    return tuple(dict.fromkeys(re.findall(r"(?m)^Warning: .*", "\n".join(texts))))
+def _describe_cell_error(name: str, text: str, kernel: str) -> str:
+    """Return what to tell the user of an exception that a cell raised."""
+    if name == MissingPackage.__name__:
+        return text
+    if name == LabproofError.__name__:
+        return f"A cell failed. {text}"
+    if name == ModuleNotFoundError.__name__ and _is_this_python(kernel):
+        no_module = _NO_MODULE.match(text)
+        missing = missing_package(no_module["module"]) if no_module else None
+        if missing:
+            return str(missing)
+    return f"A cell failed. {name}: {text}"
 
 
-def _literal(path: Path) -> str:
-    """papermill treats a path as a format string."""
+def _is_this_python(kernel: str) -> bool:
+    """Return whether a package that is installed for this process reaches that kernel too."""
+    command = KernelManager(kernel_name=kernel).format_kernel_cmd()
+    return Path(command[0]).parent == Path(sys.executable).parent
+
+
+def _stream_text(notebook: NotebookNode) -> str:
+    """Return all that the cells wrote to standard output and standard error."""
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    return "\n".join(output.get("text", "") for output in outputs)
+
+
+def _escaped_for_papermill(path: Path) -> str:
+    """Double the braces, since papermill treats a path as a format string."""
     return str(path.absolute()).replace("{", "{{").replace("}", "}}")

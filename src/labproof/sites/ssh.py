@@ -11,6 +11,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from labproof import places
@@ -22,6 +24,14 @@ HOSTNAME_VARIABLE = "LABPROOF_HOSTNAME"
 PERSIST = "8h"
 # A socket's path has about 104 bytes, and ssh adds 17 while it makes one.
 _LONGEST_SOCKET = 85
+_LOGIN_SETTINGS = (
+    "ControlMaster=yes",
+    f"ControlPersist={PERSIST}",
+    "ConnectTimeout=20",
+    "ServerAliveInterval=15",
+    "ServerAliveCountMax=4",
+)
+# By words that ssh prints when a login fails.
 _FIXES = {
     "HOST IDENTIFICATION HAS CHANGED": "Its host key has changed. Ask the site whether it should "
     "have, and only then remove the old one with `ssh-keygen -R`",
@@ -31,7 +41,7 @@ _FIXES = {
     "where ssh can ask for a passcode",
     "Could not resolve": "Check the host's name and your network",
 }
-_OTHERWISE = "Check your network, and whether the site needs its VPN"
+_GENERAL_FIX = "Check your network, and whether the site needs its VPN"
 
 
 class Ssh:
@@ -39,123 +49,172 @@ class Ssh:
 
     def __init__(self, site: Site) -> None:
         self.site = site
-        self.hops = site.hops[_hops_behind(site) :]
+        self.hops = site.hops[_hops_already_made(site) :]
         self._is_nested = site.profile.nested and len(self.hops) > 1
-        self._logins = self.hops[:1] if self._is_nested else self.hops
+        # The hops that this machine logs in to. A nested second hop is logged in to by the first.
+        self._logins = (self.hops[0],) if self._is_nested else self.hops
         config = site.filled(site.profile.ssh_config)
         self.config = Path(os.path.expandvars(config)).expanduser() if config else None
 
     def open(self) -> None:
+        """Log in to each hop that has no open login."""
         for hop in self._logins:
             self.open_hop(hop)
 
     def open_hop(self, hop: str) -> None:
-        """The hops before it must be open."""
+        """Log in to one hop, unless its login is open. The hops before it must be open."""
         self._check_ready()
         if hop not in self._logins:
             # Not in batch mode: the first hop's ssh may have a host key to ask about.
             self._log_in(hop, self.command("true", tty=sys.stdin.isatty()))
         elif not self.is_open(hop):
             self.control_path(hop).unlink(missing_ok=True)  # left by an ssh that was killed
-            settings = ["ControlMaster=yes", f"ControlPersist={PERSIST}", "ConnectTimeout=20"]
-            settings += ["ServerAliveInterval=15", "ServerAliveCountMax=4"]
-            if hop != self.hops[0]:
-                # ProxyJump would pass none of our options on to the first hop.
-                through = shlex.join(self._shared(self.hops[0])).replace("%", "%%")
-                settings.append(f"ProxyCommand={through} -W '[%h]:%p' {self.hops[0]}")
-            elif self.hops != self.site.hops:  # a config may lead through the host that we are on
-                settings.append("ProxyCommand=none")
-            self._log_in(hop, [*self._options(hop, *settings), "-f", "-N", hop])
+            self._log_in(hop, self._login_command(hop))
 
     def is_open(self, hop: str) -> bool:
         return self._control(hop, "check").returncode == 0
 
     def close(self) -> None:
+        """Log out of every hop."""
         for hop in reversed(self._logins):
             self._control(hop, "exit")
 
     def command(self, *remote: str, tty: bool = False) -> list[str]:
-        """What runs `remote`, or a shell, on the last host. It never starts a new login."""
+        """Return the command that runs `remote`, or a shell, on the last host. It never logs in."""
         if not self.hops:
             return list(remote) or [os.environ.get("SHELL", "bash")]
         terminal = "-t" if tty else "-T"
-        words = [shlex.join(remote)] if remote else []
+        to_run = [shlex.join(remote)] if remote else []
         if self._is_nested:
-            batch = [] if tty else ["-o", "BatchMode=yes"]
-            words = [shlex.join(["ssh", terminal, *batch, self.hops[1], *words])]
-        return [*self._shared(self._logins[-1]), terminal, self._logins[-1], *words]
+            batch_mode = [] if tty else ["-o", "BatchMode=yes"]
+            to_run = [shlex.join(["ssh", terminal, *batch_mode, self.hops[1], *to_run])]
+        last_login = self._logins[-1]
+        return [*self._ssh_on_open_login(last_login), terminal, last_login, *to_run]
 
-    def forward(self, port: int, to: str, cancel: bool = False) -> None:
-        """Lead a port of this machine's loopback to `to`, a HOST:PORT at the site."""
-        verb = "cancel" if cancel else "forward"
-        done = self._control(self._logins[-1], verb, "-L", f"127.0.0.1:{port}:{to}")
-        if done.returncode and not cancel:
+    @contextmanager
+    def forwarding(self, port: int, address: str) -> Iterator[None]:
+        """Lead a port of this machine's loopback to a HOST:PORT at the site, for a while."""
+        route = f"127.0.0.1:{port}:{address}"
+        done = self._control(self._logins[-1], "forward", "-L", route)
+        if done.returncode != 0:
             raise LabproofError(f"ssh could not forward port {port}: {done.stderr}Try again.")
+        try:
+            yield
+        finally:
+            self._control(self._logins[-1], "cancel", "-L", route)
 
     def control_path(self, hop: str) -> Path:
-        key = repr((socket.gethostname(), str(self.config), self.site.me.user, hop))
+        """Return the socket through which commands share the login to this hop."""
+        key = repr((socket.gethostname(), str(self.config), self.site.personal.user, hop))
         name = f"labproof-{hashlib.sha256(key.encode()).hexdigest()[:12]}"
-        path = (self.config.parent if self.config else Path.home() / ".ssh") / name
-        if len(os.fsencode(path)) > _LONGEST_SOCKET:
+        folder = self.config.parent if self.config else Path.home() / ".ssh"
+        if len(os.fsencode(folder / name)) > _LONGEST_SOCKET:
             return places.make_private(Path(f"/tmp/labproof-ssh-{os.getuid()}")) / name
-        path.parent.mkdir(mode=0o700, exist_ok=True)
-        return path
+        folder.mkdir(mode=0o700, exist_ok=True)
+        return folder / name
 
     def _check_ready(self) -> None:
         if not shutil.which("ssh"):
             raise LabproofError("There is no ssh here. Install OpenSSH's client and try again.")
-        if self.config and self.config.parent == places.practice_cluster():
+        if self.config is None:
+            return
+        if self.config.parent == places.practice_cluster():
             if not self.config.exists():
                 raise LabproofError("The practice cluster is down. Run `labproof cluster up`.")
             places.make_private(self.config.parent)
-        elif self.config and not self.config.exists():
+        elif not self.config.exists():
             raise LabproofError(f"{self.config} is missing. Correct the profile's ssh_config.")
 
-    def _options(self, hop: str, *settings: str) -> list[str]:
-        words = ["ssh", "-S", str(self.control_path(hop)).replace("%", "%%")]
-        words += ["-F", str(self.config)] if self.config else []
-        words += ["-l", self.site.me.user] if self.site.me.user else []
-        return words + [word for each in ("RemoteCommand=none", *settings) for word in ("-o", each)]
+    def _ssh(self, hop: str, *settings: str) -> list[str]:
+        """Return ssh with its options for this hop, but not yet the host."""
+        words = ["ssh", "-S", _escaped_for_ssh(str(self.control_path(hop)))]
+        if self.config:
+            words += ["-F", str(self.config)]
+        if self.site.personal.user:
+            words += ["-l", self.site.personal.user]
+        for setting in ("RemoteCommand=none", *settings):
+            words += ["-o", setting]
+        return words
 
-    def _shared(self, hop: str) -> list[str]:
+    def _ssh_on_open_login(self, hop: str) -> list[str]:
         # When the shared login is gone or full, ssh would quietly start another.
-        return self._options(hop, "ControlMaster=no", "ProxyCommand=false")
+        return self._ssh(hop, "ControlMaster=no", "ProxyCommand=false")
 
-    def _control(self, hop: str, *verb: str) -> "subprocess.CompletedProcess[str]":
-        command = [*self._options(hop), "-O", *verb, hop]
+    def _login_command(self, hop: str) -> list[str]:
+        """Return the command that logs in and then stays in the background, to be shared."""
+        settings = list(_LOGIN_SETTINGS)
+        first_hop = self.hops[0]
+        if hop != first_hop:
+            # ProxyJump would pass none of our options on to the first hop.
+            through = _escaped_for_ssh(shlex.join(self._ssh_on_open_login(first_hop)))
+            settings.append(f"ProxyCommand={through} -W '[%h]:%p' {first_hop}")
+        elif self.hops != self.site.hops:  # a config may lead through the host that we are on
+            settings.append("ProxyCommand=none")
+        return [*self._ssh(hop, *settings), "-f", "-N", hop]
+
+    def _control(self, hop: str, *request: str) -> subprocess.CompletedProcess[str]:
+        """Send a request, such as check or exit, to the ssh that holds the hop's login."""
+        command = [*self._ssh(hop), "-O", *request, hop]
         return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
 
     def _log_in(self, hop: str, command: list[str]) -> None:
-        # Not a pipe: the ssh that stays in the background would hold it open.
-        with tempfile.TemporaryDirectory() as folder, Path(folder, "said").open("ab") as said:
-            login = subprocess.Popen(command, stderr=said)
-            text = _relay(Path(said.name), login)
-        if login.returncode:
-            fix = next((fix for sign, fix in _FIXES.items() if sign in text), _OTHERWISE)
-            last = text.strip().rpartition("\n")[2].rstrip(".")
-            raise LabproofError(
-                f"ssh could not log in to {hop} ({last}). {fix.format(site=self.site.spec)}."
-            )
+        # Its messages go to a file, since the ssh in the background would hold a pipe open.
+        with tempfile.TemporaryDirectory() as folder:
+            log = Path(folder, "stderr")
+            with log.open("ab") as stderr:
+                login = subprocess.Popen(command, stderr=stderr)
+            messages = _relay_until_done(log, login)
+        if login.returncode != 0:
+            last_line = messages.strip().split("\n")[-1].rstrip(".")
+            fix = _fix_for(messages).format(site=self.site.spec)
+            raise LabproofError(f"ssh could not log in to {hop} ({last_line}). {fix}.")
 
 
-def _relay(path: Path, login: "subprocess.Popen[bytes]") -> str:
-    """Show a site's banner and instructions to whoever is about to type a passcode."""
-    decoder, text, running = codecs.getincrementaldecoder("utf-8")("replace"), "", True
-    with path.open("rb") as said:
-        while running:
+def _escaped_for_ssh(text: str) -> str:
+    """Double each %, which ssh would take for the start of a token."""
+    return text.replace("%", "%%")
+
+
+def _fix_for(messages: str) -> str:
+    for sign, fix in _FIXES.items():
+        if sign in messages:
+            return fix
+    return _GENERAL_FIX
+
+
+def _relay_until_done(log: Path, login: subprocess.Popen[bytes]) -> str:
+    """Return all that a login writes to its log.
+
+    A terminal shows it meanwhile, since a site's banner may say how to type the passcode.
+    """
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    messages = ""
+    is_running = True
+    with log.open("rb") as growing:
+        while is_running:
             time.sleep(0.01)
-            running = login.poll() is None
-            text += (new := decoder.decode(said.read()))
+            is_running = login.poll() is None
+            added = decoder.decode(growing.read())
+            messages += added
             if sys.stderr.isatty():
-                print(new, end="", file=sys.stderr, flush=True)
-    return text
+                print(added, end="", file=sys.stderr, flush=True)
+    return messages
 
 
-def _hops_behind(site: Site) -> int:
-    """How many of the site's hops the user has already made."""
-    here = (os.environ.get(HOSTNAME_VARIABLE) or socket.gethostname()).partition(".")[0].lower()
-    patterns = [hop.rpartition("@")[2] for hop in site.hops]
-    if len(site.profile.hostnames) == len(patterns):
+def _hops_already_made(site: Site) -> int:
+    """Return how many of the site's hops lie behind the user, judging by this host's name."""
+    this_host = _short_name(os.environ.get(HOSTNAME_VARIABLE) or socket.gethostname())
+    if len(site.profile.hostnames) == len(site.hops):
         patterns = list(site.profile.hostnames)
-    made = (fnmatch.fnmatchcase(here, each.partition(".")[0].lower()) for each in patterns)
-    return max((number for number, is_here in enumerate(made, 1) if is_here), default=0)
+    else:
+        patterns = [hop.split("@")[-1] for hop in site.hops]
+    made = 0
+    for number, pattern in enumerate(patterns, start=1):
+        if fnmatch.fnmatchcase(this_host, _short_name(pattern)):
+            made = number
+    return made
+
+
+def _short_name(host: str) -> str:
+    name, _, _domain = host.partition(".")
+    return name.lower()

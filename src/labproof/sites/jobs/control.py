@@ -2,124 +2,183 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from labproof.errors import LabproofError
-from labproof.sites.jobs.outcome import advice, summary, task_statuses
+from labproof.sites.jobs.outcome import JobFiles, advice, all_over, summary, task_statuses
 from labproof.sites.jobs.record import Job, read_job
 from labproof.sites.profiles.site import find_site
 from labproof.sites.remote import Remote, script_for, unpacking
+from labproof.sites.report import RunReport, read_reports
 from labproof.sites.schedulers import scheduler_of
-from labproof.sites.schedulers.common import State, Status
-from labproof.sites.shell import quote
+from labproof.sites.schedulers.common import Status, TaskState
 
 MAX_FILE_MB = 200
-_ID = re.compile(r"(?m)^\d[^;\s]*")
-_APPLIES_TO = {
-    "hold": (State.QUEUED, State.HELD),
-    "release": (State.HELD,),
-    "cancel": (State.QUEUED, State.HELD, State.RUNNING, State.UNKNOWN),
-}
+_JOB_ID = re.compile(r"(?m)^\d[^;\s]*")
+
+Order = Literal["hold", "release", "cancel"]
+# Takes a log's name, and what has been added to that log.
 ShowLog = Callable[[str, bytes], None]
+
+_ORDER_APPLIES_TO: dict[Order, tuple[TaskState, ...]] = {
+    "hold": (TaskState.QUEUED, TaskState.HELD),
+    "release": (TaskState.HELD,),
+    "cancel": (TaskState.QUEUED, TaskState.HELD, TaskState.RUNNING),
+}
+
+
+@dataclass(frozen=True)
+class Download:
+    """What a job has written."""
+
+    files: Mapping[str, bytes]  # by their paths in its folder, under out/ and logs/
+    too_large: tuple[str, ...]  # the paths of those that stay at the site
+    reports: Mapping[int, RunReport]  # by task
 
 
 class Control:
-    """Keeps `job` and its stored record up to date."""
+    """One job at its site. Each method keeps `job` and its stored record up to date."""
 
     def __init__(self, job: Job, remote: Remote | None = None) -> None:
         self.job = job
         self.remote = remote or Remote(find_site(job.site))
         self._scheduler = scheduler_of(self.remote.site)
         self._known_exits = 0
-        self._shown: dict[str, int] = {}
+        self._bytes_shown: dict[str, int] = {}  # of each log
 
     def submit(self, script: str, files: Mapping[str, bytes], hold: bool = False) -> None:
-        """Safe to repeat: the site remembers the first try."""
+        """Send the script and its files. Doing so twice is safe: the site notes the first try."""
         self.remote.ssh.open()  # a login that fails leaves no record
         self.job.save()
         upload = unpacking({**files, "job.sh": script.encode()})
         sent = self._ask("submit.sh.j2", unpacking=upload, hold=hold)
-        if answer := self._read_answer(sent | {"claimed": b""}):
-            self._update(fetched=True, endings=(answer,) * self.job.tasks)
-            raise LabproofError(advice(f"Job {self.job.name}", answer))
+        if self._note_id(sent):
+            return
+        status = self._status_without_id(sent, reached_site=True)
+        endings = (status,) * self.job.tasks
+        self.job = replace(self._stored(), fetched=True, endings=endings).save()
+        raise LabproofError(advice(f"Job {self.job.name}", status))
 
     def look(self, wait: int = 0, show_log: ShowLog | None = None) -> tuple[Status, ...]:
-        """Each task's status, after `wait` seconds or as soon as one more task ends."""
+        """Return each task's status, after `wait` seconds or as soon as one more task ends."""
         if self.job.endings and not show_log:
             return self.job.endings
-        shown = self._shown if show_log else None
-        sent = self._ask("look.sh.j2", wait=wait, known_exits=self._known_exits, shown=shown)
-        for name, content in sent.items():
-            if show_log and name.startswith("logs/") and content:
-                self._shown[name] = self._shown.get(name, 0) + len(content)
-                show_log(name, content)
+        sent = self._ask(
+            "look.sh.j2",
+            wait=wait,
+            known_exits=self._known_exits,
+            bytes_shown=self._bytes_shown if show_log else None,
+        )
+        if show_log:
+            self._show_logs(sent, show_log)
         if self.job.endings:
             return self.job.endings
-        if answer := self._read_answer(sent):
-            return (answer,) * self.job.tasks
-        listing, exits, said = (
-            sent[name].decode(errors="replace") for name in ("scheduler", "exits", "said")
+        if not self._note_id(sent):
+            status = self._status_without_id(sent, reached_site="claimed" in sent)
+            return (status,) * self.job.tasks
+
+        listed = self._scheduler.read_status(_text(sent, "scheduler"))
+        files = JobFiles(
+            exits=_text(sent, "exits"), reports=_text(sent, "reports"), errors=_text(sent, "errors")
         )
-        self._known_exits = exits.count("\n")
-        self._update()  # another terminal may have cancelled it
-        statuses = task_statuses(self.job, self._scheduler.read_status(listing), exits, said)
-        # The files of a job that seems lost may be slow to show on a shared disk.
-        may_change = () if self.job.fetched else (State.LOST,)
-        if all(each.state.is_over and each.state not in may_change for each in statuses):
-            self._update(endings=statuses)
+        self._known_exits = files.exits.count("\n")
+        self.job = self._stored()
+        statuses = task_statuses(self.job, listed, files)
+        if self._are_final(statuses):
+            self.job = replace(self._stored(), endings=statuses).save()
         return statuses
 
     def watch(self, show_log: ShowLog | None = None) -> Iterator[tuple[Status, ...]]:
-        """The statuses again and again, until all tasks are over."""
-        yield (statuses := self.look(0, show_log))
-        while not all(each.state.is_over for each in statuses):
-            yield (statuses := self.look(self.remote.site.profile.poll_seconds, show_log))
+        """Yield the tasks' statuses again and again, until all tasks are over."""
+        statuses = self.look(show_log=show_log)
+        yield statuses
+        while not all_over(statuses):
+            statuses = self.look(self.remote.site.profile.poll_seconds, show_log)
+            yield statuses
 
-    def order(self, verb: str) -> None:
-        """`verb` is hold, release or cancel."""
+    def order(self, order: Order) -> None:
+        """Tell the scheduler to hold, release or cancel the job. Raise if that cannot be done."""
         statuses = self.look()
-        if not any(each.state in _APPLIES_TO[verb] for each in statuses):
+        states = {status.state for status in statuses}
+        applies = not states.isdisjoint(_ORDER_APPLIES_TO[order])
+        is_worth_trying = order == "cancel" and TaskState.UNKNOWN in states
+        if not (applies or is_worth_trying):
             raise LabproofError(
-                f"Job {self.job.name} is {summary(statuses)}, and {verb} is for a job that is "
-                f"{' or '.join(_APPLIES_TO[verb][:3])}."
+                f"Job {self.job.name} is {summary(statuses)}, and {order} is for a job that is "
+                f"{' or '.join(_ORDER_APPLIES_TO[order])}."
             )
-        reply = self.remote.run(f"id={quote(self.job.id)}\n{self._scheduler.commands[verb]}")
-        if reply.status:
-            raise LabproofError(f"{self._scheduler.title} did not {verb} it: {reply.text}")
-        if verb == "cancel":
-            self._update(cancelled=True)
+        script = self._script("order.sh.j2", command=self._scheduler.commands[order])
+        reply = self.remote.run(script)
+        if reply.status != 0:
+            raise LabproofError(f"{self._scheduler.title} did not {order} it: {reply.text}")
+        if order == "cancel":
+            self.job = replace(self._stored(), cancelled=True).save()
 
     def abandon(self) -> None:
-        """Cancel what is left of it, if anything is."""
-        if not all(each.state.is_over for each in self.look()):
+        """Cancel the job unless it is over."""
+        if not all_over(self.look()):
             self.order("cancel")
 
-    def files(self) -> tuple[dict[str, bytes], list[str]]:
-        """What it has written under out/ and logs/, and the names of those too large to bring."""
+    def download(self) -> Download:
+        """Return all that the job has written so far."""
         sent = self._ask("fetch.sh.j2", megabytes=MAX_FILE_MB)
-        return sent, sent.pop("too-large", b"").decode(errors="replace").splitlines()
+        files = {name: sent[name] for name in sent if name.startswith(("out/", "logs/"))}
+        return Download(
+            files=files,
+            too_large=tuple(_text(sent, "too-large").splitlines()),
+            reports=read_reports(_text(sent, "reports")),
+        )
 
     def mark_fetched(self) -> None:
-        self._update(fetched=True)
+        self.job = replace(self._stored(), fetched=True).save()
+
+    def _script(self, template: str, **values: object) -> str:
+        site = self.remote.site
+        return script_for(site, template, job=self.job, scheduler=self._scheduler, **values)
 
     def _ask(self, template: str, **values: object) -> dict[str, bytes]:
-        values |= {"job": self.job, "scheduler": self._scheduler}
-        return self.remote.ask(script_for(self.remote.site, template, **values))
+        return self.remote.ask(self._script(template, **values))
 
-    def _update(self, **changes: object) -> None:
-        stored = read_job(self.job.path) if self.job.path.exists() else self.job
-        self.job = replace(stored, **changes).save() if changes else stored  # type: ignore[arg-type]
+    def _stored(self) -> Job:
+        """Return the record as it is on disk, where another terminal may have changed it."""
+        return read_job(self.job.path) if self.job.path.exists() else self.job
 
-    def _read_answer(self, sent: Mapping[str, bytes]) -> Status | None:
-        """Why the job is not with the scheduler, if it is not."""
-        if ids := _ID.findall(sent.get("id", b"").decode(errors="replace")):
-            if not self.job.id:
-                self._update(id=ids[-1])
+    def _show_logs(self, sent: Mapping[str, bytes], show_log: ShowLog) -> None:
+        for name, added in sent.items():
+            if name.startswith("logs/") and added:
+                self._bytes_shown[name] = self._bytes_shown.get(name, 0) + len(added)
+                show_log(name, added)
+
+    def _are_final(self, statuses: tuple[Status, ...]) -> bool:
+        # The files of a job that seems lost may only be slow to show on a shared disk.
+        seems_lost = any(status.state is TaskState.LOST for status in statuses)
+        if seems_lost and not self.job.fetched:
+            return False
+        return all_over(statuses)
+
+    def _note_id(self, sent: Mapping[str, bytes]) -> str | None:
+        """Return the scheduler's id for the job, if the site has one, and keep it in the record."""
+        ids: list[str] = _JOB_ID.findall(_text(sent, "id"))
+        if not ids:
             return None
+        if not self.job.id:
+            self.job = replace(self._stored(), id=ids[-1]).save()
+        return ids[-1]
+
+    def _status_without_id(self, sent: Mapping[str, bytes], reached_site: bool) -> Status:
+        """Return why the site has no id for the job."""
         if "refused" in sent:
-            return Status(State.REFUSED, " ".join(sent["refused"].decode(errors="replace").split()))
+            on_one_line = " ".join(_text(sent, "refused").split())
+            return Status(TaskState.REFUSED, on_one_line)
         if self.job.id:
-            return Status(State.LOST, "its folder at the site is gone")
-        if "claimed" in sent:
-            return Status(State.LOST, "it was sent but got no id: look for its name in the queue")
-        return Status(State.UNSENT)
+            return Status(TaskState.LOST, "its folder at the site is gone")
+        if reached_site:
+            return Status(
+                TaskState.LOST, "it was sent but got no id: look for its name in the queue"
+            )
+        return Status(TaskState.UNSENT)
+
+
+def _text(sent: Mapping[str, bytes], name: str) -> str:
+    return sent.get(name, b"").decode(errors="replace")

@@ -1,11 +1,12 @@
 """A shell or a JupyterLab on a compute node."""
 
-import json
 import secrets
 import subprocess
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from pydantic import BaseModel
 
 from labproof.errors import LabproofError
 from labproof.sites.jobs.control import Control
@@ -14,54 +15,79 @@ from labproof.sites.jobs.record import Job
 from labproof.sites.jobs.script import job_script
 from labproof.sites.remote import Remote, script_for, unpacking
 from labproof.sites.schedulers import scheduler_of
-from labproof.sites.shell import remote_path
 from labproof.system.ports import free_port
+
+# Any of these will do, since Jupyter moves on from a port that is taken.
+_JUPYTER_PORTS = range(20000, 30000)
+
+
+class _Server(BaseModel):
+    """What a running Jupyter writes about itself in its runtime folder."""
+
+    hostname: str
+    port: int
+    token: str
 
 
 def node_shell(remote: Remote) -> int:
-    """An interactive job. It ends with its shell."""
-    site, scheduler = remote.site, scheduler_of(remote.site)
-    options = scheduler.resource_options(site)
-    command = scheduler.commands["interactive"].format(options=" ".join(options))
+    """Run an interactive job, which ends with its shell, and return its exit status."""
+    site = remote.site
+    scheduler = scheduler_of(site)
+    options = " ".join(scheduler.resource_options(site))
+    command = scheduler.commands["interactive"].format(options=options)
     script = script_for(site, "shell.sh.j2", command=command)
-    # In a file, because standard input is the user's keyboard.
-    name, home = f"shell-{secrets.token_hex(3)}.sh", remote_path(site.home)
-    upload = unpacking({name: script.encode()})
-    folder = remote.ask(f"set -e\nmkdir -p {home}\ncd {home}\n{upload}\npwd | send in")["in"]
-    path = f"{folder.decode().strip()}/{name}"
-    return subprocess.call(remote.bash(path, tty=sys.stdin.isatty()))
+    # The script goes in a file, because standard input is the user's keyboard.
+    name = f"shell-{secrets.token_hex(3)}.sh"
+    upload = script_for(site, "upload.sh.j2", unpacking=unpacking({name: script.encode()}))
+    folder = remote.ask(upload)["folder"].decode().strip()
+    return subprocess.call(remote.bash(f"{folder}/{name}", tty=sys.stdin.isatty()))
 
 
-def node_lab(remote: Remote, say: Callable[[str], None], opened: Callable[[str], None]) -> None:
-    """Runs until the job ends. Any other way out cancels it."""
+def node_lab(
+    remote: Remote, on_change: Callable[[str], None], on_ready: Callable[[str], None]
+) -> None:
+    """Run JupyterLab in a job, until the job ends. Leaving in any other way cancels the job.
+
+    `on_change` gets a sentence whenever the job's state changes, and `on_ready` Jupyter's URL.
+    """
     job = Job.new(remote.site, "jupyterlab")
-    port = 20000 + secrets.randbelow(10000)  # Jupyter moves on from a port that is taken
-    script = job_script(remote.site, "jupyter.sh.j2", job.name, port=port)
-    control, url, said = Control(job, remote), "", ""
-    control.submit(script, {})
+    port = secrets.choice(_JUPYTER_PORTS)
+    control = Control(job, remote)
+    control.submit(job_script(remote.site, "jupyter.sh.j2", job.name, port=port), files={})
+    server = None
+    previous = ""
     with ExitStack() as undo:
         undo.callback(control.abandon)
         for statuses in control.watch():
-            if said != (said := summary(statuses)):
-                say(f"Job {job.name} is {said}.")
-            if not url and (server := _server(control)):
-                opened(url := _reach(remote, server, undo))
-    if not url:
+            latest = summary(statuses)
+            if latest != previous:
+                on_change(f"Job {job.name} is {latest}.")
+            previous = latest
+            if server is None:
+                server = _listening_server(control)
+                if server is not None:
+                    address = undo.enter_context(_reachable_address(remote, server))
+                    on_ready(f"http://{address}/lab?token={server.token}")
+    if server is None:
         raise LabproofError(f"JupyterLab never started. See `labproof jobs logs {job.name}`.")
 
 
-def _server(control: Control) -> dict[str, str]:
-    """Jupyter writes this page once it listens."""
-    script = f"cd {remote_path(control.job.folder)}/runtime && ls jpserver-*-open.html >/dev/null"
-    reply = control.remote.run(f"{script} && cat jpserver-*.json")
-    return {} if reply.status else dict(json.loads(reply.text))
+def _listening_server(control: Control) -> _Server | None:
+    """Return the job's Jupyter server, or None if it does not listen yet."""
+    remote = control.remote
+    reply = remote.run(script_for(remote.site, "jupyter_server.sh.j2", job=control.job))
+    if reply.status != 0:
+        return None
+    return _Server.model_validate_json(reply.text)
 
 
-def _reach(remote: Remote, server: dict[str, str], undo: ExitStack) -> str:
-    address = f"{server['hostname']}:{server['port']}"
-    if remote.ssh.hops:
-        port = free_port()
-        remote.ssh.forward(port, address)
-        undo.callback(remote.ssh.forward, port, address, cancel=True)
-        address = f"127.0.0.1:{port}"
-    return f"http://{address}/lab?token={server['token']}"
+@contextmanager
+def _reachable_address(remote: Remote, server: _Server) -> Iterator[str]:
+    """Yield a HOST:PORT that leads from this machine to the server, through ssh if need be."""
+    address = f"{server.hostname}:{server.port}"
+    if not remote.ssh.hops:
+        yield address
+        return
+    port = free_port()
+    with remote.ssh.forwarding(port, address):
+        yield f"127.0.0.1:{port}"

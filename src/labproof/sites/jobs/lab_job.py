@@ -11,66 +11,100 @@ from labproof.settings import COURSE_FILE, find_course_file, whoami
 from labproof.sites.jobs.control import MAX_FILE_MB, Control
 from labproof.sites.jobs.record import Job, Sweep, all_jobs
 from labproof.sites.jobs.script import job_name, job_script
+from labproof.sites.parameters import Parameter
 from labproof.sites.profiles.site import Site
 from labproof.sites.remote import Remote
+from labproof.sites.report import REPORT_VARIABLE
 from labproof.sites.results import check_target
 
-_RESERVED = ("job.sh", "id", "refused", "claimed", "logs", "out")
+# What a job's folder holds already.
+_RESERVED_NAMES = ("job.sh", "id", "refused", "claimed", "logs", "out")
+
+
+@dataclass(frozen=True)
+class SentJob:
+    control: Control
+    was_sent_before: bool  # by the same command, and not fetched or cancelled since
 
 
 @dataclass(frozen=True)
 class LabJob:
+    """A notebook to run at a site, with its parameters and the files that go along."""
+
     site: Site
     notebook: Path
-    given: Sequence[tuple[str, str]]
+    parameters: Sequence[Parameter]
     sweep: Sweep | None = None
     send: Sequence[Path] = ()
 
+    def script(self, name: str = "", with_report: bool = True) -> str:
+        """Return the job script. Without a name, the job is named after the notebook."""
+        return job_script(
+            self.site,
+            "lab.sh.j2",
+            name or job_name(self.notebook.stem),
+            self._tasks,
+            lab=self.notebook.stem if self._is_in_the_kit else f"./{self.notebook.name}",
+            student=whoami().student,  # the login name at the site may be another
+            parameters=self.parameters,
+            sweep=self.sweep,
+            report_variable=REPORT_VARIABLE if with_report else None,
+        )
+
+    def submit(self, out: Path, hold: bool = False) -> SentJob:
+        """Submit the job, unless the same command has sent one that is still to be fetched."""
+        check_target(self.notebook, out)
+        out = out.absolute()
+        files = self._files()
+        fingerprint = self._fingerprint(out, files)
+        job = _open_job_with(fingerprint)
+        was_sent_before = job is not None
+        if job is None:
+            job = Job.new(self.site, self.notebook.stem, self._tasks)
+            job = replace(job, out=str(out), sweep=self.sweep, fingerprint=fingerprint)
+        control = Control(job, Remote(self.site))
+        if not job.id:
+            control.submit(self.script(job.name), files, hold)
+        return SentJob(control, was_sent_before)
+
     @property
-    def _is_the_kits(self) -> bool:
+    def _is_in_the_kit(self) -> bool:
         return self.notebook.parent == kit.NOTEBOOKS
 
     @property
     def _tasks(self) -> int:
         return len(self.sweep.values) if self.sweep else 1
 
-    def script(self, name: str = "") -> str:
-        return job_script(
-            self.site,
-            "lab.sh.j2",
-            name or job_name(self.notebook.stem),
-            self._tasks,
-            lab=self.notebook.stem if self._is_the_kits else f"./{self.notebook.name}",
-            student=whoami().student,  # the login name at the site may be another
-            given=self.given,
-            sweep=self.sweep,
-        )
-
-    def submit(self, out: Path, hold: bool = False) -> tuple[Control, bool]:
-        """Also returns whether this very job had been started before and not fetched."""
-        check_target(self.notebook, out)
-        files, out = self._files(), out.absolute()
-        digest = hashlib.sha256(repr((self.site.spec, self.script(), out, files)).encode())
-        same = [job for job in all_jobs() if job.fingerprint == digest.hexdigest()]
-        earlier = next((job for job in same if not job.fetched and not job.cancelled), None)
-        new = Job.new(self.site, self.notebook.stem, self._tasks)
-        job = earlier or replace(
-            new, out=str(out), sweep=self.sweep, fingerprint=digest.hexdigest()
-        )
-        control = Control(job, Remote(self.site))
-        if not job.id:
-            control.submit(self.script(job.name), files, hold)
-        return control, earlier is not None
+    def _fingerprint(self, out: Path, files: dict[str, bytes]) -> str:
+        """Return a digest that is equal for the same command."""
+        # Without the report's lines, so that a job which an older labproof sent is picked up too.
+        script = self.script(with_report=False)
+        return hashlib.sha256(repr((self.site.spec, script, out, files)).encode()).hexdigest()
 
     def _files(self) -> dict[str, bytes]:
-        course = find_course_file(Path.cwd())
-        paths = {COURSE_FILE: course} if course else {}
-        for path in [*self.send, *([] if self._is_the_kits else [self.notebook])]:
-            if path.name in _RESERVED or not paths.setdefault(path.name, path).samefile(path):
+        """Return the files to send, by their names in the job's folder."""
+        paths = {}
+        if course_file := find_course_file(Path.cwd()):
+            paths[COURSE_FILE] = course_file
+        own_files = list(self.send)
+        if not self._is_in_the_kit:
+            own_files.append(self.notebook)
+        for path in own_files:
+            is_taken = path.name in paths and not paths[path.name].samefile(path)
+            if is_taken or path.name in _RESERVED_NAMES:
                 raise LabproofError(f"The job has another {path.name} already. Rename {path}.")
-        if sum(path.stat().st_size for path in paths.values()) > MAX_FILE_MB << 20:
+            paths[path.name] = path
+        if sum(path.stat().st_size for path in paths.values()) > MAX_FILE_MB * 2**20:
             raise LabproofError(
                 f"The files to send are over {MAX_FILE_MB} MB. Copy them to the site with scp, "
                 "and give the lab their path there."
             )
         return {name: path.read_bytes() for name, path in paths.items()}
+
+
+def _open_job_with(fingerprint: str) -> Job | None:
+    """Return the oldest job with this fingerprint that is neither fetched nor cancelled."""
+    for job in all_jobs():
+        if job.fingerprint == fingerprint and not job.fetched and not job.cancelled:
+            return job
+    return None

@@ -1,85 +1,186 @@
-"""How each task of a job stands, from all that the scheduler and the job itself have said."""
+"""How each task of a job stands, from what the scheduler lists and the files that the job left."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from labproof.proof.logs.jobs import find_jobs
 from labproof.sites.jobs.record import Job
-from labproof.sites.schedulers.common import State, Status
+from labproof.sites.report import RunReport, mentions_lack_of_memory, read_reports
+from labproof.sites.schedulers.common import Status, TaskState
 
-_EXIT = re.compile(r"(?m)^logs/(\d{1,9})\.exit:(\d{1,9}) (\d{1,9})$")
+_EXIT_LINE = re.compile(
+    r"(?m)^logs/(?P<task>\d{1,9})\.exit:(?P<status>\d{1,9}) (?P<seconds>\d{1,9})$"
+)
 # Our own logs and Slurm's end in the task's number, and PBS's have it in brackets.
-_TASK_OF_LOG = re.compile(r"_(\d{1,9})\.(?:out|err)$|\[(\d{1,9})\]")
-_IN_LOGS = {
-    "time limit": State.TIME_LIMIT,
-    "out of memory": State.OUT_OF_MEMORY,
-    "cancelled": State.CANCELLED,
-    "preempted": State.LOST,
-    "node failure": State.LOST,
+_TASK_OF_LOG = re.compile(r"_(?P<at_end>\d{1,9})\.(?:out|err)$|\[(?P<in_brackets>\d{1,9})\]")
+_STATE_OF_LOGGED_ENDING = {
+    "time limit": TaskState.TIME_LIMIT,
+    "out of memory": TaskState.OUT_OF_MEMORY,
+    "cancelled": TaskState.CANCELLED,
+    "preempted": TaskState.LOST,
+    "node failure": TaskState.LOST,
 }
-# A scheduler that kills a job for its memory may also call it cancelled or failed.
-_CAUSES = (State.OUT_OF_MEMORY, State.TIME_LIMIT, State.LOST, State.CANCELLED)
-_KILLED, _TERMINATED = 137, 143
+# The first counts, since a scheduler that kills a job for its memory may also call it cancelled.
+_CAUSES = (TaskState.OUT_OF_MEMORY, TaskState.TIME_LIMIT, TaskState.LOST, TaskState.CANCELLED)
+_KILLED = 137  # the exit status after SIGKILL
+_TERMINATED = 143  # and after SIGTERM
+# The job's own clock starts a little after the scheduler's.
+_SHARE_THAT_COUNTS_AS_THE_LIMIT = 0.9
+
+
+@dataclass(frozen=True)
+class JobFiles:
+    """Lines of the files in a job's `logs/`, each after its file's name and a colon."""
+
+    exits: str = ""  # the exit status and seconds that each task's script noted
+    reports: str = ""  # what each task's `labproof run` reported
+    errors: str = ""  # the lines of the logs that tell of an error
+
+
+@dataclass(frozen=True)
+class _Exit:
+    status: int
+    seconds: int
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """All that is known of one task."""
+
+    listed: Status | None  # None if the scheduler has forgotten it
+    exit: _Exit | None  # None if its script has not ended, or was killed
+    report: RunReport
+    errors: str
+
+
+@dataclass(frozen=True)
+class _Advice:
+    happened: str
+    next_step: str
+
+
 _ADVICE = {
-    State.FAILED: "failed. Correct that and run it again; its logs say more",
-    State.TIME_LIMIT: "reached its time limit. Run it again with a longer --time",
-    State.OUT_OF_MEMORY: "ran out of memory. Run it again with more --memory",
-    State.CANCELLED: "was cancelled. If you did not mean that, run it again",
-    State.LOST: "was lost: it left no result and no reason, as when a node fails. Run it again",
-    State.REFUSED: "was not accepted. Correct that and run it again",
-    State.UNSENT: "never reached the site. Run the same command again to send it",
+    TaskState.FAILED: _Advice("failed", "Correct that and run it again; its logs say more"),
+    TaskState.TIME_LIMIT: _Advice("reached its time limit", "Run it again with a longer --time"),
+    TaskState.OUT_OF_MEMORY: _Advice("ran out of memory", "Run it again with more --memory"),
+    TaskState.CANCELLED: _Advice("was cancelled", "If you did not mean that, run it again"),
+    TaskState.LOST: _Advice(
+        "was lost: it left no result and no reason, as when a node fails", "Run it again"
+    ),
+    TaskState.REFUSED: _Advice("was not accepted", "Correct that and run it again"),
+    TaskState.UNSENT: _Advice("never reached the site", "Run the same command again to send it"),
 }
 
 
 def task_statuses(
-    job: Job, listed: Mapping[int, Status] | None, exits: str, said: str
+    job: Job, listed: Mapping[int, Status] | None, files: JobFiles
 ) -> tuple[Status, ...]:
-    """`exits` and `said` are lines of the job's files, each after the file's name and a colon."""
-    ended = {int(task): (int(code), int(seconds)) for task, code, seconds in _EXIT.findall(exits)}
-    messages: dict[int, str] = defaultdict(str)
-    for line in said.split("\n"):
-        name, _, message = line.partition(":")
-        task = _TASK_OF_LOG.search(name) if job.tasks > 1 else None
-        messages[int(task[1] or task[2]) if task else 0] += message + "\n"
-    silent = Status(State.UNKNOWN, "the scheduler does not answer") if listed is None else None
-    return tuple(
-        _status(job, (listed or {}).get(task, silent), ended.get(task), messages[task])
-        for task in range(job.tasks)
-    )
+    """Return each task's status. `listed` is the scheduler's view, or None if it gave none."""
+    if listed is None:
+        no_answer = Status(TaskState.UNKNOWN, "the scheduler does not answer")
+        listed = dict.fromkeys(range(job.tasks), no_answer)
+    exits = _read_exits(files.exits)
+    reports = read_reports(files.reports)
+    errors = _errors_by_task(job, files.errors)
+    statuses = []
+    for task in range(job.tasks):
+        evidence = _Evidence(
+            listed=listed.get(task),
+            exit=exits.get(task),
+            report=reports.get(task) or _report_from_log(errors[task]),
+            errors=errors[task],
+        )
+        statuses.append(_status(job, evidence))
+    return tuple(statuses)
 
 
-def _status(job: Job, listed: Status | None, ended: tuple[int, int] | None, said: str) -> Status:
-    code, seconds = ended or (None, 0)
-    if code == 0:
-        return Status(State.COMPLETED)
-    if listed and not listed.state.is_over and not (ended and listed.state is State.UNKNOWN):
-        return listed
-    signs = {_IN_LOGS.get(each.ended) for each in find_jobs(said)} | {listed and listed.state}
-    if cause := next((state for state in _CAUSES if state in signs), None):
-        return Status(cause)
-    if job.cancelled and code in (None, _KILLED, _TERMINATED):
-        return Status(State.CANCELLED)
-    if code == _TERMINATED:  # the job's own clock starts a little after the scheduler's
-        return Status(State.TIME_LIMIT if seconds >= 0.9 * job.seconds else State.CANCELLED)
-    if code == _KILLED or re.search("lack of memory|MemoryError", said):
-        return Status(State.OUT_OF_MEMORY, "most likely: the system stopped it")
-    if error := re.search("(?m)^Error: (.*)", said):
-        return Status(State.FAILED, error[1])
-    if code:
-        return Status(State.FAILED, f"exit status {code}")
-    return listed or Status(State.LOST)
+def all_over(statuses: Sequence[Status]) -> bool:
+    """Return whether no task is still waiting or running."""
+    return all(status.state.is_over for status in statuses)
 
 
 def summary(statuses: Sequence[Status]) -> str:
+    """Return a few words, such as "queued (Priority)" or "2 completed, 1 failed"."""
     if len(statuses) == 1:
-        return statuses[0].state + (f" ({statuses[0].detail})" if statuses[0].detail else "")
+        (status,) = statuses
+        return f"{status.state} ({status.detail})" if status.detail else str(status.state)
     counts = Counter(status.state for status in statuses)
     return ", ".join(f"{count} {state}" for state, count in counts.items())
 
 
 def advice(subject: str, status: Status) -> str:
-    """For a task that is over and did not complete: what happened, and the next step."""
-    what, _, next_step = _ADVICE[status.state].partition(". ")
+    """Return what happened to a task that is over and did not complete, and the next step."""
+    words = _ADVICE[status.state]
     detail = f" ({status.detail.rstrip('.')})" if status.detail else ""
-    return f"{subject} {what}{detail}. {next_step}."
+    return f"{subject} {words.happened}{detail}. {words.next_step}."
+
+
+def _read_exits(lines: str) -> dict[int, _Exit]:
+    return {
+        int(line["task"]): _Exit(int(line["status"]), int(line["seconds"]))
+        for line in _EXIT_LINE.finditer(lines)
+    }
+
+
+def _errors_by_task(job: Job, lines: str) -> defaultdict[int, str]:
+    errors: defaultdict[int, str] = defaultdict(str)
+    for line in lines.split("\n"):
+        log_name, _, message = line.partition(":")
+        task = 0
+        if job.tasks > 1 and (number := _TASK_OF_LOG.search(log_name)):
+            task = int(number["at_end"] or number["in_brackets"])
+        errors[task] += message + "\n"
+    return errors
+
+
+def _report_from_log(errors: str) -> RunReport:
+    """Make up for a missing report with what the task printed.
+
+    A task writes none if it is no lab, stops before its lab starts, or runs an older labproof.
+    """
+    error = re.search("(?m)^Error: (?P<message>.*)", errors)
+    return RunReport(
+        failure=error["message"] if error else "", out_of_memory=mentions_lack_of_memory(errors)
+    )
+
+
+def _status(job: Job, task: _Evidence) -> Status:
+    if task.exit and task.exit.status == 0:
+        return Status(TaskState.COMPLETED)
+    if task.listed and not task.listed.state.is_over:
+        ended_unseen = task.exit is not None and task.listed.state is TaskState.UNKNOWN
+        if not ended_unseen:
+            return task.listed
+    if cause := _cause_given_by_scheduler(task):
+        return Status(cause)
+    return _status_from_own_files(job, task)
+
+
+def _cause_given_by_scheduler(task: _Evidence) -> TaskState | None:
+    """Return why the scheduler ended the task, if its listing or its lines in the logs say."""
+    states = {_STATE_OF_LOGGED_ENDING.get(logged.ended) for logged in find_jobs(task.errors)}
+    if task.listed:
+        states.add(task.listed.state)
+    for cause in _CAUSES:
+        if cause in states:
+            return cause
+    return None
+
+
+def _status_from_own_files(job: Job, task: _Evidence) -> Status:
+    exit_status = task.exit.status if task.exit else None
+    if job.cancelled and exit_status in (None, _KILLED, _TERMINATED):
+        return Status(TaskState.CANCELLED)
+    if task.exit and exit_status == _TERMINATED:
+        if task.exit.seconds >= _SHARE_THAT_COUNTS_AS_THE_LIMIT * job.seconds:
+            return Status(TaskState.TIME_LIMIT)
+        return Status(TaskState.CANCELLED)
+    if exit_status == _KILLED or task.report.out_of_memory:
+        return Status(TaskState.OUT_OF_MEMORY, "most likely: the system stopped it")
+    if task.report.failure:
+        return Status(TaskState.FAILED, task.report.failure)
+    if exit_status is not None:
+        return Status(TaskState.FAILED, f"exit status {exit_status}")
+    return task.listed or Status(TaskState.LOST)

@@ -17,41 +17,60 @@ from labproof.sites.profiles.site import Site
 from labproof.sites.schedulers.common import Status
 
 FORMAT = 1
+NO_JOBS = "There are no jobs yet. Start one with `labproof run LAB --site SITE`."
+_NAMES_SUGGESTED = 20
 
 
 @dataclass(frozen=True)
 class Sweep:
+    """A parameter, and the value that it has in each task of a job."""
+
     name: str
     values: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Job:
+    """The record of one job. Its fields are the keys of the stored file."""
+
     name: str
-    site: str
+    site: str  # as `find_site` takes it
     folder: str  # at the site
-    made: str
+    made: str  # in UTC, as ISO 8601 writes it
     seconds: int  # its time limit
     tasks: int = 1
     out: str = ""  # where its results belong on this machine
     sweep: Sweep | None = None
     fingerprint: str = ""  # equal for the same command
-    id: str = ""
+    id: str = ""  # the scheduler's
     cancelled: bool = False
     fetched: bool = False
     endings: tuple[Status, ...] = ()  # of each task, once all are over
 
     @classmethod
     def new(cls, site: Site, title: str, tasks: int = 1) -> Self:
+        """Return an unsaved record, named after the title with a random ending."""
         name = f"{job_name(title)}-{secrets.token_hex(3)}"
-        made = datetime.now(UTC).isoformat()
-        return cls(name, site.spec, f"{site.home}/jobs/{name}", made, site.resources.time, tasks)
+        return cls(
+            name=name,
+            site=site.spec,
+            folder=f"{site.home}/jobs/{name}",
+            made=datetime.now(UTC).isoformat(),
+            seconds=site.resources.time,
+            tasks=tasks,
+        )
 
     @property
     def path(self) -> Path:
         return places.job_records() / f"{self.name}.json"
 
+    def is_called(self, name: str) -> bool:
+        """Return whether this is its name or its id, with or without the server that PBS adds."""
+        number, _, _server = self.id.partition(".")
+        return name != "" and name in (self.name, self.id, number)
+
     def save(self) -> Self:
+        """Write the record, and return it."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         stored = {"format": FORMAT} | _JOB.dump_python(self)
         write_atomically(self.path, json.dumps(stored, indent=1))
@@ -72,16 +91,19 @@ def read_job(path: Path) -> Job:
 
 
 def all_jobs() -> list[Job]:
-    """Oldest first."""
-    return sorted(map(read_job, places.job_records().glob("*.json")), key=lambda job: job.made)
+    """Return the record of every job, oldest first."""
+    jobs = [read_job(path) for path in places.job_records().glob("*.json")]
+    return sorted(jobs, key=lambda job: job.made)
 
 
 def find_job(name: str | None) -> Job:
-    """By its name or the scheduler's id. With neither, the newest."""
+    """Return the newest job with this name or id, or for None the newest of all."""
     jobs = all_jobs()
     if not jobs:
-        raise LabproofError("There are no jobs yet. Start one with `labproof run LAB --site SITE`.")
+        raise LabproofError(NO_JOBS)
+    if name is None:
+        return jobs[-1]
     for job in reversed(jobs):
-        if name is None or (name and name in (job.name, job.id, job.id.partition(".")[0])):
+        if job.is_called(name):
             return job
-    raise unknown("job", name or "", [job.name for job in jobs[-20:]])
+    raise unknown("job", name, [job.name for job in jobs[-_NAMES_SUGGESTED:]])

@@ -1,7 +1,6 @@
 """Job scripts, from the templates."""
 
 import re
-from typing import Any
 
 from labproof.errors import LabproofError
 from labproof.sites.profiles.site import Site
@@ -10,22 +9,31 @@ from labproof.sites.schedulers import SCHEDULERS
 from labproof.sites.schedulers.common import Scheduler
 
 MAX_TASKS = 1000  # Slurm's default limit for an array is 1,001
+_LONGEST_NAME = 40
 
 
 def job_name(title: str) -> str:
-    """What both schedulers take as a name."""
-    return re.sub(r"[^A-Za-z0-9]+", "-", title)[:40].strip("-") or "job"
+    """Return the title as a name that both schedulers accept."""
+    hyphenated = re.sub(r"[^A-Za-z0-9]+", "-", title)
+    return hyphenated[:_LONGEST_NAME].strip("-") or "job"
 
 
-def job_script(site: Site, template: str, name: str, tasks: int = 1, **values: Any) -> str:
+def job_script(site: Site, template: str, name: str, tasks: int = 1, **values: object) -> str:
+    """Fill in a template that extends job.sh.j2, under the directives for this site."""
     if tasks > MAX_TASKS:
         raise LabproofError(f"A job can have {MAX_TASKS:,} tasks, not {tasks:,}. Split it.")
-    scheduler, lines = SCHEDULERS.get(site.profile.scheduler), []
+    scheduler = SCHEDULERS.get(site.profile.scheduler)
+    lines = []
     if scheduler:
-        first, *rest = scheduler.batch_options(site, name, tasks)
-        lines = directives(scheduler, [first, *scheduler.resource_options(site), *rest])
+        options = [
+            scheduler.name_option.format(name=name),
+            *scheduler.resource_options(site),
+            *scheduler.batch_options(site, tasks),
+        ]
+        lines = directives(scheduler, options)
     return script_for(site, template, scheduler=scheduler, directives=lines, **values)
 
 
 def directives(scheduler: Scheduler, options: list[str]) -> list[str]:
+    """Return the lines that give these options at the top of a job script."""
     return [f"{scheduler.directive} {option}" for option in options]

@@ -1,23 +1,41 @@
-"""How many jobs stand, at whichever sites can be reached."""
+"""How each of several jobs stands, at whichever sites can be reached."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from labproof.errors import LabproofError
 from labproof.sites.jobs.control import Control
 from labproof.sites.jobs.record import Job
-from labproof.sites.schedulers.common import State, Status
+from labproof.sites.schedulers.common import Status, TaskState
 
 
-def survey(jobs: Iterable[Job]) -> list[tuple[Job, tuple[Status, ...]]]:
-    found = []
-    unreachable: dict[str, Status] = {}  # tried once: failed logins can lock an account
+@dataclass(frozen=True)
+class Standing:
+    job: Job
+    statuses: tuple[Status, ...]  # of each task, or one that says why the site is out of reach
+
+
+def survey(jobs: Iterable[Job]) -> list[Standing]:
+    """Return how each job stands. No site is asked about a job that is over."""
+    standings = []
+    # A site is not tried again after it has failed, since failed logins can lock an account.
+    unreachable: dict[str, Status] = {}
     for job in jobs:
-        statuses = job.endings
-        if not statuses and job.site not in unreachable:
+        if job.endings:
+            standing = Standing(job, job.endings)
+        elif job.site in unreachable:
+            standing = Standing(job, (unreachable[job.site],))
+        else:
             try:
-                control = Control(job)
-                statuses, job = control.look(), control.job
+                standing = _ask_site(job)
             except (LabproofError, OSError) as error:
-                unreachable[job.site] = Status(State.UNKNOWN, str(error))
-        found.append((job, statuses or (unreachable[job.site],)))
-    return found
+                unreachable[job.site] = Status(TaskState.UNKNOWN, str(error))
+                standing = Standing(job, (unreachable[job.site],))
+        standings.append(standing)
+    return standings
+
+
+def _ask_site(job: Job) -> Standing:
+    control = Control(job)
+    statuses = control.look()
+    return Standing(control.job, statuses)  # looking may have found the job's id

@@ -9,36 +9,47 @@ from pydantic import BeforeValidator, Field, model_validator
 from labproof.errors import LabproofError
 from labproof.sites.profiles.checked import Checked, Line, Word
 
-_NUMBER = r"(\d{1,9}(?:\.\d{1,9})?) ?"
+_NUMBER = r"(?P<number>\d{1,9}(?:\.\d{1,9})?) ?"
+_CLOCK = re.compile(r"(?:(?P<d>\d{1,3})-)?(?P<h>\d{1,4}):(?P<m>\d\d):(?P<s>\d\d)")
+_SPAN = _NUMBER + r"(?P<unit>d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) ?"
+_SIZE = re.compile(_NUMBER + "(?P<unit>[mgt])(?:i?b)?")
+# Both by the first letter of a unit.
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
-_SPAN = _NUMBER + r"(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) ?"
 _MEGABYTES = {"m": 1, "g": 2**10, "t": 2**20}
 
 
 def _seconds(value: object) -> int:
-    text, total = str(value).strip().lower(), 0.0
-    if clock := re.fullmatch(r"(?:(\d{1,3})-)?(\d{1,4}):(\d\d):(\d\d)", text):
-        total = sum(int(n or 0) * s for n, s in zip(clock.groups(), _SECONDS.values(), strict=True))
+    """Read a time such as "1h30m" or "01:30:00"."""
+    text = str(value).strip().lower()
+    total = 0.0
+    if clock := _CLOCK.fullmatch(text):
+        for letter, count in clock.groupdict(default="0").items():
+            total += int(count) * _SECONDS[letter]
     elif re.fullmatch(f"(?:{_SPAN})+", text):
-        total = sum(float(count) * _SECONDS[unit[0]] for count, unit in re.findall(_SPAN, text))
-    if not total:  # a bare 30 is minutes to Slurm and seconds to PBS
+        for span in re.finditer(_SPAN, text):
+            letter = span["unit"][0]
+            total += float(span["number"]) * _SECONDS[letter]
+    if total == 0:  # a bare 30 is minutes to Slurm and seconds to PBS
         raise ValueError('give a time with its unit, such as "30m", "2h" or "01:30:00"')
     return math.ceil(total)
 
 
 def _megabytes(value: object) -> int:
-    size = re.fullmatch(_NUMBER + "([mgt])(?:i?b)?", str(value).strip().lower())
-    if not size or not float(size[1]):
+    """Read a size such as "8G" or "500 MB"."""
+    size = _SIZE.fullmatch(str(value).strip().lower())
+    if not size or float(size["number"]) == 0:
         raise ValueError('give a size with its unit, such as "8G" or "500M"')
-    return math.ceil(float(size[1]) * _MEGABYTES[size[2]])
+    return math.ceil(float(size["number"]) * _MEGABYTES[size["unit"]])
 
 
 Megabytes = Annotated[int, BeforeValidator(_megabytes)]
 
 
 class Resources(Checked):
+    """What one task asks for: a `[nodes.KIND]` table of a profile."""
+
     cores: int = Field(default=1, ge=1)
-    time: Annotated[int, BeforeValidator(_seconds)] = 1800
+    time: Annotated[int, BeforeValidator(_seconds)] = 1800  # in seconds
     memory: Megabytes = 0  # 0 leaves it to the site
     memory_per_core: Megabytes = 0
     gpus: int = Field(default=0, ge=0)
@@ -56,18 +67,24 @@ class Resources(Checked):
 
     @property
     def clock(self) -> str:
-        return f"{self.time // 3600:02}:{self.time // 60 % 60:02}:{self.time % 60:02}"
+        """The time limit as HH:MM:SS."""
+        minutes, seconds = divmod(self.time, 60)
+        hours, minutes = divmod(minutes, 60)
+        return f"{hours:02}:{minutes:02}:{seconds:02}"
 
     def changed(self, **given: object) -> "Resources":
-        """With the values that are not None, as typed on a command line."""
+        """Return a copy with the values that were typed on a command line. None changes nothing."""
         typed = Resources.of({key: value for key, value in given.items() if value is not None})
         changes = {key: getattr(typed, key) for key in typed.model_fields_set}
-        if self.fixed and changes.keys() & {"cores", "memory"}:
+        if self.fixed and ("cores" in changes or "memory" in changes):
             raise LabproofError(
                 "This kind of node comes with fixed cores and memory. Choose another kind."
             )
-        return self.model_copy(update=changes | ({"memory_per_core": 0} if typed.memory else {}))
+        if "memory" in changes:
+            changes["memory_per_core"] = 0
+        return self.model_copy(update=changes)
 
 
 def size_text(megabytes: int) -> str:
+    """Return a size such as 8G or 500M."""
     return f"{megabytes // 1024}G" if megabytes % 1024 == 0 else f"{megabytes}M"

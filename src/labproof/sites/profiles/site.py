@@ -18,7 +18,8 @@ from labproof.sites.profiles.resources import Resources
 FORMAT = 1
 # As a site's environment: the Python and the model cache of the labproof that submits the job.
 SAME = "same"
-_BLANK = re.compile(r"(?<!\$)\{(\w+)\}")
+# A {name} in a path, which labproof fills in. A ${NAME} is left to the site's shell.
+_BLANK = re.compile(r"(?<!\$)\{(?P<name>\w+)\}")
 _Need = Literal["user", "account", "group"]
 _BLANKS = ("user", "account", "group", "cluster")
 
@@ -31,11 +32,17 @@ def _path(text: str) -> str:
     return text
 
 
+def _lower_case(value: object) -> str:
+    return str(value).lower()
+
+
 _Path = Annotated[Line, AfterValidator(_path)]
-_Scheduler = Annotated[Literal["none", "slurm", "pbs"], BeforeValidator(lambda v: str(v).lower())]
+_Scheduler = Annotated[Literal["none", "slurm", "pbs"], BeforeValidator(_lower_case)]
 
 
 class Profile(Checked):
+    """A site's TOML file. course/sites.md explains each key."""
+
     scheduler: _Scheduler
     about: str = ""
     hops: tuple[Word, ...] = Field((), max_length=2)
@@ -62,16 +69,18 @@ class Profile(Checked):
 
 @dataclass(frozen=True)
 class Site:
+    """A profile, joined with who the user is there and what a job will ask for."""
+
     name: str
     spec: str  # finds the profile again, from any folder
     profile: Profile
-    me: Personal
-    kinds: dict[str, Resources]
-    resources: Resources
+    personal: Personal
+    kinds: dict[str, Resources]  # of node, by name
+    resources: Resources  # of the chosen kind
 
     @property
     def hops(self) -> tuple[str, ...]:
-        return self.me.hops or self.profile.hops
+        return self.personal.hops or self.profile.hops
 
     @property
     def scratch(self) -> str:
@@ -79,21 +88,32 @@ class Site:
 
     @property
     def home(self) -> str:
+        """The folder at the site that holds the user's jobs and environments."""
         return f"{self.scratch}/labproof"
 
     @property
     def environment(self) -> str:
+        """The folder of the Python environment that jobs use, or `SAME`."""
         usual = f"{self.home}/env" if self.hops else SAME
         return self.filled(self.profile.environment) or usual
+
+    @property
+    def has_gpus(self) -> bool:
+        return any(kind.gpus for kind in self.kinds.values())
+
+    @property
+    def has_groq_cards(self) -> bool:
+        return any("groq_accelerator" in kind.devices for kind in self.kinds.values())
 
     @property
     def missing(self) -> list[str]:
         """The personal settings that the profile uses and the user has not given."""
         paths = (self.profile.scratch, self.profile.environment, self.profile.ssh_config)
         wanted = dict.fromkeys([*self.profile.needs, *_BLANK.findall(" ".join(paths))])
-        return [key for key in wanted if key != "cluster" and not getattr(self.me, key)]
+        return [key for key in wanted if key != "cluster" and not getattr(self.personal, key)]
 
     def ask_for(self, keys: list[str]) -> str:
+        """Return the message that tells the user how to give these personal settings."""
         flags = " ".join(f"--{key} {key.upper()}" for key in keys)
         return (
             f"Site {self.name} needs your {' and '.join(keys)}. "
@@ -101,55 +121,82 @@ class Site:
         )
 
     def filled(self, path: str) -> str:
-        values = self.me.model_dump() | {"cluster": str(places.practice_cluster())}
-        return _BLANK.sub(lambda blank: values[blank[1]], path)
+        """Return a path of the profile with its blanks, such as {user}, filled in."""
+        values = self.personal.model_dump() | {"cluster": str(places.practice_cluster())}
+        return _BLANK.sub(lambda blank: values[blank["name"]], path)
 
     def with_blanks(self) -> Self:
-        """For a script that is only shown."""
+        """Return a copy with words such as YOUR_ACCOUNT for missing settings, for a dry run."""
         blanks = {key: f"YOUR_{key.upper()}" for key in self.missing}
-        return replace(self, me=self.me.model_copy(update=blanks))
+        return replace(self, personal=self.personal.model_copy(update=blanks))
 
     def asking(self, **given: object) -> Self:
+        """Return a copy whose jobs ask for these resources, such as time="5m"."""
         return replace(self, resources=self.resources.changed(**given))
 
 
 def find_site(spec: str) -> Site:
-    """`spec` is a name or a profile's path, and then :KIND for other nodes than its first kind."""
+    """Return the site for a name or a profile's path, which :KIND may follow to choose nodes."""
     name, _, kind = spec.strip().partition(":")
     if name.lower() == "course":
-        if not (chosen := find_course(Path.cwd()).site):
-            raise LabproofError("The course file here names no site. Give a site's own name.")
-        name, _, usual_kind = chosen.partition(":")
-        kind = kind or usual_kind
-    path = Path(name).expanduser().absolute()
-    if path.suffix.lower() != ".toml":
-        known = _known_profiles()
-        if name.lower() not in known:
-            raise unknown("site", name, known)
-        path = known[name.lower()]
+        name, _, course_kind = _site_of_the_course().partition(":")
+        kind = kind or course_kind
+    path = _profile_path(name)
     profile, kinds = read_toml(path, FORMAT, _parse)
-    if kind and kind.lower() not in kinds:
-        raise unknown(f"{path.stem} node kind", kind, kinds)
-    resources = kinds[kind.lower()] if kind else next(iter(kinds.values()), Resources())
-    found_by = path.stem if path.parent == kit.SITES else str(path)
-    return Site(path.stem, found_by, profile, read_personal(path.stem), kinds, resources)
+    resources = _resources_of(kind, kinds, path.stem)
+    return Site(
+        name=path.stem,
+        spec=path.stem if path.parent == kit.SITES else str(path),
+        profile=profile,
+        personal=read_personal(path.stem),
+        kinds=kinds,
+        resources=resources,
+    )
+
+
+def _site_of_the_course() -> str:
+    spec = find_course(Path.cwd()).site
+    if not spec:
+        raise LabproofError("The course file here names no site. Give a site's own name.")
+    return spec
+
+
+def _profile_path(name: str) -> Path:
+    path = Path(name).expanduser().absolute()
+    if path.suffix.lower() == ".toml":
+        return path
+    known = _known_profiles()
+    if name.lower() not in known:
+        raise unknown("site", name, known)
+    return known[name.lower()]
 
 
 def _known_profiles() -> dict[str, Path]:
-    """The kit's, then the user's, then the course's: a later one hides an earlier."""
-    course = find_course_file(Path.cwd())
-    folders = [kit.SITES, places.settings_folder() / "sites"]
-    folders.append((course.parent if course else Path.cwd()) / "sites")
+    """Return the profiles by name. The course's hide the user's, and those hide the kit's."""
+    course_file = find_course_file(Path.cwd())
+    course_folder = course_file.parent if course_file else Path.cwd()
+    folders = [kit.SITES, places.settings_folder() / "sites", course_folder / "sites"]
     return {path.stem.lower(): path for folder in folders for path in folder.glob("*.toml")}
 
 
+def _resources_of(kind: str, kinds: dict[str, Resources], site_name: str) -> Resources:
+    """Return what this kind of node asks for. No kind means the profile's first."""
+    if not kind:
+        return next(iter(kinds.values()), Resources())
+    if kind.lower() not in kinds:
+        raise unknown(f"{site_name} node kind", kind, kinds)
+    return kinds[kind.lower()]
+
+
 def _parse(table: dict[str, Any]) -> tuple[Profile, dict[str, Resources]]:
+    """Return the profile, and its kinds of node by name."""
     profile = Profile.of(table)
     kinds = {}
-    for kind, asked in profile.nodes.items():
-        if not isinstance(asked, dict):
+    for kind, settings in profile.nodes.items():
+        if not isinstance(settings, dict):
             raise LabproofError(f"nodes.{kind} belongs under a heading such as [nodes.cpu].")
-        kinds[kind.lower()] = resources = Resources.of(asked, f"nodes.{kind}")
+        resources = Resources.of(settings, f"nodes.{kind}")
         if resources.constraint and profile.scheduler == "pbs":
             raise LabproofError(f"nodes.{kind}.constraint is Slurm's. For PBS, use options.")
+        kinds[kind.lower()] = resources
     return profile, kinds

@@ -10,6 +10,7 @@ SCHEDULERS = {"pbs": PBS, "slurm": SLURM}
 
 
 def scheduler_of(site: Site) -> Scheduler:
+    """Return the site's scheduler. Raise if it has none."""
     if site.profile.scheduler not in SCHEDULERS:
         raise LabproofError(f"Site {site.name} has no scheduler. Try site practice.")
     return SCHEDULERS[site.profile.scheduler]

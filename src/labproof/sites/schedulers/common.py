@@ -7,7 +7,9 @@ from enum import StrEnum
 from labproof.sites.profiles.site import Site
 
 
-class State(StrEnum):
+class TaskState(StrEnum):
+    """How a task stands. The values are stored in job records, and printed by `--json`."""
+
     QUEUED = "queued"
     HELD = "held"
     RUNNING = "running"
@@ -23,27 +25,34 @@ class State(StrEnum):
 
     @property
     def is_over(self) -> bool:
-        return self not in (State.QUEUED, State.HELD, State.RUNNING, State.UNKNOWN)
+        return self not in (TaskState.QUEUED, TaskState.HELD, TaskState.RUNNING, TaskState.UNKNOWN)
 
 
 @dataclass(frozen=True)
 class Status:
-    state: State
+    """A task's state, with its reason or its node where that is known."""
+
+    state: TaskState
     detail: str = ""
 
 
 @dataclass(frozen=True)
 class Scheduler:
+    """All that differs between one scheduler and another."""
+
     title: str
-    directive: str
-    task_variable: str
+    directive: str  # what starts a line of options in a job script
+    task_variable: str  # holds the task's number in an array
     commands: Mapping[str, str]  # bash, in which $id is the job's id
+    name_option: str  # with a {name} to fill in
     resource_options: Callable[[Site], list[str]]
-    batch_options: Callable[[Site, str, int], list[str]]  # from a name and a number of tasks
+    batch_options: Callable[[Site, int], list[str]]  # logs, mail, and an array of so many tasks
     # From what the status command printed: each task's status, or None if it got no answer.
     read_status: Callable[[str], dict[int, Status] | None]
 
 
 def array_range(site: Site, tasks: int) -> str:
+    """Return an array's task numbers as both schedulers take them, such as 0-9 or 0-9%2."""
+    numbers = f"0-{tasks - 1}"
     limit = site.profile.array_limit
-    return f"0-{tasks - 1}" + (f"%{limit}" if limit else "")
+    return f"{numbers}%{limit}" if limit else numbers

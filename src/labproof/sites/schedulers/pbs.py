@@ -4,72 +4,103 @@ import re
 
 from labproof.sites.profiles.resources import size_text
 from labproof.sites.profiles.site import Site
-from labproof.sites.schedulers.common import Scheduler, State, Status, array_range
+from labproof.sites.schedulers.common import Scheduler, Status, TaskState, array_range
 
 # Any other letter is a job that has begun: R, E (exiting), S or U (suspended).
-_WAITING = {"Q": State.QUEUED, "W": State.QUEUED, "T": State.QUEUED, "H": State.HELD}
-_EXITS = {
-    0: State.COMPLETED,
-    -26: State.OUT_OF_MEMORY,
-    -27: State.OUT_OF_MEMORY,
-    -28: State.TIME_LIMIT,
-    -29: State.TIME_LIMIT,
-    271: State.CANCELLED,
+_WAITING = {
+    "Q": TaskState.QUEUED,
+    "W": TaskState.QUEUED,
+    "T": TaskState.QUEUED,
+    "H": TaskState.HELD,
+}
+_FINISHED = ("F", "X")  # X is a finished task of an array that goes on
+_STATE_OF_EXIT_STATUS = {
+    0: TaskState.COMPLETED,
+    -26: TaskState.OUT_OF_MEMORY,
+    -27: TaskState.OUT_OF_MEMORY,
+    -28: TaskState.TIME_LIMIT,
+    -29: TaskState.TIME_LIMIT,
+    271: TaskState.CANCELLED,
 }
 
 
 def _resource_options(site: Site) -> list[str]:
-    asked = site.resources
-    memory = asked.memory or asked.memory_per_core * asked.cores
+    resources = site.resources
+    megabytes = resources.memory or resources.memory_per_core * resources.cores
     chunk = {
-        "ncpus": asked.cores,
-        "mem": memory and f"{size_text(memory).lower()}b",
-        "ngpus": asked.gpus,
-        **asked.devices,
+        "ncpus": resources.cores,
+        "mem": f"{size_text(megabytes).lower()}b" if megabytes else None,
+        "ngpus": resources.gpus,
+        **resources.devices,
     }
     # Beside select or place, PBS takes a node's resources only inside the select.
     select = ":".join(f"{name}={value}" for name, value in chunk.items() if value)
-    options = [f"-A {site.me.account}"] if site.me.account else []
-    options += [f"-q {asked.queue}"] if asked.queue else []
-    return [*options, f"-l select=1:{select}", f"-l walltime={asked.clock}", *asked.options]
+    options = []
+    if site.personal.account:
+        options.append(f"-A {site.personal.account}")
+    if resources.queue:
+        options.append(f"-q {resources.queue}")
+    return [*options, f"-l select=1:{select}", f"-l walltime={resources.clock}", *resources.options]
 
 
-def _batch_options(site: Site, name: str, tasks: int) -> list[str]:
-    options = [f"-N {name}", "-S /bin/bash", "-j oe", "-o logs/"]
-    options += [f"-J {array_range(site, tasks)}", "-r y"] if tasks > 1 else []
-    return options + (["-m ae", f"-M {site.me.email}"] if site.me.email else ["-m n"])
+def _batch_options(site: Site, tasks: int) -> list[str]:
+    options = ["-S /bin/bash", "-j oe", "-o logs/"]
+    if tasks > 1:
+        options += [f"-J {array_range(site, tasks)}", "-r y"]
+    if site.personal.email:
+        options += ["-m ae", f"-M {site.personal.email}"]
+    else:
+        options.append("-m n")
+    return options
 
 
 def _read_status(text: str) -> dict[int, Status] | None:
-    tasks, array_is_held = {}, False
-    for block in text.replace("\n\t", "").split("Job Id: ")[1:]:
+    """Return each task's status from what `qstat -f` printed, or None if that is no answer."""
+    tasks = {}
+    array_is_held = False
+    unwrapped = text.replace("\n\t", "")
+    _preamble, *blocks = unwrapped.split("Job Id: ")
+    for block in blocks:
         fields = dict(re.findall(r"(?m)^ {4}(\S+) = (.*)$", block))
         status = _status(fields)
         if re.match(r"\d+\[\]", block):  # the array as a whole, which is what qhold holds
-            array_is_held = status.state is State.HELD or "u" in fields.get("Hold_Types", "")
-        else:
-            task = re.match(r"\d+\[(\d{1,9})\]", block)
-            is_held = array_is_held and status.state is State.QUEUED
-            tasks[int(task[1]) if task else 0] = Status(State.HELD) if is_held else status
-    return tasks if tasks or re.search("Unknown Job Id|Job has finished", text) else None
+            has_user_hold = "u" in fields.get("Hold_Types", "")
+            array_is_held = status.state is TaskState.HELD or has_user_hold
+            continue
+        if array_is_held and status.state is TaskState.QUEUED:
+            status = Status(TaskState.HELD)
+        in_array = re.match(r"\d+\[(?P<task>\d{1,9})\]", block)
+        task = int(in_array["task"]) if in_array else 0
+        tasks[task] = status
+    is_forgotten = "Unknown Job Id" in text or "Job has finished" in text
+    return tasks if tasks or is_forgotten else None
 
 
 def _status(fields: dict[str, str]) -> Status:
-    letter, comment = fields.get("job_state", ""), fields.get("comment", "")
+    letter = fields.get("job_state", "")
     if letter in _WAITING:
-        return Status(_WAITING[letter], comment)
-    if letter not in ("F", "X"):
-        node = fields.get("exec_host", "").partition("/")[0]
-        return Status(State.RUNNING, node and f"on {node}")
-    if not re.fullmatch(r"-?\d{1,9}", code := fields.get("Exit_status", "")):
-        return Status(State.CANCELLED)  # deleted before it began
-    return Status(_EXITS.get(int(code), State.LOST if int(code) < 0 else State.FAILED))
+        return Status(_WAITING[letter], fields.get("comment", ""))
+    if letter in _FINISHED:
+        return Status(_final_state(fields.get("Exit_status", "")))
+    node, _, _cores = fields.get("exec_host", "").partition("/")
+    return Status(TaskState.RUNNING, f"on {node}" if node else "")
+
+
+def _final_state(exit_status: str) -> TaskState:
+    if not re.fullmatch(r"-?\d{1,9}", exit_status):
+        return TaskState.CANCELLED  # deleted before it began
+    number = int(exit_status)
+    if number in _STATE_OF_EXIT_STATUS:
+        return _STATE_OF_EXIT_STATUS[number]
+    # A negative status is PBS's own, and any other is the script's.
+    return TaskState.LOST if number < 0 else TaskState.FAILED
 
 
 PBS = Scheduler(
     title="PBS",
     directive="#PBS",
     task_variable="PBS_ARRAY_INDEX",
+    name_option="-N {name}",
     commands={
         "submit": "qsub",
         "submit held": "qsub -h",

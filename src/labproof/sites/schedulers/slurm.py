@@ -5,70 +5,86 @@ import shlex
 
 from labproof.sites.profiles.resources import size_text
 from labproof.sites.profiles.site import Site
-from labproof.sites.schedulers.common import Scheduler, State, Status, array_range
+from labproof.sites.schedulers.common import Scheduler, Status, TaskState, array_range
 
 # Any other state is one on the way: CONFIGURING, COMPLETING, SUSPENDED and so on.
 _STATES = {
-    "PENDING": State.QUEUED,
-    "REQUEUED": State.QUEUED,
-    "REQUEUE_HOLD": State.HELD,
-    "SPECIAL_EXIT": State.HELD,
-    "COMPLETED": State.COMPLETED,
-    "FAILED": State.FAILED,
-    "TIMEOUT": State.TIME_LIMIT,
-    "DEADLINE": State.TIME_LIMIT,
-    "OUT_OF_MEMORY": State.OUT_OF_MEMORY,
-    "CANCELLED": State.CANCELLED,
-    "NODE_FAIL": State.LOST,
-    "BOOT_FAIL": State.LOST,
-    "PREEMPTED": State.LOST,
+    "PENDING": TaskState.QUEUED,
+    "REQUEUED": TaskState.QUEUED,
+    "REQUEUE_HOLD": TaskState.HELD,
+    "SPECIAL_EXIT": TaskState.HELD,
+    "COMPLETED": TaskState.COMPLETED,
+    "FAILED": TaskState.FAILED,
+    "TIMEOUT": TaskState.TIME_LIMIT,
+    "DEADLINE": TaskState.TIME_LIMIT,
+    "OUT_OF_MEMORY": TaskState.OUT_OF_MEMORY,
+    "CANCELLED": TaskState.CANCELLED,
+    "NODE_FAIL": TaskState.LOST,
+    "BOOT_FAIL": TaskState.LOST,
+    "PREEMPTED": TaskState.LOST,
 }
-_ROW = re.compile(r"(?m)^\d+(?:_(\d{1,9}))?\|([A-Z_]+)[^|\n]*\|([^|\n]*)\|(.*)$")
+_ROW = re.compile(
+    r"(?m)^\d+(?:_(?P<task>\d{1,9}))?"
+    r"\|(?P<state>[A-Z_]+)[^|\n]*"  # sacct may add who did it: CANCELLED by 5
+    r"\|(?P<reason>[^|\n]*)"
+    r"\|(?P<node>.*)$"
+)
 
 
 def _resource_options(site: Site) -> list[str]:
-    asked = site.resources
-    devices = ({"gpu": asked.gpus} if asked.gpus else {}) | asked.devices
+    resources = site.resources
+    devices = dict(resources.devices)
+    if resources.gpus:
+        devices = {"gpu": resources.gpus} | devices
     values = {
-        "account": site.me.account,
-        "partition": asked.queue,
+        "account": site.personal.account,
+        "partition": resources.queue,
         "nodes": 1,
         "ntasks": 1,
-        "cpus-per-task": asked.cores,
-        "mem": asked.memory and size_text(asked.memory),
-        "mem-per-cpu": asked.memory_per_core and size_text(asked.memory_per_core),
+        "cpus-per-task": resources.cores,
+        "mem": size_text(resources.memory) if resources.memory else None,
+        "mem-per-cpu": size_text(resources.memory_per_core) if resources.memory_per_core else None,
         "gres": ",".join(f"{name}:{count}" for name, count in devices.items()),
-        "constraint": asked.constraint,
-        "time": asked.clock,
+        "constraint": resources.constraint,
+        "time": resources.clock,
     }
     options = [f"--{name}={shlex.quote(str(value))}" for name, value in values.items() if value]
-    return [*options, *asked.options]
+    return [*options, *resources.options]
 
 
-def _batch_options(site: Site, name: str, tasks: int) -> list[str]:
+def _batch_options(site: Site, tasks: int) -> list[str]:
     log = "logs/%x_%A_%a" if tasks > 1 else "logs/%x_%j"
-    options = [f"--job-name={name}", f"--output={log}.out", f"--error={log}.err"]
-    options += [f"--array={array_range(site, tasks)}"] if tasks > 1 else []
-    if site.me.email:
-        options += ["--mail-type=END,FAIL", f"--mail-user={site.me.email}"]
+    options = [f"--output={log}.out", f"--error={log}.err"]
+    if tasks > 1:
+        options.append(f"--array={array_range(site, tasks)}")
+    if site.personal.email:
+        options += ["--mail-type=END,FAIL", f"--mail-user={site.personal.email}"]
     return options
 
 
 def _read_status(text: str) -> dict[int, Status] | None:
+    """Return each task's status from what squeue or sacct printed, or None if it is no answer."""
     tasks = {}
-    for task, name, reason, node in _ROW.findall(text):
-        state = _STATES.get(name, State.RUNNING)
-        if state is State.QUEUED and (reason.startswith("JobHeld") or "held" in reason):
-            state = State.HELD
-        waits = state in (State.QUEUED, State.HELD) and reason != "None"
-        tasks[int(task or 0)] = Status(state, reason if waits else node and f"on {node}")
-    return tasks if tasks or not text.strip() or "Invalid job id" in text else None
+    for row in _ROW.finditer(text):
+        tasks[int(row["task"] or 0)] = _status(row["state"], row["reason"], row["node"])
+    is_forgotten = not text.strip() or "Invalid job id" in text
+    return tasks if tasks or is_forgotten else None
+
+
+def _status(slurm_state: str, reason: str, node: str) -> Status:
+    state = _STATES.get(slurm_state, TaskState.RUNNING)
+    if state is TaskState.QUEUED and (reason.startswith("JobHeld") or "held" in reason):
+        state = TaskState.HELD
+    if state in (TaskState.QUEUED, TaskState.HELD) and reason != "None":
+        return Status(state, reason)
+    return Status(state, f"on {node}" if node else "")
 
 
 SLURM = Scheduler(
     title="Slurm",
     directive="#SBATCH",
     task_variable="SLURM_ARRAY_TASK_ID",
+    name_option="--job-name={name}",
     commands={
         "submit": "sbatch --parsable",
         "submit held": "sbatch --parsable --hold",
