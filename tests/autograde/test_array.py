@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
@@ -31,7 +32,8 @@ def proof_of(student):
 def class_of(root, size, config=""):
     course = Course.make(root, CELLS, "c.LateSubmissionPlugin.penalty_method = 'zero'\n" + config)
     for number in range(size - 3):
-        course.submit(student := f"s{number}", course.handout(a=f"x = {number % 4}"))
+        student = f"s{number}"
+        course.submit(student, course.handout(a=f"x = {number % 4}"))
         course.submit(student, proof_of(f"s{number // 2 * 2}"), "proof.txt")
         course.submit(student, f"2027-01-{1 + number % 28:02} 12:00:00 UTC", "timestamp.txt")
     course.submit("nosy", course.handout(a=NOSY.format(str(root / "source"))))
@@ -50,33 +52,61 @@ def task_of(course):
             return process
 
 
-@pytest.mark.parametrize("size", [24, pytest.param(100, marks=pytest.mark.slow)])
-def test_through_slurm_with_a_task_killed(cluster, tmp_path, size):
-    here, there = (class_of(tmp_path / name, size) for name in ("here", "there"))
+@dataclass(frozen=True)
+class GradedTwice:
+    size: int
+    here: Course
+    there: Course
+    log: str
+    jobs_sent: int
+
+
+@pytest.fixture(scope="module", params=[24, pytest.param(100, marks=pytest.mark.slow)])
+def graded(request, cluster, tmp_path_factory):
+    """One class graded here, and again through Slurm, where one task is killed in mid-run."""
+    size = request.param
+    here = class_of(tmp_path_factory.mktemp("here") / "course", size)
+    there = class_of(tmp_path_factory.mktemp("there") / "course", size)
     for course in (here, there):
         course.sql("UPDATE assignment SET duedate = '2027-01-20 00:00:00.000000'")
     here.autograde(status=1)
-    before = len(all_jobs())
-    command = [
-        "nbgrader",
-        "autograde",
-        "ps",
-        "--LabProof.site=practice",
-        f"--LabProof.task_size={size // 2}",
-    ]
+
+    jobs_before = len(all_jobs())
+    flags = ["--LabProof.site=practice", f"--LabProof.task_size={size // 2}"]
+    command = ["nbgrader", "autograde", "ps", *flags]
     with subprocess.Popen(command, cwd=there.root, stderr=subprocess.PIPE, text=True) as grader:
         wait_until(lambda: any(there.root.glob(".labproof/array/*/results/*")))
         task_of(there).kill()
-        said = grader.communicate(timeout=600)[1]
-    assert "did not come back" in said
-    assert f"Summary: {size - 1} graded, 1 repaired, 1 failed" in said
-    assert there.whole_gradebook() == here.whole_gradebook()
-    assert there.standings() == here.standings()
-    assert {row.score for row in there.standings().values()} >= {None, 0, 0.5, 3, 7}
-    assert there.rows()["nosy"]["right"] == 0, "isolated on the nodes too"
-    assert (there.folder("nosy", "autograded") / "left.txt").read_text() == "kept"
-    assert not (there.root / ".labproof/array").exists()
-    assert len(all_jobs()) == before + 2
+        _, log = grader.communicate(timeout=600)
+    return GradedTwice(size, here, there, log, jobs_sent=len(all_jobs()) - jobs_before)
+
+
+def test_a_killed_tasks_students_go_out_again(graded):
+    assert "did not come back" in graded.log
+    assert graded.jobs_sent == 2
+    assert f"Summary: {graded.size - 1} graded, 1 repaired, 1 failed" in graded.log
+
+
+def test_slurm_gives_the_same_gradebook(graded):
+    assert graded.there.whole_gradebook() == graded.here.whole_gradebook()
+
+
+def test_slurm_gives_the_same_export(graded):
+    assert graded.there.standings() == graded.here.standings()
+    assert {row.score for row in graded.there.standings().values()} >= {None, 0, 0.5, 3, 7}
+
+
+def test_student_code_is_isolated_on_the_nodes(graded):
+    assert (graded.there.root / "source").exists()
+    assert graded.there.rows()["nosy"]["right"] == 0
+
+
+def test_a_file_written_on_a_node_is_kept(graded):
+    assert (graded.there.folder("nosy", "autograded") / "left.txt").read_text() == "kept"
+
+
+def test_the_arrays_folder_is_removed(graded):
+    assert not (graded.there.root / ".labproof/array").exists()
 
 
 def test_through_pbs_into_postgresql(pbs, tmp_path):

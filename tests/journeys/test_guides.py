@@ -1,16 +1,16 @@
 """Every command in the README and the guides, as it stands there."""
 
 import csv
-import re
 import tempfile
 import zipfile
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import nbformat
 import pytest
 from nbformat.v4 import new_output
 
-from labproof import kit
 from support.commands import labproof, program
 from support.courses import Course
 from support.guides import as_in_a_checkout, blocks, follow
@@ -18,115 +18,156 @@ from support.homework import solved
 from support.proofs import connect_proof
 
 
-@pytest.fixture(autouse=True)
-def in_a_checkout(in_a_folder_of_its_own):
-    as_in_a_checkout()
+@dataclass(frozen=True)
+class Followed:
+    """Where a reader is once they have done all that a page says, and what its commands printed."""
+
+    folder: Path
+    printed: dict[str, str]
+
+    def output_of(self, start):
+        (output,) = [text for line, text in self.printed.items() if line.startswith(start)]
+        return output
 
 
-@pytest.mark.slow
-def test_the_readme():
-    # The whole class, and the whole suite, have tests of their own.
-    shorter = {
-        "scripts/labproof demo": " --students 1",
-        "scripts/test": " --collect-only tests/test_project.py",
-    }
-    printed = follow("README.md", lambda line: line + shorter[line])
-    assert "20/20" in printed["scripts/labproof demo"]
-    assert "tests collected" in printed["scripts/test"]
+@contextmanager
+def in_a_new_checkout(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("checkout")):
+        as_in_a_checkout()
+        yield
 
 
-@pytest.mark.slow
-def test_the_student_guide(monkeypatch):
+@pytest.fixture(scope="module")
+def readme(tmp_path_factory):
+    # The whole class has a test of its own, and the whole suite would start this test again.
+    shorter = {"scripts/labproof demo": " --students 1", "scripts/test": " tests/test_manual.py"}
+    with in_a_new_checkout(tmp_path_factory):
+        printed = follow("README.md", lambda line: line + shorter[line])
+        return Followed(Path.cwd(), printed)
+
+
+def test_the_readmes_demo_grades_a_student(readme):
+    assert "20/20" in readme.printed["scripts/labproof demo"]
+
+
+def test_the_readmes_test_command_runs_tests(readme):
+    assert " passed in " in readme.printed["scripts/test"]
+
+
+def do_the_lab(line):
+    if line.startswith("labproof pack"):
+        lab = nbformat.read("labs/connect.ipynb", as_version=4)
+        lab.cells[-1].outputs = [new_output("stream", text=connect_proof("007"))]
+        nbformat.write(lab, "labs/connect.ipynb")
+
+
+@pytest.fixture(scope="module")
+def student(tmp_path_factory):
     program("sbatch")
-
-    def do_the_lab(line):
-        if line.startswith("labproof pack"):
-            lab = nbformat.read("labs/connect.ipynb", as_version=4)
-            lab.cells[-1].outputs = [new_output("stream", text=connect_proof("007"))]
-            nbformat.write(lab, "labs/connect.ipynb")
-
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        monkeypatch.setenv("LABPROOF_CLUSTER", f"{folder}/cluster")
+    with (
+        in_a_new_checkout(tmp_path_factory),
+        tempfile.TemporaryDirectory(dir="/tmp") as short_path,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setenv("LABPROOF_CLUSTER", f"{short_path}/cluster")
         try:
-            printed = "".join(filter(None, follow("course/students.md", do_the_lab).values()))
+            printed = follow("course/students.md", do_the_lab)
         finally:
             labproof("cluster", "down")
-    assert all(said in printed for said in ("start.ipynb?token=", "for 007: verified", "completed"))
-    assert "jobs/proof-from-the-lab.txt" in zipfile.ZipFile("homework/007_jobs.zip").namelist()
+        return Followed(Path.cwd(), printed)
 
 
-def test_the_instructor_guide_and_then_a_lab_of_ones_own():
-    Path("roster.csv").write_text("NetID,Name\nab12,A B\ncd34,C D\nef56,E F\n")
+def test_a_student_lands_on_the_start_page(student):
+    assert "start.ipynb?token=" in student.output_of("scripts/labproof lab")
 
-    def hand_in(line):
-        if line.startswith("labproof collect"):
-            course = Course(Path.cwd(), "jobs", "jobs-homework")
-            with zipfile.ZipFile("submissions.zip", "w") as download:
-                for student in ("ab12", "cd34"):
-                    download.writestr(
-                        f"{student}/jobs-homework.ipynb", nbformat.writes(solved(course))
-                    )
-                    download.writestr(
-                        f"{student}/proof.txt",
-                        connect_proof(student, "accelerators", "2027-spring"),
-                    )
-                    download.writestr(f"{student}/timestamp.txt", "2027-02-07 00:00:00 UTC")
 
-    follow("course/instructors.md", hand_in)
-    with open("grades.csv") as file:
-        # The second is a day and an hour late, and the first has an extension.
-        assert [row["jobs"] for row in csv.DictReader(file)] == ["20.0", "20.0", "16.0", ""]
-    assert sorted(path.name for path in Path("source").iterdir()) == ["jobs", "minilm"]
-    assert "18 of 20" in Path("report.html").read_text()
+def test_a_student_packs_the_labs_proof_with_the_homework(student):
+    assert "for 007: verified" in student.output_of("labproof pack")
+    with zipfile.ZipFile(student.folder / "homework/007_jobs.zip") as packed:
+        assert "jobs/proof-from-the-lab.txt" in packed.namelist()
 
+
+def test_a_students_job_completes_on_the_practice_cluster(student):
+    assert "completed" in student.output_of("labproof jobs")
+
+
+def hand_in(line):
+    if not line.startswith("labproof collect"):
+        return
+    homework = nbformat.writes(solved(Course(Path.cwd(), "jobs", "jobs-homework")))
+    with zipfile.ZipFile("submissions.zip", "w") as download:
+        for name in ("ab12", "cd34"):
+            proof = connect_proof(name, "accelerators", "2027-spring")
+            download.writestr(f"{name}/jobs-homework.ipynb", homework)
+            download.writestr(f"{name}/proof.txt", proof)
+            download.writestr(f"{name}/timestamp.txt", "2027-02-07 00:00:00 UTC")
+
+
+@pytest.fixture(scope="module")
+def instructor(tmp_path_factory):
+    with in_a_new_checkout(tmp_path_factory):
+        Path("roster.csv").write_text("NetID,Name\nab12,A B\ncd34,C D\nef56,E F\n")
+        printed = follow("course/instructors.md", hand_in)
+        return Followed(Path.cwd(), printed)
+
+
+def test_the_instructors_export_has_the_extension_and_the_late_penalty(instructor):
+    with (instructor.folder / "grades.csv").open() as file:
+        scores = {row["SIS Login ID"]: row["jobs"] for row in csv.DictReader(file)}
+    # Both were a day and an hour late, and the row with no id holds the points possible.
+    assert scores == {"": "20.0", "ab12": "20.0", "cd34": "16.0", "ef56": ""}
+
+
+def test_the_course_keeps_only_the_homework_that_its_file_lists(instructor):
+    in_source = {path.name for path in (instructor.folder / "source").iterdir()}
+    assert in_source - {"norms"} == {"jobs", "minilm"}
+
+
+def test_the_instructors_report_has_the_median(instructor):
+    assert "18 of 20" in (instructor.folder / "report.html").read_text()
+
+
+@pytest.fixture(scope="module")
+def author(instructor):
+    with chdir(instructor.folder):
+        printed = follow("course/new-lab.md")
+        return Followed(Path.cwd(), printed)
+
+
+@pytest.fixture(scope="module")
+def own_lab(author):
+    """The author's homework, graded. cd34 has ab12's proof, and a lab file that leaves a mark."""
+    course = Course(author.folder, "norms", "norms-homework")
+    course.submit("ab12", solved(course))
+    course.submit("cd34", course.handout())
+    for name in ("ab12", "cd34"):
+        course.submit(name, (author.folder / "trial/norms.ipynb").read_bytes(), "norms.ipynb")
+    course.submit("cd34", f"open({str(author.folder / 'mark')!r}, 'w')", "norms_lab.py")
+    course.autograde()
+    return course
+
+
+def test_a_lab_of_ones_own_takes_under_a_hundred_lines():
     assert sum(text.count("\n") for _, text, _ in blocks("course/new-lab.md")) < 100
-    assert any(
-        said.startswith("verified") for said in filter(None, follow("course/new-lab.md").values())
-    )
-    own = Course(Path.cwd(), "norms", "norms-homework")
-    for student in ("ab12", "cd34"):
-        own.submit(student, solved(own) if student == "ab12" else own.handout())
-        own.submit(student, Path("trial/norms.ipynb").read_bytes(), "norms.ipynb")
-    # Neither the grader nor an instructor who looks into the folder runs a student's copy.
-    own.submit("cd34", f"open({str(Path('ran').absolute())!r}, 'w')", "norms_lab.py")
-    own.autograde()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(own.folder("cd34"))
-        assert (
-            "another student"
-            in labproof("check", ".", "--assignment", "norms", "--student", "cd34").stdout
-        )
-    assert not Path("ran").exists()
-    assert [(row.score, row.verdict) for row in own.standings().values()] == [
-        (10, "verified"),
-        (0, "rejected"),
-        (None, None),
-    ]
 
 
-def test_troubleshooting_quotes_real_messages():
-    sources = [
-        *kit.ROOT.glob("src/**/*.py"),
-        *kit.ROOT.glob("src/**/*.j2"),
-        *kit.ENV.glob("*.sh"),
-        kit.ROOT / "tests/support/pbs_stand_in.py",
-    ]
-    said = re.sub(r'"\n\s*f?"', "", "".join(path.read_text() for path in sources))
-    rows = re.findall(r"(?m)^\| (`.*?`) \|", (kit.ROOT / "course/troubleshooting.md").read_text())
-    quoted = [words for row in rows for words in re.findall("`(.*?)`", row)]
-    assert len(quoted) > 25
-    assert [words for words in quoted if words not in said] == []
+def test_the_authors_trial_is_verified(author):
+    assert author.output_of("labproof check").startswith("verified")
 
 
-def test_the_manuals_links_lead_somewhere():
-    for page in [kit.ROOT / "README.md", *kit.ROOT.glob("course/*.md")]:
-        for link, _, heading in (
-            each.partition("#") for each in re.findall(r'(?:\]\(|src=")([^)"]+)', page.read_text())
-        ):
-            target = page.parent / link if link else page
-            assert target.exists(), (page, link)
-            if heading:
-                assert heading in [
-                    h.lower().replace(" ", "-")
-                    for h in re.findall(r"(?m)^#+ (.*)", target.read_text())
-                ], (page, heading)
+def test_the_authors_homework_is_graded_with_its_proof(own_lab):
+    results = {name: (row.score, row.verdict) for name, row in own_lab.standings().items()}
+    assert results == {"ab12": (10, "verified"), "cd34": (0, "rejected"), "ef56": (None, None)}
+
+
+def test_a_students_copy_of_the_lab_file_is_never_run_inside_the_course(own_lab, tmp_path):
+    check = ["check", ".", "--assignment", "norms", "--student", "cd34"]
+    mark = own_lab.root / "mark"
+    with chdir(own_lab.folder("cd34")):
+        assert "another student" in labproof(*check).stdout
+    assert not mark.exists()
+
+    # The control: outside a course, the same command does run the same file.
+    (tmp_path / "norms_lab.py").write_text((own_lab.folder("cd34") / "norms_lab.py").read_text())
+    labproof(*check)
+    assert mark.exists()

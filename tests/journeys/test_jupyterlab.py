@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import pytest
-
 from support.browser import chromium, jupyterlab
 from support.commands import labproof, wait_until
 from support.proofs import parsed
@@ -19,7 +17,6 @@ def run_all(page):
     return wait_until(lambda: page.evaluate(LAST_CELLS_TEXT))
 
 
-@pytest.mark.slow
 def test_a_typed_sentence_reaches_the_proof_and_survives_a_restart(tmp_path):
     with chromium() as page, jupyterlab(tmp_path / "work", tmp_path) as address:
         page.goto(address("lab/tree/labs/minilm.ipynb"))

@@ -10,7 +10,7 @@ from labproof.sites.jobs.outcome import JobFiles, task_statuses
 from labproof.sites.jobs.record import Job, Sweep, read_job
 from labproof.sites.report import RunReport, write_report
 from labproof.sites.schedulers import SCHEDULERS
-from labproof.sites.schedulers.common import Status, TaskState
+from labproof.sites.schedulers.common import TaskState, TaskStatus
 
 JOB = Job(name="a", site="practice", folder="/f", made="", seconds=600)
 PIECES_OF_PBS = ["Job Id: ", "[", "]", "\t", "    job_state = ", "F", "    Exit_status = "]
@@ -44,7 +44,7 @@ def stored(report):
 def test_any_answer_of_a_scheduler_is_read(scheduler, pieces):
     tasks = SCHEDULERS[scheduler].read_status("".join(pieces)) or {}
     for status in tasks.values():
-        assert isinstance(status, Status)
+        assert isinstance(status, TaskStatus)
 
 
 def test_slurm_without_accounting_forgets_a_job():
@@ -82,7 +82,7 @@ def test_a_job_that_the_scheduler_forgot_is_judged_by_its_own_files(exit_line, l
 def test_a_report_gives_the_failure_whatever_the_log_says():
     report = stored(RunReport(failure="From the report, in 日本語."))
     status = status_once_forgotten("1 70", "Error: MemoryError", report)
-    assert status == Status(TaskState.FAILED, "From the report, in 日本語.")
+    assert status == TaskStatus(TaskState.FAILED, "From the report, in 日本語.")
 
 
 def test_a_report_tells_of_memory_in_a_field():
@@ -93,10 +93,13 @@ def test_a_report_tells_of_memory_in_a_field():
 @pytest.mark.parametrize("report", ["", '{"failure": '], ids=["absent", "damaged"])
 def test_without_a_report_the_log_gives_the_failure(report):
     status = status_once_forgotten("1 70", "Error: From the log.", report)
-    assert status == Status(TaskState.FAILED, "From the log.")
+    assert status == TaskStatus(TaskState.FAILED, "From the log.")
 
 
 def test_a_stored_job_record_opens_whole():
     job = read_job(Path(__file__).parents[1] / "fixtures/job-format-1.json")
     assert (job.id, job.site, job.sweep) == ("41", "della", Sweep("seq_len", ("32", "64")))
-    assert job.endings == (Status(TaskState.COMPLETED), Status(TaskState.FAILED, "exit status 3"))
+    assert job.endings == (
+        TaskStatus(TaskState.COMPLETED),
+        TaskStatus(TaskState.FAILED, "exit status 3"),
+    )

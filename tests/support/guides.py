@@ -43,11 +43,13 @@ def follow(page, before=lambda line: line):
 
 def _type(line):
     if line.startswith("cd "):
-        return os.chdir(line[3:])
+        os.chdir(line.removeprefix("cd "))
+        return ""
     if not _SERVERS.search(line):
         return shell("bash", "-c", line).stdout
     env = os.environ | {"BROWSER": "true", "JUPYTER_RUNTIME_DIR": str(Path("runtime").absolute())}
-    line += " --allow-root" * (" lab" in line)
+    if "labproof lab" in line:
+        line += " --allow-root"
     with subprocess.Popen(
         ["bash", "-c", line], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=env
     ) as server:

@@ -12,7 +12,7 @@ from labproof.sites.jobs.outcome import advice, all_over, summary
 from labproof.sites.jobs.record import Job, Sweep
 from labproof.sites.jobs.sweep import PLOT_FILE, TABLE_FILE, gather
 from labproof.sites.results import PROOF_FILE
-from labproof.sites.schedulers.common import Status, TaskState
+from labproof.sites.schedulers.common import TaskState, TaskStatus
 
 _INTERRUPTED = 130  # the exit status after Ctrl-C
 _UNLIMITED_WIDTH = 10_000
@@ -42,7 +42,7 @@ def wait_and_report(control: Control, out: Path) -> int:
     return report(control, statuses, out)
 
 
-def report(control: Control, statuses: Sequence[Status], out: Path) -> int:
+def report(control: Control, statuses: Sequence[TaskStatus], out: Path) -> int:
     """Fetch what there is, and say what came of the job. Return 0 if it completed, or else 1."""
     job = control.job
     fetched = fetch(control, out)
@@ -91,7 +91,7 @@ def print_sweep(sweep: Sweep, states: Sequence[TaskState], out: Path) -> None:
         note(f"The table is in {out / TABLE_FILE}.")
 
 
-def _errors(job: Job, statuses: Sequence[Status]) -> list[str]:
+def _errors(job: Job, statuses: Sequence[TaskStatus]) -> list[str]:
     """Return a message for each task that did not complete."""
     errors = []
     for task, status in enumerate(statuses):

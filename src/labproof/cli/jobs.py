@@ -12,7 +12,7 @@ from labproof.errors import LabproofError
 
 if TYPE_CHECKING:
     from labproof.sites.jobs.control import Control
-    from labproof.sites.jobs.survey import Standing
+    from labproof.sites.jobs.survey import JobStanding
 
 _RECENT_JOBS = 20
 # The keys of a listed job that the table shows, with their headings.
@@ -134,7 +134,7 @@ def _print_state(control: "Control") -> None:
     click.echo(f"Job {control.job.name}: {summary(control.look())}")
 
 
-def _row(standing: "Standing") -> dict[str, object]:
+def _row(standing: "JobStanding") -> dict[str, object]:
     """Return one job as `--json` lists it."""
     from labproof.sites.jobs.outcome import summary
 
@@ -149,7 +149,7 @@ def _row(standing: "Standing") -> dict[str, object]:
     }
 
 
-def _print_list(standings: "list[Standing]") -> None:
+def _print_list(standings: "list[JobStanding]") -> None:
     from labproof.cli.job_report import print_table
 
     table = [list(_COLUMNS.values())]
@@ -159,7 +159,7 @@ def _print_list(standings: "list[Standing]") -> None:
     print_table(table)
 
 
-def _print_advice(standing: "Standing") -> None:
+def _print_advice(standing: "JobStanding") -> None:
     """Say what to do about each different way in which the job's tasks went wrong."""
     from labproof.cli.job_report import note
     from labproof.sites.jobs.outcome import advice

@@ -69,7 +69,7 @@ def _parameter_statements(notebook: NotebookNode) -> list[ast.stmt]:
     if not cells:
         return []
     try:
-        return ast.parse(cells[0].source).body
+        return ast.parse(str(cells[0].source)).body
     except SyntaxError as error:
         raise LabproofError(
             f"Line {error.lineno} of the parameters cell is not plain Python. "

@@ -15,8 +15,6 @@ from dataclasses import dataclass, field
 from labproof.errors import LabproofError
 from labproof.system.process_tree import die_with_parent, kill_tree
 
-__all__ = ["Command", "die_with_parent", "run_all", "started"]
-
 # How much of a failed command's output its error quotes.
 _QUOTED_LINES = 12
 _QUOTED_LINE_LENGTH = 300

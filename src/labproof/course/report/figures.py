@@ -6,7 +6,7 @@ from collections import Counter
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from labproof.course.report.summary import HomeworkSummary, Speeds
+from labproof.course.report.summary import ClassSpeeds, HomeworkSummary
 from labproof.lesson.figures import bar_figure, new_figure, png
 
 _MOST_BARS = 8
@@ -43,7 +43,7 @@ def _counts_figure(title: str, counts: Counter[str]) -> Figure:
     return bar_figure(title, "students", bars, digits=0, unmeasured=())
 
 
-def _speeds_figure(speeds: Speeds) -> Figure:
+def _speeds_figure(speeds: ClassSpeeds) -> Figure:
     backends = list(speeds.by_backend)[:_MOST_BARS]
     figure = new_figure(7, 1.4 + 0.4 * len(backends))
     axes = figure.subplots()

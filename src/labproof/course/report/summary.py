@@ -22,7 +22,7 @@ _LARGEST_FIGURE = 1e12
 
 
 @dataclass(frozen=True)
-class Speeds:
+class ClassSpeeds:
     """How fast one lab ran for the class."""
 
     label: str
@@ -38,7 +38,7 @@ class HomeworkSummary:
     statuses: Counter[Status]
     verdicts: Counter[str]
     failed_checks: Counter[str]
-    speeds: list[Speeds]
+    speeds: list[ClassSpeeds]
 
 
 def summarise_course(layout: Layout, course: Course) -> list[HomeworkSummary]:
@@ -93,7 +93,7 @@ def _failed_checks(layout: Layout, row: Standing, asked: list[Question]) -> list
     return checks
 
 
-def _speeds(layout: Layout, homework: str, students: list[str]) -> list[Speeds]:
+def _speeds(layout: Layout, homework: str, students: list[str]) -> list[ClassSpeeds]:
     proofs_by_lab = defaultdict(list)
     for proof in _accepted_proofs(Records(layout, homework), students):
         proofs_by_lab[proof.lab].append(proof)
@@ -101,7 +101,7 @@ def _speeds(layout: Layout, homework: str, students: list[str]) -> list[Speeds]:
     for lab, proofs in proofs_by_lab.items():
         speed = _speed_of(layout, homework, lab)
         if by_backend := _by_backend(proofs, speed.figure):
-            speeds.append(Speeds(speed.label, by_backend))
+            speeds.append(ClassSpeeds(speed.label, by_backend))
     return speeds
 
 

@@ -20,7 +20,7 @@ from labproof.labs.groqflow.tasks import Batch
 from labproof.lesson.backends import backend_name
 from labproof.lesson.timing import Timing
 from labproof.system.environments import environment
-from labproof.system.processes import die_with_parent
+from labproof.system.process_tree import die_with_parent
 
 if TYPE_CHECKING:
     from torch import Tensor

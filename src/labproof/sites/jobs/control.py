@@ -12,7 +12,7 @@ from labproof.sites.profiles.site import find_site
 from labproof.sites.remote import Remote, script_for, unpacking
 from labproof.sites.report import RunReport, read_reports
 from labproof.sites.schedulers import scheduler_of
-from labproof.sites.schedulers.common import Status, TaskState
+from labproof.sites.schedulers.common import TaskState, TaskStatus
 
 MAX_FILE_MB = 200
 _JOB_ID = re.compile(r"(?m)^\d[^;\s]*")
@@ -29,7 +29,7 @@ _ORDER_APPLIES_TO: dict[Order, tuple[TaskState, ...]] = {
 
 
 @dataclass(frozen=True)
-class Download:
+class JobOutput:
     """What a job has written."""
 
     files: Mapping[str, bytes]  # by their paths in its folder, under out/ and logs/
@@ -60,7 +60,7 @@ class Control:
         self.job = replace(self._stored(), fetched=True, endings=endings).save()
         raise LabproofError(advice(f"Job {self.job.name}", status))
 
-    def look(self, wait: int = 0, show_log: ShowLog | None = None) -> tuple[Status, ...]:
+    def look(self, wait: int = 0, show_log: ShowLog | None = None) -> tuple[TaskStatus, ...]:
         """Return each task's status, after `wait` seconds or as soon as one more task ends."""
         if self.job.endings and not show_log:
             return self.job.endings
@@ -89,7 +89,7 @@ class Control:
             self.job = replace(self._stored(), endings=statuses).save()
         return statuses
 
-    def watch(self, show_log: ShowLog | None = None) -> Iterator[tuple[Status, ...]]:
+    def watch(self, show_log: ShowLog | None = None) -> Iterator[tuple[TaskStatus, ...]]:
         """Yield the tasks' statuses again and again, until all tasks are over."""
         statuses = self.look(show_log=show_log)
         yield statuses
@@ -120,11 +120,11 @@ class Control:
         if not all_over(self.look()):
             self.order("cancel")
 
-    def download(self) -> Download:
+    def download(self) -> JobOutput:
         """Return all that the job has written so far."""
         sent = self._ask("fetch.sh.j2", megabytes=MAX_FILE_MB)
         files = {name: sent[name] for name in sent if name.startswith(("out/", "logs/"))}
-        return Download(
+        return JobOutput(
             files=files,
             too_large=tuple(_text(sent, "too-large").splitlines()),
             reports=read_reports(_text(sent, "reports")),
@@ -150,7 +150,7 @@ class Control:
                 self._bytes_shown[name] = self._bytes_shown.get(name, 0) + len(added)
                 show_log(name, added)
 
-    def _are_final(self, statuses: tuple[Status, ...]) -> bool:
+    def _are_final(self, statuses: tuple[TaskStatus, ...]) -> bool:
         # The files of a job that seems lost may only be slow to show on a shared disk.
         seems_lost = any(status.state is TaskState.LOST for status in statuses)
         if seems_lost and not self.job.fetched:
@@ -166,18 +166,18 @@ class Control:
             self.job = replace(self._stored(), id=ids[-1]).save()
         return ids[-1]
 
-    def _status_without_id(self, sent: Mapping[str, bytes], reached_site: bool) -> Status:
+    def _status_without_id(self, sent: Mapping[str, bytes], reached_site: bool) -> TaskStatus:
         """Return why the site has no id for the job."""
         if "refused" in sent:
             on_one_line = " ".join(_text(sent, "refused").split())
-            return Status(TaskState.REFUSED, on_one_line)
+            return TaskStatus(TaskState.REFUSED, on_one_line)
         if self.job.id:
-            return Status(TaskState.LOST, "its folder at the site is gone")
+            return TaskStatus(TaskState.LOST, "its folder at the site is gone")
         if reached_site:
-            return Status(
+            return TaskStatus(
                 TaskState.LOST, "it was sent but got no id: look for its name in the queue"
             )
-        return Status(TaskState.UNSENT)
+        return TaskStatus(TaskState.UNSENT)
 
 
 def _text(sent: Mapping[str, bytes], name: str) -> str:

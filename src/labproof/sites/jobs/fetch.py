@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from labproof.errors import LabproofError
 from labproof.files import write_atomically
-from labproof.sites.jobs.control import Control, Download
+from labproof.sites.jobs.control import Control, JobOutput
 from labproof.sites.jobs.record import Job
 from labproof.sites.report import warnings_in
 from labproof.sites.results import PROOF_FILE, retire_proof, would_overwrite_work
@@ -52,7 +52,7 @@ def _proof_folders(job: Job, out: Path) -> list[Path]:
     return [out]
 
 
-def _warnings(download: Download) -> tuple[str, ...]:
+def _warnings(download: JobOutput) -> tuple[str, ...]:
     if not download.reports:  # an older labproof only prints its warnings
         logs = [download.files[name] for name in sorted(download.files) if name.startswith("logs/")]
         return warnings_in(b"\n".join(logs).decode(errors="replace"))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from labproof.proof.logs.jobs import find_jobs
 from labproof.sites.jobs.record import Job
 from labproof.sites.report import RunReport, mentions_lack_of_memory, read_reports
-from labproof.sites.schedulers.common import Status, TaskState
+from labproof.sites.schedulers.common import TaskState, TaskStatus
 
 _EXIT_LINE = re.compile(
     r"(?m)^logs/(?P<task>\d{1,9})\.exit:(?P<status>\d{1,9}) (?P<seconds>\d{1,9})$"
@@ -49,7 +49,7 @@ class _Exit:
 class _Evidence:
     """All that is known of one task."""
 
-    listed: Status | None  # None if the scheduler has forgotten it
+    listed: TaskStatus | None  # None if the scheduler has forgotten it
     exit: _Exit | None  # None if its script has not ended, or was killed
     report: RunReport
     errors: str
@@ -75,11 +75,11 @@ _ADVICE = {
 
 
 def task_statuses(
-    job: Job, listed: Mapping[int, Status] | None, files: JobFiles
-) -> tuple[Status, ...]:
+    job: Job, listed: Mapping[int, TaskStatus] | None, files: JobFiles
+) -> tuple[TaskStatus, ...]:
     """Return each task's status. `listed` is the scheduler's view, or None if it gave none."""
     if listed is None:
-        no_answer = Status(TaskState.UNKNOWN, "the scheduler does not answer")
+        no_answer = TaskStatus(TaskState.UNKNOWN, "the scheduler does not answer")
         listed = dict.fromkeys(range(job.tasks), no_answer)
     exits = _read_exits(files.exits)
     reports = read_reports(files.reports)
@@ -96,12 +96,12 @@ def task_statuses(
     return tuple(statuses)
 
 
-def all_over(statuses: Sequence[Status]) -> bool:
+def all_over(statuses: Sequence[TaskStatus]) -> bool:
     """Return whether no task is still waiting or running."""
     return all(status.state.is_over for status in statuses)
 
 
-def summary(statuses: Sequence[Status]) -> str:
+def summary(statuses: Sequence[TaskStatus]) -> str:
     """Return a few words, such as "queued (Priority)" or "2 completed, 1 failed"."""
     if len(statuses) == 1:
         (status,) = statuses
@@ -110,7 +110,7 @@ def summary(statuses: Sequence[Status]) -> str:
     return ", ".join(f"{count} {state}" for state, count in counts.items())
 
 
-def advice(subject: str, status: Status) -> str:
+def advice(subject: str, status: TaskStatus) -> str:
     """Return what happened to a task that is over and did not complete, and the next step."""
     words = _ADVICE[status.state]
     detail = f" ({status.detail.rstrip('.')})" if status.detail else ""
@@ -146,15 +146,15 @@ def _report_from_log(errors: str) -> RunReport:
     )
 
 
-def _status(job: Job, task: _Evidence) -> Status:
+def _status(job: Job, task: _Evidence) -> TaskStatus:
     if task.exit and task.exit.status == 0:
-        return Status(TaskState.COMPLETED)
+        return TaskStatus(TaskState.COMPLETED)
     if task.listed and not task.listed.state.is_over:
         ended_unseen = task.exit is not None and task.listed.state is TaskState.UNKNOWN
         if not ended_unseen:
             return task.listed
     if cause := _cause_given_by_scheduler(task):
-        return Status(cause)
+        return TaskStatus(cause)
     return _status_from_own_files(job, task)
 
 
@@ -169,18 +169,18 @@ def _cause_given_by_scheduler(task: _Evidence) -> TaskState | None:
     return None
 
 
-def _status_from_own_files(job: Job, task: _Evidence) -> Status:
+def _status_from_own_files(job: Job, task: _Evidence) -> TaskStatus:
     exit_status = task.exit.status if task.exit else None
     if job.cancelled and exit_status in (None, _KILLED, _TERMINATED):
-        return Status(TaskState.CANCELLED)
+        return TaskStatus(TaskState.CANCELLED)
     if task.exit and exit_status == _TERMINATED:
         if task.exit.seconds >= _SHARE_THAT_COUNTS_AS_THE_LIMIT * job.seconds:
-            return Status(TaskState.TIME_LIMIT)
-        return Status(TaskState.CANCELLED)
+            return TaskStatus(TaskState.TIME_LIMIT)
+        return TaskStatus(TaskState.CANCELLED)
     if exit_status == _KILLED or task.report.out_of_memory:
-        return Status(TaskState.OUT_OF_MEMORY, "most likely: the system stopped it")
+        return TaskStatus(TaskState.OUT_OF_MEMORY, "most likely: the system stopped it")
     if task.report.failure:
-        return Status(TaskState.FAILED, task.report.failure)
+        return TaskStatus(TaskState.FAILED, task.report.failure)
     if exit_status is not None:
-        return Status(TaskState.FAILED, f"exit status {exit_status}")
-    return task.listed or Status(TaskState.LOST)
+        return TaskStatus(TaskState.FAILED, f"exit status {exit_status}")
+    return task.listed or TaskStatus(TaskState.LOST)

@@ -14,7 +14,7 @@ from labproof.errors import LabproofError, unknown
 from labproof.files import write_atomically
 from labproof.sites.jobs.script import job_name
 from labproof.sites.profiles.site import Site
-from labproof.sites.schedulers.common import Status
+from labproof.sites.schedulers.common import TaskStatus
 
 FORMAT = 1
 NO_JOBS = "There are no jobs yet. Start one with `labproof run LAB --site SITE`."
@@ -45,7 +45,7 @@ class Job:
     id: str = ""  # the scheduler's
     cancelled: bool = False
     fetched: bool = False
-    endings: tuple[Status, ...] = ()  # of each task, once all are over
+    endings: tuple[TaskStatus, ...] = ()  # of each task, once all are over
 
     @classmethod
     def new(cls, site: Site, title: str, tasks: int = 1) -> Self:

@@ -13,7 +13,7 @@ from labproof import places
 from labproof.errors import LabproofError
 from labproof.sites.jobs.record import all_jobs
 from labproof.sites.practice.files import HOSTS, NODES, write_files
-from labproof.sites.practice.processes import kill_all, running_daemons
+from labproof.sites.practice.processes import kill_cluster, running_daemons
 from labproof.sites.profiles.site import find_site
 from labproof.sites.ssh import Ssh
 from labproof.sites.ssh_config import remove_block
@@ -66,7 +66,7 @@ def down() -> bool:
     places.make_private(folder)
     if (folder / "ssh_config").exists():
         Ssh(find_site(SITE)).close()
-    kill_all(folder)
+    kill_cluster(folder)
     shutil.rmtree(folder)
     for job in all_jobs():
         if job.folder.startswith(f"{folder}/"):

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import psutil
 
+from labproof.system.process_tree import kill_all
+
 # The system knows when a process began only to about a second.
 _START_TIME_SLACK_SECONDS = 2
 
@@ -24,13 +26,11 @@ def running_daemons(folder: Path) -> dict[str, psutil.Process]:
     return running
 
 
-def kill_all(folder: Path) -> None:
+def kill_cluster(folder: Path) -> None:
     """Kill the cluster's daemons and jobs, and wait until they are gone."""
     daemons = running_daemons(folder).values()
     while processes := _living_processes(folder, daemons):
-        for process in processes:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+        kill_all(processes)
         psutil.wait_procs(processes, timeout=0.1)
 
 

@@ -8,7 +8,8 @@ import tomlkit
 
 from labproof import places
 from labproof.files import read_toml, write_atomically
-from labproof.sites.profiles.checked import Checked, Word
+from labproof.sites.profiles.text_types import Word
+from labproof.system.checked import Checked
 
 FORMAT = 1
 

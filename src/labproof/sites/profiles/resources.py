@@ -7,7 +7,8 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from labproof.errors import LabproofError
-from labproof.sites.profiles.checked import Checked, Line, Word
+from labproof.sites.profiles.text_types import Line, Word
+from labproof.system.checked import Checked
 
 _NUMBER = r"(?P<number>\d{1,9}(?:\.\d{1,9})?) ?"
 _CLOCK = re.compile(r"(?:(?P<d>\d{1,3})-)?(?P<h>\d{1,4}):(?P<m>\d\d):(?P<s>\d\d)")

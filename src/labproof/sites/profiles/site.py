@@ -11,9 +11,10 @@ from labproof import kit, places
 from labproof.errors import LabproofError, unknown
 from labproof.files import read_toml
 from labproof.settings import find_course, find_course_file
-from labproof.sites.profiles.checked import Checked, Line, Word
 from labproof.sites.profiles.personal import Personal, read_personal
 from labproof.sites.profiles.resources import Resources
+from labproof.sites.profiles.text_types import Line, Word
+from labproof.system.checked import Checked
 
 FORMAT = 1
 # As a site's environment: the Python and the model cache of the labproof that submits the job.

@@ -29,7 +29,7 @@ class TaskState(StrEnum):
 
 
 @dataclass(frozen=True)
-class Status:
+class TaskStatus:
     """A task's state, with its reason or its node where that is known."""
 
     state: TaskState
@@ -48,7 +48,7 @@ class Scheduler:
     resource_options: Callable[[Site], list[str]]
     batch_options: Callable[[Site, int], list[str]]  # logs, mail, and an array of so many tasks
     # From what the status command printed: each task's status, or None if it got no answer.
-    read_status: Callable[[str], dict[int, Status] | None]
+    read_status: Callable[[str], dict[int, TaskStatus] | None]
 
 
 def array_range(site: Site, tasks: int) -> str:

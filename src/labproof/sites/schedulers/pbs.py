@@ -4,7 +4,7 @@ import re
 
 from labproof.sites.profiles.resources import size_text
 from labproof.sites.profiles.site import Site
-from labproof.sites.schedulers.common import Scheduler, Status, TaskState, array_range
+from labproof.sites.schedulers.common import Scheduler, TaskState, TaskStatus, array_range
 
 # Any other letter is a job that has begun: R, E (exiting), S or U (suspended).
 _WAITING = {
@@ -54,7 +54,7 @@ def _batch_options(site: Site, tasks: int) -> list[str]:
     return options
 
 
-def _read_status(text: str) -> dict[int, Status] | None:
+def _read_status(text: str) -> dict[int, TaskStatus] | None:
     """Return each task's status from what `qstat -f` printed, or None if that is no answer."""
     tasks = {}
     array_is_held = False
@@ -68,7 +68,7 @@ def _read_status(text: str) -> dict[int, Status] | None:
             array_is_held = status.state is TaskState.HELD or has_user_hold
             continue
         if array_is_held and status.state is TaskState.QUEUED:
-            status = Status(TaskState.HELD)
+            status = TaskStatus(TaskState.HELD)
         in_array = re.match(r"\d+\[(?P<task>\d{1,9})\]", block)
         task = int(in_array["task"]) if in_array else 0
         tasks[task] = status
@@ -76,14 +76,14 @@ def _read_status(text: str) -> dict[int, Status] | None:
     return tasks if tasks or is_forgotten else None
 
 
-def _status(fields: dict[str, str]) -> Status:
+def _status(fields: dict[str, str]) -> TaskStatus:
     letter = fields.get("job_state", "")
     if letter in _WAITING:
-        return Status(_WAITING[letter], fields.get("comment", ""))
+        return TaskStatus(_WAITING[letter], fields.get("comment", ""))
     if letter in _FINISHED:
-        return Status(_final_state(fields.get("Exit_status", "")))
+        return TaskStatus(_final_state(fields.get("Exit_status", "")))
     node, _, _cores = fields.get("exec_host", "").partition("/")
-    return Status(TaskState.RUNNING, f"on {node}" if node else "")
+    return TaskStatus(TaskState.RUNNING, f"on {node}" if node else "")
 
 
 def _final_state(exit_status: str) -> TaskState:

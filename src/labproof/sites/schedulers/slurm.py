@@ -5,7 +5,7 @@ import shlex
 
 from labproof.sites.profiles.resources import size_text
 from labproof.sites.profiles.site import Site
-from labproof.sites.schedulers.common import Scheduler, Status, TaskState, array_range
+from labproof.sites.schedulers.common import Scheduler, TaskState, TaskStatus, array_range
 
 # Any other state is one on the way: CONFIGURING, COMPLETING, SUSPENDED and so on.
 _STATES = {
@@ -62,7 +62,7 @@ def _batch_options(site: Site, tasks: int) -> list[str]:
     return options
 
 
-def _read_status(text: str) -> dict[int, Status] | None:
+def _read_status(text: str) -> dict[int, TaskStatus] | None:
     """Return each task's status from what squeue or sacct printed, or None if it is no answer."""
     tasks = {}
     for row in _ROW.finditer(text):
@@ -71,13 +71,13 @@ def _read_status(text: str) -> dict[int, Status] | None:
     return tasks if tasks or is_forgotten else None
 
 
-def _status(slurm_state: str, reason: str, node: str) -> Status:
+def _status(slurm_state: str, reason: str, node: str) -> TaskStatus:
     state = _STATES.get(slurm_state, TaskState.RUNNING)
     if state is TaskState.QUEUED and (reason.startswith("JobHeld") or "held" in reason):
         state = TaskState.HELD
     if state in (TaskState.QUEUED, TaskState.HELD) and reason != "None":
-        return Status(state, reason)
-    return Status(state, f"on {node}" if node else "")
+        return TaskStatus(state, reason)
+    return TaskStatus(state, f"on {node}" if node else "")
 
 
 SLURM = Scheduler(

@@ -1,7 +1,6 @@
 """Grading a submission's proof. This runs in the grader, out of student code's reach."""
 
 import filecmp
-import hashlib
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from nbformat import NotebookNode
 
 from labproof.autograde.grading.homework import Homework
 from labproof.autograde.notebook.template import CellTemplate
+from labproof.course.fingerprints import grading_fingerprint
 from labproof.course.gradebook import CellGrade
 from labproof.course.markdown import escape_markdown
 from labproof.proof.evidence import examine
@@ -38,11 +38,7 @@ class ProofFiles:
     ) -> Self:
         # A sample log that came with the homework is not the student's evidence.
         names = sorted(name for name in files if not _is_as_given(homework, folder, name))
-        digest = hashlib.sha256(str(timestamp).encode())
-        for name in names:
-            with (folder / name).open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        return cls(folder, names, digest.hexdigest())
+        return cls(folder, names, grading_fingerprint(folder, names, timestamp))
 
     def verdict(self, expected: Expected, executed: NotebookNode | None) -> Verdict:
         """`executed` is the notebook after grading, which may have printed a proof itself."""
