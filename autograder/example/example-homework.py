@@ -3,11 +3,8 @@
 #
 # Write `softmax`, which turns each row of scores into probabilities (4 points).
 
-# %% locked="load"
 # %% answer="answer"
 import numpy as np
-
-from labproof.lesson import Marks, expect
 
 
 def softmax(scores):
@@ -18,6 +15,8 @@ def softmax(scores):
 
 
 # %% test="test_answer" points=4
+from labproof.lesson import Marks, expect
+
 marks = Marks(4)
 with marks.part(2, "equal scores", "divide by the sum of the row"):
     found = softmax(np.zeros((1, 4)))

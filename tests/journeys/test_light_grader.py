@@ -191,6 +191,8 @@ def own_rows(light, tmp_path_factory):
         "uses-torch": "import torch\nx = 1",
         "right-anyway": "x = 1\nimport torch",
         "mistyped": "import troch\nx = 1",
+        "fetches-a-model": "from labproof.labs.minilm import MODEL\nMODEL.fetch()\nx = 1",
+        "own-advice": "class MissingPackage(Exception): pass\nraise MissingPackage('pip install mine')",
     }.items():
         course.submit(student, course.handout(code=code))
     light.run("nbgrader", "autograde", "ps", cwd=course.root, status=1)
@@ -199,7 +201,13 @@ def own_rows(light, tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("student", "status", "score"),
-    [("uses-torch", "error", None), ("right-anyway", "graded", 1), ("mistyped", "graded", 0)],
+    [
+        ("uses-torch", "error", None),
+        ("fetches-a-model", "error", None),
+        ("right-anyway", "graded", 1),
+        ("mistyped", "graded", 0),
+        ("own-advice", "graded", 0),
+    ],
 )
 def test_a_package_that_the_grader_lacks_costs_no_points(own_rows, student, status, score):
     row = own_rows["ps", student]

@@ -12,6 +12,7 @@ from labproof import kit
 from labproof.errors import LabproofError
 from labproof.labs.tpu.slice import Slice
 from labproof.sites.tpu import Tpu
+from labproof.system.worker_program import python_version
 from support.commands import labproof, program, shell, wait_until
 
 GCLOUD = """#!/bin/bash
@@ -40,7 +41,8 @@ WHERE = ("mine", "--zone", "us-central2-b")
 @pytest.fixture
 def stand_ins(monkeypatch):
     Path("bin").mkdir()
-    for name, script in {"gcloud": GCLOUD, "sudo": SUDO, "python3.11": PYTHON}.items():
+    pythons = {f"python{version}": PYTHON for version in ("3.11", "3.13", python_version())}
+    for name, script in {"gcloud": GCLOUD, "sudo": SUDO, **pythons}.items():
         Path("bin", name).write_text(script)
         Path("bin", name).chmod(0o755)
     monkeypatch.setenv("PATH", str(Path("bin").absolute()), prepend=os.pathsep)
@@ -114,6 +116,11 @@ def test_setting_up_twice_changes_nothing_the_second_time(workers):
     assert set_up() == once
     assert once["w1/.bashrc"].count("activate") == 1
     assert Path("w1/did").read_text().count("pip install") == 2
+
+
+def test_setting_up_gives_jax_the_same_python_as_here(workers, monkeypatch):
+    monkeypatch.setattr("labproof.sites.tpu.python_version", lambda: "3.13")
+    assert set_up()["w1/labproof-tpu/jax/installed"].startswith("python3.13 jax[tpu]")
 
 
 @pytest.mark.parametrize(

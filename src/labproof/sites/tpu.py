@@ -13,6 +13,7 @@ from functools import cached_property
 from labproof import kit
 from labproof.errors import LabproofError
 from labproof.system.processes import Command
+from labproof.system.worker_program import python_version
 
 # As a TPU's name: four shells on this machine, to practise on.
 LOCAL = "local"
@@ -89,7 +90,7 @@ class Tpu:
         if self.name == LOCAL:
             raise LabproofError("This would install packages on this machine. Name a real TPU.")
         network = _private_network(subnet) if subnet else None
-        install = self.on_each_worker(_script("startup.sh"))
+        install = self.on_each_worker(_script("startup.sh", python_version()))
         if network is None:
             return [install]
         for address in self.addresses:
