@@ -50,7 +50,7 @@ from labproof.labs.della import LAB, auto_class, find_language, prompting_for, p
 from labproof.labs.della.tools import (
     Journal,
     Usage,
-    earlier_speeds,
+    earlier_runs,
     read_corpus,
     write_translations,
 )
@@ -199,12 +199,14 @@ same_work = {
     "sentence": lines[0].source[:300],  # a proof keeps this much of the corpus
     "target": target_language.code,
 }
-speeds = {f"this run: {device}": speed}
-speeds.update(earlier_speeds(runs, who, same_work))
-bars = {f"{name} (measured)": value for name, value in speeds.items()}
+bars = {f"this run: {device} (measured)": speed}
+cpu_speeds = [speed] if device.startswith("cpu") else []
+for run in earlier_runs(runs, who, same_work):
+    bars[f"{run.name}: {run.backend} (measured)"] = run.lines_per_second
+    if run.backend.startswith("cpu"):
+        cpu_speeds.append(run.lines_per_second)
 
 quoted_bar = "14 times the slowest CPU run (quoted ratio)"
-cpu_speeds = [value for name, value in speeds.items() if ": cpu" in name]
 if cpu_speeds:
     bars[quoted_bar] = 14 * min(cpu_speeds)
 show(bar_figure("Your runs", "lines a second", bars, unmeasured=[quoted_bar]))

@@ -26,10 +26,18 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
-from labproof.labs.split import LAB, assign, proof_inputs, token_ids, whole_logits
+from labproof.labs.split import (
+    LAB,
+    Device,
+    assign,
+    plan,
+    proof_inputs,
+    read_sizes,
+    token_ids,
+    whole_logits,
+)
 from labproof.labs.split.tools import (
     LAYERS,
-    Device,
     Group,
     Plan,
     Sizes,
@@ -39,8 +47,6 @@ from labproof.labs.split.tools import (
     gpus,
     has_rpc,
     norm,
-    plan,
-    read_sizes,
     rpc_servers,
     sample_gguf,
     tensor_split_speeds,

@@ -107,6 +107,12 @@ def test_a_released_course_exports_as_it_did(light, tmp_path):
     assert printed == stored_export("csv")
 
 
+def picture_as(kind):
+    content = io.BytesIO()
+    Image.new("RGB", (400, 300), "white").save(content, kind)
+    return content.getvalue()
+
+
 @pytest.fixture(scope="module")
 def kits_course(light, tmp_path_factory):
     root = tmp_path_factory.mktemp("kit") / "course"
@@ -117,14 +123,15 @@ def kits_course(light, tmp_path_factory):
     jobs.submit("solution", solved(jobs))
     jobs.submit("solution", stored("connect"), "proof.txt")
     jobs.submit("blank", jobs.handout())
-    picture = Image.new("RGB", (400, 300), "white")
     for student, kind in (("picture", "png"), ("pdf", "pdf")):
-        picture.save(content := io.BytesIO(), kind)
         jobs.submit(student, solved(jobs))
-        jobs.submit(student, content.getvalue(), f"proof.{kind}")
+        jobs.submit(student, picture_as(kind), f"proof.{kind}")
     minilm.submit("solution", stored("minilm"), "proof.txt")
     minilm.submit("notebook", solved(minilm))
     minilm.submit("log", groq_logs.run(2003.81), "run.log")
+    for student in ("log-and-picture", "copied-log"):
+        minilm.submit(student, groq_logs.run(1987.65), "run.log")
+    minilm.submit("log-and-picture", picture_as("png"), "desk.png")
     tpu.submit("solution", stored("tpu"), "proof.txt")
     light.run("nbgrader", "autograde", "*", cwd=root, status=1)
     return root
@@ -158,6 +165,10 @@ def test_what_needs_more_has_no_score(light, rows, assignment, student, status, 
     row = rows[assignment, student]
     assert (row["status"], row["score"]) == (status, None)
     assert_says_what_to_install("\n".join(row["reasons"]), light, requirement)
+
+
+def test_an_unread_picture_does_not_hide_a_copy_of_the_log_beside_it(rows):
+    assert rows["minilm", "copied-log"]["reasons"][0] == "Another submission shows the same run."
 
 
 def test_the_report_is_written_without_figures(light, kits_course):

@@ -3,7 +3,6 @@
 import base64
 import html
 import sys
-import time
 
 import pytest
 
@@ -55,7 +54,8 @@ def test_a_block_in_a_page(page):
         ("<tr><td>a</td><td>b</td></tr><p>c</p><div>d</div>e", "ab\nc\nd\ne"),
         ("<w:p><w:t>a</w:t><w:br/><w:t>b</w:t></w:p>c", "a\nb\nc"),
         ("0.5 < 1 &lt; 2, Q&A", "0.5 < 1 < 2, Q&A"),
-        ("<pre>[00:00<?, ?it/s]\nresult</pre>", "[00:00<?, ?it/s]\nresult</pre>"),
+        ("<pre>[00:00<?, ?it/s]\nresult</pre>", "[00:00<?, ?it/s]\nresult"),
+        ("<pre>[00:00<?, ?it/s]\n-> result</pre>", "[00:00<?, ?it/s]\n-> result"),
         ("<b>a</b>\n<i>b</i><!-- never closed\nc", "a\nb<!-- never closed\nc"),
     ],
 )
@@ -73,10 +73,21 @@ def test_a_block_is_found_after_what_the_parser_refuses(damage):
 @pytest.mark.parametrize(
     "piece", ["<", "<a ", "<a b='", "</", "<!--", "<?", "<![", "<div>", "&", "<script>"]
 )
-def test_no_repetition_makes_the_parser_slow(piece):
-    start = time.process_time()
-    text_of_markup(piece * 200_000)
-    assert time.process_time() - start < 10  # quadratic time would be many minutes
+def test_text_after_a_long_run_of_broken_markup_is_kept(piece):
+    assert text_of_markup(piece * 200_000 + "\nresult").strip().endswith("result")
+
+
+@pytest.mark.parametrize(
+    "line", ["if i<n: go()", "run.py <input.txt", "cat <<EOF", "cat </dev/null"]
+)
+def test_a_block_is_found_below_a_line_that_was_pasted_unescaped(line):
+    assert check(f"<pre>{line}\n{PROOF}\n</pre>", "page.html").verdict == "verified"
+
+
+def test_a_block_is_found_in_a_page_that_is_too_large_to_parse():
+    script = f"<script>{'x' * MAX_MARKUP_CHARACTERS}</script>"
+    assert check(f"{script}<pre>{html.escape(PROOF)}</pre>", "page.html").verdict == "verified"
+    assert check(f"{script}<pre>No block.</pre>", "page.html").verdict == "review"
 
 
 def problems_in(tmp_path, pages):

@@ -1,5 +1,6 @@
 """Every name that a released notebook or the released manual imports is still there."""
 
+import importlib
 import inspect
 import pkgutil
 import sys
@@ -32,3 +33,17 @@ def test_parameters_keep_their_names_and_places(call):
     kept, added = current[: len(released)], current[len(released) :]
     assert [parameter.name for parameter in kept] == released
     assert [parameter.name for parameter in added if parameter.default is parameter.empty] == []
+
+
+@pytest.mark.parametrize(
+    ("module", "name"),
+    [
+        ("labproof.labs.innet.experiments", "Run"),
+        ("labproof.labs.shared.claims", "BadClaim"),
+        ("labproof.labs.shared.models", "Model"),
+        ("labproof.labs.split", "Problem"),
+        ("labproof.labs.tpu", "Drawn"),
+    ],
+)
+def test_a_class_that_a_released_name_takes_or_gives_keeps_its_path(module, name):
+    assert isinstance(getattr(importlib.import_module(module), name), type)

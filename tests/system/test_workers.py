@@ -17,6 +17,9 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
 from labproof.errors import LabproofError
+from labproof.labs.setup import LAB
+from labproof.lesson import drawn_array
+from labproof.proof.identity import Identity
 from labproof.sites.tpu import Tpu
 from labproof.system import workers
 from labproof.system.processes import Command
@@ -156,6 +159,21 @@ def test_the_largest_payload_fits_in_the_one_argument_that_gcloud_takes():
     largest = "x" * workers._MAX_PAYLOAD_KIB * 1024
     words = Tpu("mine", "a-zone").ssh(0, shlex.join([*program, largest]))
     assert max(len(word.encode()) for word in words) < 127 * 1024
+
+
+def test_a_worker_on_this_machine_can_use_any_part_of_labproof():
+    who = Identity("ada")
+    assert result_of(Call(lambda: LAB.draw(who))) == LAB.draw(who)
+
+
+def test_what_a_function_uses_of_labproof_can_be_sent_along():
+    def draw_and_list_labproofs_modules():
+        return drawn_array("seed", 2).tolist(), [name for name in sys.modules if "labproof" in name]
+
+    numbers = drawn_array("seed", 2).tolist()
+    assert result_of(Call(draw_and_list_labproofs_modules, sends_labproof=True)) == [numbers, []]
+    _, imported = result_of(Call(draw_and_list_labproofs_modules))
+    assert "labproof" in imported
 
 
 def test_a_value_that_cannot_be_pickled_is_named():

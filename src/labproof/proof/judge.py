@@ -143,7 +143,11 @@ def _needs_a_package(item: Evidence, best_of_the_rest: Verdict | None) -> Verdic
     if best_of_the_rest is None:
         return verdict
     rest = f"without it, {best_of_the_rest.source} gives {best_of_the_rest.outcome}"
-    return replace(verdict, found=f"{verdict.found}; {rest}", lines=best_of_the_rest.lines)
+    # The marks of the run stay, so that a classmate's copy of the log is still noticed.
+    runs = best_of_the_rest.runs if best_of_the_rest.accepted else ()
+    return replace(
+        verdict, found=f"{verdict.found}; {rest}", lines=best_of_the_rest.lines, runs=runs
+    )
 
 
 def _named_but_absent(seen: Sequence[Evidence]) -> Verdict | None:

@@ -15,6 +15,7 @@ from nbformat import NotebookNode
 
 from labproof.errors import LabproofError
 from labproof.files import write_atomically
+from labproof.lesson.claims import BadClaim
 from labproof.places import HEADLESS_VARIABLE, OUT_VARIABLE
 from labproof.proof.block import render
 from labproof.proof.files.notebook import printed_text
@@ -113,7 +114,7 @@ def _describe_cell_error(name: str, text: str, kernel: str) -> str:
     """Return what to tell the user of an exception that a cell raised."""
     if name == MissingPackage.__name__:
         return text
-    if name == LabproofError.__name__:
+    if name in (LabproofError.__name__, BadClaim.__name__):
         return f"A cell failed. {text}"
     if name == ModuleNotFoundError.__name__ and _is_this_python(kernel):
         no_module = _NO_MODULE.match(text)

@@ -53,6 +53,8 @@ class Call:
     helpers: Sequence[Callable[..., object]] = ()
     # What a name means on the worker if the notebook does not define it.
     fallback_names: Mapping[str, object] = field(default_factory=dict)
+    # For workers that lack labproof: whatever the function uses of it is sent along.
+    sends_labproof: bool = False
 
 
 def python_arguments(
@@ -128,7 +130,8 @@ def _pickle(value: object, sources: dict[str, list[str]]) -> bytes:
     except Exception as error:  # a value's own __reduce__ may raise anything
         raise LabproofError(
             f"Your function uses a value that cannot be sent to a worker ({error}). Make that "
-            "value inside the function."
+            "value inside the function, or work out what you need of it beforehand and use only "
+            "the result."
         ) from error
     return pickled.getvalue()
 
@@ -140,9 +143,13 @@ def _fallback_names(call: Call) -> dict[str, object]:
 
 
 def _own_modules(call: Call) -> set[ModuleType]:
-    """Return the modules that a worker may lack: labproof, and the student's own files."""
+    """Return the modules that the worker lacks: the student's own files, and perhaps labproof."""
     functions = filter(inspect.isfunction, (call.function, *call.helpers))
-    names = {"labproof", *(function.__module__ for function in functions)}
+    names = {function.__module__ for function in functions}
+    if call.sends_labproof:
+        names.add("labproof")
+    else:
+        names = {name for name in names if not name.startswith("labproof.")}
     folder = Path.cwd()
     for found in pkgutil.iter_modules([str(folder)]):
         file = getattr(sys.modules.get(found.name), "__file__", None)

@@ -8,8 +8,9 @@ from labproof.autograde.grading.homework import Homework
 from labproof.autograde.grading.submission.proofs import proof_grade
 from labproof.course.gradebook import AssignmentGradebook, Saved
 from labproof.course.records import GradingState, Record, Records
+from labproof.proof.verdict import Outcome
 
-# The students whose accepted proof shows a run, by lab and by that run's mark.
+# The students whose proof shows a run and is not rejected, by lab and by that run's mark.
 _Owners = Mapping[tuple[str, str], set[str]]
 
 
@@ -46,7 +47,7 @@ def _owners_of_runs(records: Mapping[str, Record]) -> _Owners:
     owners = defaultdict(set)
     for student, record in records.items():
         for lab, verdict in record.verdicts.items():
-            if not verdict.accepted:
+            if verdict.outcome is Outcome.REJECTED:
                 continue  # a rejected copy takes nothing from the one who made the proof
             for run in verdict.runs:
                 owners[lab, run].add(student)

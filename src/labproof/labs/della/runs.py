@@ -5,6 +5,7 @@ import resource
 import sys
 import time
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from labproof.proof.identity import Identity, fold
@@ -12,22 +13,34 @@ from labproof.proof.record import Proof
 from labproof.proof.scan import find_blocks
 from labproof.system.machine import usable_cores
 
-__all__ = ["Usage", "earlier_speeds"]
+__all__ = ["Usage", "earlier_runs", "earlier_speeds"]
 
 
-def earlier_speeds(folder: str, who: Identity, like: Mapping[str, str]) -> dict[str, float]:
-    """Return the lines a second of this student's runs, from each `NAME/proof.txt` in `folder`.
+@dataclass(frozen=True)
+class EarlierRun:
+    name: str  # of its folder
+    backend: str
+    lines_per_second: float
 
-    `like` holds the model and the inputs that a run must have had to count. The result's keys
-    are labels, of the form "NAME: backend".
+
+def earlier_runs(folder: str, who: Identity, like: Mapping[str, str]) -> list[EarlierRun]:
+    """Return this student's runs, from each `NAME/proof.txt` in `folder`.
+
+    `like` holds the model and the inputs that a run must have had to count.
     """
-    speeds = {}
+    runs = []
     for path in sorted(Path(folder).glob("*/proof.txt")):
         for block in find_blocks(path.read_text(encoding="utf-8", errors="replace")):
             if isinstance(block, Proof) and _is_comparable(block, who, like):
-                label = f"{path.parent.name}: {block.backend}"
-                speeds[label] = float(block.measured["lines_per_second"])
-    return speeds
+                speed = float(block.measured["lines_per_second"])
+                runs.append(EarlierRun(path.parent.name, block.backend, speed))
+    return runs
+
+
+def earlier_speeds(folder: str, who: Identity, like: Mapping[str, str]) -> dict[str, float]:
+    """Return the speeds of `earlier_runs` by "NAME: backend". Released notebooks call this."""
+    runs = earlier_runs(folder, who, like)
+    return {f"{run.name}: {run.backend}": run.lines_per_second for run in runs}
 
 
 def _is_comparable(proof: Proof, who: Identity, wanted: Mapping[str, str]) -> bool:

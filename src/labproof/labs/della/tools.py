@@ -2,6 +2,6 @@
 
 from labproof.labs.della.corpus import read_corpus, write_translations
 from labproof.labs.della.journal import Journal
-from labproof.labs.della.runs import Usage, earlier_speeds
+from labproof.labs.della.runs import Usage, earlier_runs
 
-__all__ = ["Journal", "Usage", "earlier_speeds", "read_corpus", "write_translations"]
+__all__ = ["Journal", "Usage", "earlier_runs", "read_corpus", "write_translations"]

@@ -8,7 +8,9 @@ from labproof.labs.innet.setting import Setting
 from labproof.system.processes import Command
 from labproof.system.workers import Call, local_python, results_of
 
-__all__ = ["Setting", "run_on_network"]
+__all__ = ["Run", "Setting", "run_on_network"]
+
+Run = NetworkRun  # its released name
 
 
 def run_on_network(*settings: Setting) -> list[NetworkRun]:
@@ -20,8 +22,6 @@ def run_on_network(*settings: Setting) -> list[NetworkRun]:
 
 def _launch(settings: list[dict[str, Any]]) -> "list[dict[str, NodeReport]]":
     """This runs in a new process, since it is not safe to fork a notebook's kernel."""
-    # Imported there, so that the lab's code is not pickled along with this function.
     from labproof.labs.innet.launcher import launch
-    from labproof.labs.innet.setting import Setting
 
     return launch([Setting(**fields) for fields in settings])

@@ -1,5 +1,5 @@
 """An import path that released notebooks use."""
 
-from labproof.lesson.claims import some_text, within
+from labproof.lesson.claims import BadClaim, some_text, within
 
-__all__ = ["some_text", "within"]
+__all__ = ["BadClaim", "some_text", "within"]

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from labproof.labs.split.planner import assign
+from labproof.labs.split.gguf_file import read_sizes
+from labproof.labs.split.planner import Device, assign, plan
 from labproof.labs.split.reference import token_ids, whole_logits
 from labproof.lesson.claims import MAX_CHARACTERS, some_text
 from labproof.lesson.drawn_sentences import drawn_sentence
@@ -15,10 +16,14 @@ from labproof.proof.verdict import Verdict
 
 __all__ = [
     "LAB",
+    "Device",
     "PlacementProblem",
+    "Problem",
     "assign",
     "drawn_problem",
+    "plan",
     "proof_inputs",
+    "read_sizes",
     "token_ids",
     "whole_logits",
 ]
@@ -38,6 +43,9 @@ class PlacementProblem:
     context: int
     free_mib: tuple[int, int]  # on each card
     faster: int  # which card
+
+
+Problem = PlacementProblem  # its released name
 
 
 def drawn_problem(who: Identity) -> PlacementProblem:

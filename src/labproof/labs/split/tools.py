@@ -1,14 +1,13 @@
 """What the notebook of lab `split` needs besides `labproof.labs.split`. This loads PyTorch."""
 
-from labproof.labs.split.gguf_file import Sizes, read_sizes
+from labproof.labs.split.gguf_file import Sizes
 from labproof.labs.split.gpt2 import LAYERS, attend, gelu, norm
 from labproof.labs.split.group import Group
 from labproof.labs.split.llama import bench, gpus, has_rpc, rpc_servers, sample_gguf
-from labproof.labs.split.planner import Device, Plan, plan, tensor_split_speeds
+from labproof.labs.split.planner import Plan, tensor_split_speeds
 
 __all__ = [
     "LAYERS",
-    "Device",
     "Group",
     "Plan",
     "Sizes",
@@ -18,8 +17,6 @@ __all__ = [
     "gpus",
     "has_rpc",
     "norm",
-    "plan",
-    "read_sizes",
     "rpc_servers",
     "sample_gguf",
     "tensor_split_speeds",

@@ -16,7 +16,7 @@ from labproof.proof.identity import Identity
 from labproof.proof.record import Proof
 from labproof.proof.verdict import Verdict
 
-__all__ = ["LAB", "ShardingProblem", "drawn_for", "proof_inputs", "proof_outputs"]
+__all__ = ["LAB", "Drawn", "ShardingProblem", "drawn_for", "proof_inputs", "proof_outputs"]
 
 TOLERANCE = 0.03
 _DEVICES = 16
@@ -34,6 +34,9 @@ class ShardingProblem:
 
     def __str__(self) -> str:
         return f"seed {self.seed}, mesh {_DEVICES // self.model_shards} by {self.model_shards}"
+
+
+Drawn = ShardingProblem  # its released name
 
 
 def drawn_for(who: Identity) -> ShardingProblem:

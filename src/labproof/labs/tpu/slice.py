@@ -57,7 +57,10 @@ class Slice:
 
 
 def _call(function: Function, helpers: Sequence[Function], arguments: Mapping[str, object]) -> Call:
-    return Call(function, arguments, helpers=helpers, fallback_names=_released_names())
+    # Also for processes on this machine, so that what runs here will run on a TPU VM.
+    return Call(
+        function, arguments, helpers=helpers, fallback_names=_released_names(), sends_labproof=True
+    )
 
 
 def _released_names() -> dict[str, object]:

@@ -1,10 +1,14 @@
 """The text of an HTML page, or of the XML inside a Word file."""
 
+import re
 from contextlib import suppress
 from html.parser import HTMLParser
 
 _LINE_BREAKS = frozenset({"br", "w:br"})
 _END_A_LINE = frozenset({"p", "div", "tr", "w:p"})
+# In a log that was pasted unescaped, as in `if i<n:` or `cat <<EOF`, the parser would take all up
+# to the next real tag for one tag. So a `<` opens nothing unless a `>` comes before the next `<`.
+_STRAY_BRACKET = re.compile(r"<(?!!--)(?![^<>]*+>)")
 
 
 def text_of_markup(markup: str) -> str:
@@ -13,6 +17,7 @@ def text_of_markup(markup: str) -> str:
     No tree is built, so nesting costs nothing. From where the markup cannot be parsed, such as a
     comment that is never closed, the rest is kept as it stands.
     """
+    markup = _STRAY_BRACKET.sub("&lt;", markup)
     parser = _TextCollector()
     # The parser raises these for an unknown `<![section` and for a `&#number` of endless digits.
     with suppress(AssertionError, ValueError):

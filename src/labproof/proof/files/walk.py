@@ -1,6 +1,7 @@
 """Telling a file's kind, and opening the files that hold other files."""
 
 import binascii
+import html
 import json
 import re
 import shutil
@@ -31,6 +32,7 @@ _NOTE_ENDINGS = (".txt", ".md", ".log", ".out", ".html", ".htm")
 _NEVER_EVIDENCE = re.compile(r"\.(np[yz]|onnx|pth?|pkl|bin|safetensors|gguf|iop|aa|pyc|so|o)$")
 # A data URL, which may stand in Markdown as well as in HTML.
 _EMBEDDED_PICTURE = re.compile(r"data:image/(?:png|jpeg);base64,([A-Za-z0-9+/=]++)")
+_EMBEDDED_DATA = re.compile(r"data:[\w/.+-]{1,100};base64,[A-Za-z0-9+/=]++")
 
 
 def documents_in(folder: Path, names: Iterable[str]) -> Iterator[Document]:
@@ -120,19 +122,22 @@ class _SubmissionReader:
             return
         yield from _embedded_pictures(text, name)
         if name.lower().endswith(_MARKUP_ENDINGS):
-            yield self._read_markup(text, name)
+            yield from self._read_markup(text, name)
         else:
             yield _text_document(text, name)
 
-    def _read_markup(self, text: str, name: str) -> Document:
+    def _read_markup(self, text: str, name: str) -> Iterator[Document]:
         from labproof.proof.files.markup import text_of_markup
 
-        markup = _EMBEDDED_PICTURE.sub("", text)
+        markup = _EMBEDDED_DATA.sub("", text)
         if self._markup_characters_read + len(markup) > MAX_MARKUP_CHARACTERS:
             limit = MAX_MARKUP_CHARACTERS // _MIB
-            return Document(name, problem=f"over the limit of {limit} MiB of HTML and Word text")
+            yield Document(name, problem=f"over the limit of {limit} MiB of HTML and Word text")
+            # A block or a log with no tags inside it can be found all the same.
+            yield _text_document(html.unescape(markup), name)
+            return
         self._markup_characters_read += len(markup)
-        return _text_document(text_of_markup(markup), name)
+        yield _text_document(text_of_markup(markup), name)
 
 
 def _as_notebook(text: str) -> dict[str, object] | None:
