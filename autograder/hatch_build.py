@@ -21,7 +21,7 @@ class KitFiles(BuildHookInterface):
 
 
 def kit_files(kit: Path) -> list[str]:
-    """Return the files to ship, without caches or what an earlier build left."""
+    """Return the files to ship, without caches or what a build or a lab has left."""
     names = ["LICENSE"]
     for folder in ("src/labproof", *MATERIAL):
         for path in sorted((kit / folder).rglob("*")):
@@ -30,6 +30,7 @@ def kit_files(kit: Path) -> list[str]:
                 part.startswith(".") or part in ("__pycache__", "dist", "labproof-out")
                 for part in name.parts
             )
+            is_left_over = is_left_over or path.name.endswith("-typed.json")
             if path.is_file() and not is_left_over and name.as_posix() not in BUILD_FILES:
                 names.append(name.as_posix())
     return names

@@ -41,6 +41,8 @@ def course(tmp_path_factory):
         course.submit(student, course.handout(code="x = 1"))
     course.submit("shadow", course.handout(code="x = torch.mine"))
     course.submit("shadow", "mine = 1", "torch.py")
+    course.submit("own-module", course.handout(code="from my_helper import x"))
+    course.submit("own-module", "x = 1", "my_helper.py")
     course.autograde()
     return course
 
@@ -66,6 +68,11 @@ def test_no_kernel_sees_what_another_changed(course):
 def test_figures_reach_the_notebook(course):
     (output,) = cell_named(course.autograded("ada"), "figure").outputs
     assert "image/png" in output.data
+
+
+def test_a_forked_kernel_imports_a_file_that_the_student_handed_in(course):
+    assert json.loads(course.printed("own-module", "report"))["imported_ahead"]
+    assert course.standings()["own-module"].score == 1
 
 
 def test_a_students_module_wins_over_a_loaded_one(course):

@@ -29,3 +29,25 @@ def test_an_answer_that_does_without_it_is_graded(standings):
 
 def test_a_students_own_bad_import_costs_the_points(standings):
     assert standings["own-mistake"].score == 0
+
+
+def test_a_librarys_own_words_for_what_the_source_lacks_too_are_an_error(tmp_path):
+    needs_more = "raise ImportError('Missing optional dependency: no_such_engine.')\nx = 1"
+    course = Course.make(tmp_path, [answer("code", needs_more), check("test", "assert x == 1", 1)])
+    course.submit("like-the-source", course.handout(code=needs_more))
+    course.submit("own-mistake", course.handout(code="raise ImportError('Another.')\nx = 1"))
+    course.autograde(status=1)
+    rows = course.standings()
+    assert (rows["like-the-source"].score, rows["own-mistake"].score) == (None, 0)
+    assert "fail with: Missing optional dependency" in rows["like-the-source"].reasons[0]
+
+
+def test_a_file_that_students_hand_in_is_no_lacking_package(tmp_path):
+    course = Course.make(tmp_path, [check("test", "import my_code", 1)])
+    for student in ("ada", "bob", "forgot"):
+        course.submit(student, course.handout())
+    for student in ("ada", "bob"):
+        course.submit(student, "", "my_code.py")
+    course.autograde()
+    scores = {student: row.score for student, row in course.standings().items()}
+    assert scores == {"ada": 1, "bob": 1, "forgot": 0}

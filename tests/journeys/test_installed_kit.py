@@ -68,3 +68,12 @@ def test_the_labs_open(from_wheel, tmp_path):
 def test_the_site_profiles_and_templates_are_there(from_wheel):
     script = from_wheel.run("labproof", "run", "tpu", "--site", "della", "--dry-run").stdout
     assert "#SBATCH" in script
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_the_demo_in_an_environment_that_borrows_nothing(way, tmp_path):
+    environment = Environment.make(tmp_path / "env")
+    environment.install(built_wheel(".", "dist") if way == "wheel" else git_url("."))
+    environment.run("labproof", "demo", "course")
+    assert outcomes(environment, "course") == OUTCOMES

@@ -203,6 +203,7 @@ def own_rows(light, tmp_path_factory):
         "right-anyway": "x = 1\nimport torch",
         "mistyped": "import troch\nx = 1",
         "fetches-a-model": "from labproof.labs.minilm import MODEL\nMODEL.fetch()\nx = 1",
+        "plots": "raise ImportError('matplotlib is required for plotting')",  # as pandas says it
         "own-advice": "class MissingPackage(Exception): pass\nraise MissingPackage('pip install mine')",
     }.items():
         course.submit(student, course.handout(code=code))
@@ -215,6 +216,7 @@ def own_rows(light, tmp_path_factory):
     [
         ("uses-torch", "error", None),
         ("fetches-a-model", "error", None),
+        ("plots", "error", None),
         ("right-anyway", "graded", 1),
         ("mistyped", "graded", 0),
         ("own-advice", "graded", 0),

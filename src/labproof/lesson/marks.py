@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from labproof.system.packages import MissingPackage, missing_package
+from labproof.system.packages import MissingPackage, missing_package, missing_package_named_in
 
 # In the metadata of a test cell's result: the titles of the parts that were lost.
 LOST_PARTS_KEY = "labproof_lost_parts"
@@ -65,8 +65,10 @@ class Marks:
 
 
 def _is_missing_package(error: Exception) -> bool:
-    if isinstance(error, ModuleNotFoundError):
+    if isinstance(error, ImportError) and error.name:
         return missing_package(error.name) is not None
+    if isinstance(error, ImportError):
+        return missing_package_named_in(str(error)) is not None
     return isinstance(error, MissingPackage)
 
 

@@ -4,6 +4,7 @@ Code imports these where it uses them, with no guard. Where an error reaches a u
 a grade, `missing_package` turns it into one line that holds the command.
 """
 
+import re
 import shlex
 import sys
 from importlib.util import find_spec
@@ -65,6 +66,14 @@ def missing_package(module: str | None) -> MissingPackage | None:
     package = (module or "").partition(".")[0]
     if package in KIT_ONLY and not is_installed(package):
         return _error_for([package])
+    return None
+
+
+def missing_package_named_in(message: str) -> MissingPackage | None:
+    """Do the same for an `ImportError` in a library's own words, which names what it needs."""
+    for word in re.findall(r"\w+", message):
+        if missing := missing_package(word):
+            return missing
     return None
 
 

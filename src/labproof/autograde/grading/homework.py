@@ -58,7 +58,7 @@ class Homework:
                 f"{name} has no notebook called {coursedir.notebook_id!r} in the gradebook. "
                 f"Check --notebook, or run `nbgrader generate_assignment {name}`."
             )
-        source = layout.folder("source", ".", name)
+        source = layout.source(name)
         files = find_all_files(str(source), [*coursedir.ignore, "*.ipynb"])
         return cls(
             name=name,
@@ -79,7 +79,7 @@ class Homework:
 
     @property
     def source_folder(self) -> Path:
-        return self.layout.folder("source", ".", self.name)
+        return self.layout.source(self.name)
 
     def submitted_folder(self, student: str) -> Path:
         return self.layout.folder("submitted", student, self.name)
@@ -109,6 +109,16 @@ class Homework:
             for template in templates
         )
 
+    def most_hand_in(self, module: str) -> bool:
+        """Whether over half of the submissions hold a module or a package of this name."""
+        folders = [self.submitted_folder(student) for student in self.layout.submitters(self.name)]
+        holding = [
+            folder
+            for folder in folders
+            if (folder / f"{module}.py").exists() or (folder / module).is_dir()
+        ]
+        return len(holding) > len(folders) / 2
+
     def resources(self, template: Template, student: str, stage: Path) -> Resources:
         """Return what nbgrader passes to a preprocessor beside the notebook."""
         return {
@@ -124,7 +134,7 @@ class Homework:
 
 
 def load_templates(assignment: api.Assignment, layout: Layout) -> list[Template]:
-    source = layout.folder("source", ".", assignment.name)
+    source = layout.source(assignment.name)
     release = layout.folder("release", ".", assignment.name)
     return [load_template(notebook, source, release) for notebook in assignment.notebooks]
 

@@ -18,6 +18,7 @@ from sqlalchemy import make_url
 
 from labproof.autograde.kernels.messages import Kernel, RunRequest, RunResult, Sandbox
 from labproof.autograde.kernels.pool import Pool, isolation_problem
+from labproof.autograde.notebook.failed_imports import FailedImport
 from labproof.autograde.notebook.read import with_cells
 from labproof.autograde.notebook.template import Template
 from labproof.autograde.options import LabProof
@@ -43,8 +44,8 @@ class Runner:
     pool: Pool
     sandbox: Sandbox
     kernel: Kernel
-    # Modules that the source notebook could not import, so that no student can be expected to.
-    source_lacks: tuple[str, ...] = ()
+    # What the source notebook could not import, so that no student can be expected to.
+    source_lacks: tuple[FailedImport, ...] = ()
 
     @property
     def uses_this_python(self) -> bool:

@@ -26,7 +26,7 @@ from labproof.autograde.grading.runner import (
 )
 from labproof.autograde.kernels import imports
 from labproof.autograde.kernels.pool import Pool
-from labproof.autograde.notebook.missing_modules import missing_modules
+from labproof.autograde.notebook.failed_imports import FailedImport, failed_imports
 from labproof.autograde.notebook.read import all_outputs
 from labproof.autograde.notebook.repair import repair
 from labproof.autograde.notebook.scoring import score_notebook
@@ -95,7 +95,7 @@ class _Trial:
                 return runner
             runner, run = self._catch_up(runner, run, stock_scores)
             if stock_scores != full_marks:
-                runner = replace(runner, source_lacks=tuple(missing_modules(run.notebook)))
+                runner = replace(runner, source_lacks=self._lacking_packages(run))
 
         changes_imports = any(imports.changes_imports(source) for source in _code(self.template))
         if runner.kernel.forked and not changes_imports:
@@ -125,6 +125,14 @@ class _Trial:
                 "c.LabProof.check_source = False."
             )
         return runner, run
+
+    def _lacking_packages(self, run: NotebookRun) -> tuple[FailedImport, ...]:
+        """Return the run's failed imports, without those of a file that students hand in."""
+        return tuple(
+            failed
+            for failed in failed_imports(run.notebook)
+            if not (failed.module and self.homework.most_hand_in(failed.module))
+        )
 
     def _run_in_sandbox(self, runner: Runner) -> NotebookRun:
         notebook = _solved(self.template)

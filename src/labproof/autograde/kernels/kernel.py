@@ -112,10 +112,21 @@ def _is_module(path: Path) -> bool:
 
 def _run_ipython_in_this_process(argv: list[str]) -> None:
     _reseed()
+    _make_working_folder_importable()
     # What comes before `-f CONNECTION_FILE` is for Python itself, which is running already.
     options = argv[argv.index("-f") :]
     sys.argv = ["ipykernel_launcher", *options]
     IPKernelApp.launch_instance(options)
+
+
+def _make_working_folder_importable() -> None:
+    """Put it after the standard library and before the installed packages, as IPython would.
+
+    IPython skips this in a Python that was started with -P, as the nursery was.
+    """
+    package_folders = ("site-packages", "dist-packages")
+    places = [place for place, path in enumerate(sys.path) if Path(path).name in package_folders]
+    sys.path.insert(min(places, default=0), "")
 
 
 def _reseed() -> None:

@@ -34,7 +34,11 @@ def score_notebook(notebook: NotebookNode, template: Template) -> dict[str, Cell
 
 
 def score_test(outputs: list[NotebookNode], wanted: CellTemplate) -> CellGrade:
-    """A test that fails earns nothing, one whose result is a number that, and any other all."""
+    """Return a test's grade.
+
+    A test that fails earns nothing. One whose result is a number earns that many points. Any other
+    earns full marks.
+    """
     points = wanted.points or 0.0
     stderr = "".join(output.get("text", "") for output in outputs if output.get("name") == "stderr")
     if _has_failed(outputs, stderr, wanted):

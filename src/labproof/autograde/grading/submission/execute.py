@@ -3,15 +3,12 @@
 import re
 from collections.abc import Mapping
 
-from nbformat import NotebookNode
-
 from labproof.autograde.grading.homework import Homework
 from labproof.autograde.grading.runner import NotebookRun, Runner
+from labproof.autograde.grading.submission.lacking import lacking_package
 from labproof.autograde.grading.submission.values import Executed, Prepared
-from labproof.autograde.notebook.missing_modules import missing_modules
 from labproof.autograde.notebook.read import all_outputs, grade_id
 from labproof.errors import LabproofError
-from labproof.system.packages import KIT_ONLY, MissingPackage, missing_package
 
 _NO_SPACE = re.compile(r"\[Errno 2[78]\]")  # the file is too large, or the disk is full
 
@@ -35,7 +32,7 @@ def execute(homework: Homework, prepared: Prepared, runners: Mapping[str, Runner
         for limit in _limits_met(run, runner):
             notes.append(f"{name}.ipynb: {limit}")
             flagged.add(name)
-        if advice := _lacking_package(run, runner):
+        if advice := lacking_package(run.notebook, runner):
             lacking[name] = advice
     return Executed(
         prepared=prepared,
@@ -57,35 +54,3 @@ def _limits_met(run: NotebookRun, runner: Runner) -> list[str]:
     if run.result.output_cut:
         notes.append(f"output past the limit of {runner.sandbox.output_mb} MB was dropped.")
     return notes
-
-
-def _lacking_package(run: NotebookRun, runner: Runner) -> str:
-    """Say what to install if an import failed through no fault of the student's; else return "".
-
-    That is so for a package of the whole kit, and for one that the source notebook lacked too.
-    """
-    if runner.uses_this_python and (advice := _advice_from_labproof(run.notebook)):
-        return advice
-    for module in missing_modules(run.notebook):
-        if runner.uses_this_python and (missing := missing_package(module)):
-            return str(missing)
-        if module in runner.source_lacks:
-            return (
-                f"Neither it nor the source notebook can import {module}. Install that for "
-                f"{runner.kernel.argv[0]}, and grade again."
-            )
-    return ""
-
-
-def _advice_from_labproof(notebook: NotebookNode) -> str:
-    """Return the line with which labproof itself refused a cell for lack of a package, or "".
-
-    Student code can raise any text, so one counts only if it is what this process would say too.
-    """
-    for output in all_outputs(notebook):
-        if output.get("ename") == MissingPackage.__name__:
-            for module in KIT_ONLY:
-                missing = missing_package(module)
-                if missing and str(missing) == output.evalue:
-                    return str(missing)
-    return ""

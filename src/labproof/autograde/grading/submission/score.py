@@ -24,6 +24,7 @@ def score(homework: Homework, executed: Executed) -> Scored:
     notebooks = {}
     grades = {}
     verdicts = {}
+    lacking = ""
     for template in homework.wanted:
         notebook = _ready_to_score(homework, executed, template)
         if notebook:
@@ -41,9 +42,13 @@ def score(homework: Homework, executed: Executed) -> Scored:
             verdicts[cell.proof_lab] = verdict
             cells[cell.name] = proof_grade(cell, verdict, homework.course)
 
-        if executed.lacking and _lost_points(template, cells):
-            name, advice = next(iter(executed.lacking.items()))
-            raise LabproofError(f"{name}.ipynb cannot be graded here. {advice}")
+        # A lacking package also counts for later notebooks, which may read what this one writes.
+        if not lacking and template.name in executed.lacking:
+            lacking = (
+                f"{template.file_name} cannot be graded here. {executed.lacking[template.name]}"
+            )
+        if lacking and _lost_points(template, cells):
+            raise LabproofError(lacking)
         notes += [grade.note for grade in cells.values() if grade.note]
         grades[template.name] = NotebookGrades(cells, flagged=template.name in executed.flagged)
 
