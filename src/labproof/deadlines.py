@@ -46,7 +46,8 @@ def in_utc(written: object, zone: str, what: str) -> datetime:
         if moment.tzinfo is None:
             if not zone:
                 raise LabproofError(
-                    f'{what} needs a time zone. Add a line such as timezone = "Europe/Paris".'
+                    f"{what} needs a time zone. At the top of labproof.toml, add a line such as "
+                    'timezone = "Europe/Paris".'
                 )
             moment = moment.replace(tzinfo=find_zone(zone))
         return moment.astimezone(UTC).replace(tzinfo=None)

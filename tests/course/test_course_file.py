@@ -160,3 +160,10 @@ def test_an_extension_that_makes_no_sense_is_refused(course, student, until, say
 def test_a_mistyped_homework_is_named(course):
     course_from(LATE_SETTINGS + "[homework.tpuu]")
     assert "Did you mean 'tpu'" in labproof("update").stderr
+
+
+def test_a_lab_of_ones_own_gets_its_handout_in_a_course_with_no_course_file(tmp_path):
+    Course.make(tmp_path, [answer("code", "x = 1")])
+    assert labproof("new", "norms").exit_code == 0
+    assert "norms: no due date" in labproof("update").stdout
+    assert Path("release/norms/norms-homework.ipynb").is_file()

@@ -69,3 +69,13 @@ def test_outside_a_course_it_says_where_to_go():
     result = labproof("export")
     assert result.exit_code == 2
     assert "labproof init" in result.stderr
+
+
+def test_a_stray_gradebook_above_makes_no_course(tmp_path, monkeypatch):
+    (tmp_path / "gradebook.db").touch()
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    assert "There is no course here" in labproof("export").stderr
+
+    (tmp_path / "source").mkdir()
+    assert "gradebook.db cannot be read" in labproof("export").stderr

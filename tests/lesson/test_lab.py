@@ -12,6 +12,7 @@ from huggingface_hub import constants
 from labproof.errors import LabproofError
 from labproof.labs import groqflow
 from labproof.labs.minilm import LAB, MODEL, input_warnings
+from labproof.lesson import Lab, Verdict
 from labproof.proof.identity import Identity
 from support.proofs import altered, minilm_proof, parsed, verdict_on
 
@@ -100,3 +101,30 @@ def test_a_groqflow_proof_of_an_image_model(tmp_path, monkeypatch):
     model.save_pretrained(folder_in(tmp_path, task.model))
     use_only(tmp_path, monkeypatch)
     assert_groqflow_checks_the_text(task, model, task.model.at(OTHER_REVISION))
+
+
+def verdict_of_own_lab(recompute):
+    lab = Lab("mine", lambda who: "drawn", recompute)
+    proof = lab.prove(Identity("ada"), {"mean": 2.5}, [1.0], backend="cpu", measured={})
+    return lab.expected_of("ada").verify(parsed(proof))
+
+
+def test_an_author_can_accept_by_a_check_of_their_own():
+    def recompute(proof):
+        return Verdict.verified("The mean is right.", expected="2.5", found=proof.inputs["mean"])
+
+    assert verdict_of_own_lab(recompute).accepted
+
+
+@pytest.mark.parametrize(
+    ("recompute", "says"),
+    [
+        (lambda proof: proof.inputs["note"], r"line \d+ of .*test_lab.py raised KeyError"),
+        (lambda proof: __import__("never_installed"), "No module named 'never_installed'"),
+        (lambda proof: None, "gave None. Make it return a verdict"),
+    ],
+    ids=["raises", "lacks a package", "returns nothing"],
+)
+def test_a_fault_in_recompute_is_an_error_and_no_verdict(recompute, says):
+    with pytest.raises(LabproofError, match=says):
+        verdict_of_own_lab(recompute)

@@ -18,7 +18,7 @@ from support.proofs import check, inspect, setup_proof, write_file
 
 READERS = ("rapidocr", "onnxruntime", "PIL", "pypdfium2")
 COMMAND_END = (
-    "-m pip install 'rapidocr>=3.10,<3.11' 'onnxruntime>=1.22' 'pillow>=11.0' 'pypdfium2>=5.0'"
+    "-m pip install 'rapidocr>=3.10,<3.11' 'onnxruntime>=1.22' 'pypdfium2>=5.0' 'pillow>=11.0'"
 )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from labproof.errors import LabproofError
+from labproof.system.packages import missing_package
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -35,6 +36,8 @@ def lab(arguments: tuple[str, ...], exchange: Path | None) -> None:
     else:
         for note in fill_workspace(folder, exchange):
             click.echo(note, err=True)
+        if missing := missing_package("torch"):
+            click.echo(f"Most labs cannot run here. {missing}", err=True)
         _become_jupyterlab(folder, f"/lab/tree/{START_PAGE}", options)
 
 

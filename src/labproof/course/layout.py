@@ -66,7 +66,10 @@ class Layout:
         """Return the course in `start`, or in the nearest folder above it."""
         start = start.absolute()
         for folder in (start, *start.parents):
-            if (folder / CONFIG_FILE).is_file() or (folder / _GRADEBOOK_FILE).is_file():
+            # `nbgrader quickstart` leaves a stray gradebook in the folder above its course.
+            looks_used = folder == start or any((folder / step).is_dir() for step in STEPS)
+            has_gradebook = (folder / _GRADEBOOK_FILE).is_file() and looks_used
+            if (folder / CONFIG_FILE).is_file() or has_gradebook:
                 config = read_config(folder)
                 root = folder / config.CourseDirectory.get("root", "")
                 return cls.of(root, config.CourseDirectory, config)

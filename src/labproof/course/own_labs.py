@@ -33,6 +33,12 @@ def scaffold(layout: Layout, name: str) -> Path:
     return folder
 
 
+def own_lab_names(layout: Layout) -> list[str]:
+    """Return the names of the folders in `source/` that hold a lab of the course's own."""
+    folders = sorted(layout.source(".").glob("*"))
+    return [each.name for each in folders if (each / OWN_LAB_FILE.format(each.name)).is_file()]
+
+
 def lab_from(start: Path, name: str) -> Lab:
     """Return the lab called `name` for someone who works in the folder `start`.
 

@@ -12,6 +12,7 @@ from traitlets.config import Config
 from labproof import kit
 from labproof.course.gradebook import AssignmentGradebook
 from labproof.course.layout import Layout
+from labproof.course.own_labs import own_lab_names
 from labproof.course.steps import nbgrader_step
 from labproof.deadlines import local_time_text
 from labproof.errors import LabproofError, unknown
@@ -27,7 +28,10 @@ def apply_course_file(layout: Layout) -> list[str]:
     lines = []
     with layout.lock(), Gradebook(layout.existing_db_url(), layout.course_id) as book:
         in_gradebook = [assignment.name for assignment in book.assignments]
-        wanted = in_gradebook if course.homework is None else list(course.homework)
+        if course.homework is None:
+            wanted = list(dict.fromkeys([*in_gradebook, *own_lab_names(layout)]))
+        else:
+            wanted = list(course.homework)
         for name in wanted:
             if name not in in_kit and not layout.source(name).is_dir():
                 raise unknown("homework in the kit or in source/", name, {*in_kit, *in_gradebook})

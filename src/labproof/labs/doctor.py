@@ -50,7 +50,10 @@ def _examine_packages() -> list[Finding]:
     try:
         require(*KIT_ONLY)
     except MissingPackage as error:
-        state = f"these packages are absent: {', '.join(absent)}"
+        state = (
+            "they cannot run here, though the grader and the course tools can. As in the light "
+            f"grader, these packages are absent: {', '.join(absent)}"
+        )
         findings.append(Finding("labs", state, fix=str(error), blocks_labs=True))
     return findings
 

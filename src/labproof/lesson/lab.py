@@ -1,6 +1,7 @@
 """What every lab gives the rest of the kit."""
 
 import socket
+import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -17,6 +18,7 @@ from labproof.proof.judge import Expected
 from labproof.proof.record import Proof
 from labproof.proof.verdict import Verdict
 from labproof.settings import Course
+from labproof.system.packages import missing_package
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,7 @@ class Lab:
         if refusal := self._refuse_model(proof):
             return refusal
         try:
-            return self.recompute(proof)
+            return self._recomputed(proof)
         except BadClaim as error:
             return Verdict.rejected(
                 "The proof's inputs are not ones that the lab accepts.",
@@ -127,6 +129,27 @@ class Lab:
                 found=str(error)[:200].rstrip("."),
                 next_step="run the lab again, and hand in its proof unchanged",
             )
+
+    def _recomputed(self, proof: Proof) -> Verdict:
+        """Call `recompute`. A fault in it is an error that says where, and never a verdict."""
+        try:
+            verdict = self.recompute(proof)
+        except LabproofError:
+            raise
+        except Exception as error:  # it is the author's program, so it can raise anything
+            if isinstance(error, ModuleNotFoundError) and (missing := missing_package(error.name)):
+                raise missing from error
+            place = traceback.extract_tb(error.__traceback__, limit=2)[-1]  # in `recompute`
+            raise LabproofError(
+                f"Lab {self.name} could not recompute the proof: line {place.lineno} of "
+                f"{place.filename} raised {error!r:.200}. Correct that and try again."
+            ) from error
+        if not isinstance(verdict, Verdict):
+            raise LabproofError(
+                f"The recompute of lab {self.name} gave {verdict!r:.80}. Make it return a verdict, "
+                "as `return compare(...)` does."
+            )
+        return verdict
 
     def _refuse_model(self, proof: Proof) -> Verdict | None:
         """Return the verdict on a proof whose model cannot be used here, or None if it can."""

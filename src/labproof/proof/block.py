@@ -93,7 +93,10 @@ def _check_input_names(names: Iterable[str]) -> None:
     for name in names:
         is_taken = name in _REQUIRED_FIELDS or name.startswith(_MEASURED_PREFIX)
         if is_taken or not _FIELD_NAME.fullmatch(name):
-            raise LabproofError(f"A proof cannot have an input called {name!r}. Rename it.")
+            raise LabproofError(
+                f"A proof cannot have an input called {name!r}. Rename it: use a to z, digits and "
+                f"_, and neither measured_... nor {', '.join(sorted(_REQUIRED_FIELDS))}."
+            )
 
 
 def _escaped_groups(proof: Proof) -> list[dict[str, str]]:

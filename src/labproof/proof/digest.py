@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from labproof.errors import LabproofError
 from labproof.proof.record import Proof
-from labproof.proof.verdict import Outcome, Verdict
+from labproof.proof.verdict import Verdict
 
 DIRECTIONS = 32
 # A projection is close to a standard normal; one byte covers 4 deviations either side.
@@ -50,13 +50,7 @@ def compare(proof: Proof, recomputed: ArrayLike, tolerance: float) -> Verdict:
     expected = f"outputs within {tolerance} of the grader's own, for the inputs in the proof"
     found = f"a measured distance of {measured:.3f}"
     if measured <= tolerance:
-        return Verdict(
-            Outcome.VERIFIED,
-            "The recomputation agrees.",
-            expected=expected,
-            found=found,
-            next_step="nothing",
-        )
+        return Verdict.verified("The recomputation agrees.", expected=expected, found=found)
     return Verdict.rejected(
         "The outputs are not what the model gives for these inputs.",
         expected=expected,

@@ -31,6 +31,11 @@ class Verdict:
     runs: tuple[str, ...] = ()  # marks that only copies of the same run share
 
     @classmethod
+    def verified(cls, summary: str, *, expected: str, found: str) -> Self:
+        """Return a verdict that accepts the proof."""
+        return cls(Outcome.VERIFIED, summary, expected=expected, found=found, next_step="nothing")
+
+    @classmethod
     def review(cls, summary: str, *, expected: str, found: str, next_step: str) -> Self:
         """Return a verdict that waits for a person."""
         return cls(Outcome.REVIEW, summary, expected=expected, found=found, next_step=next_step)

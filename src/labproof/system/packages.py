@@ -25,9 +25,9 @@ _GROUPS = (
     {
         "rapidocr": "rapidocr>=3.10,<3.11",
         "onnxruntime": "onnxruntime>=1.22",
-        "PIL": "pillow>=11.0",
         "pypdfium2": "pypdfium2>=5.0",
     },
+    {"PIL": "pillow>=11.0"},
     {"onnx": "onnx>=1.18", "onnxscript": "onnxscript>=0.5"},
     {"matplotlib": "matplotlib>=3.9"},
     {

@@ -7,10 +7,12 @@ from labproof.autograde.grading.homework import Homework
 from labproof.autograde.grading.runner import NotebookRun, Runner
 from labproof.autograde.grading.submission.lacking import lacking_package
 from labproof.autograde.grading.submission.values import Executed, Prepared
+from labproof.autograde.notebook.failed_imports import failed_imports
 from labproof.autograde.notebook.read import all_outputs, grade_id
 from labproof.errors import LabproofError
 
 _NO_SPACE = re.compile(r"\[Errno 2[78]\]")  # the file is too large, or the disk is full
+_MOST_MODULES_NAMED = 5
 
 
 def execute(homework: Homework, prepared: Prepared, runners: Mapping[str, Runner]) -> Executed:
@@ -34,6 +36,8 @@ def execute(homework: Homework, prepared: Prepared, runners: Mapping[str, Runner
             flagged.add(name)
         if advice := lacking_package(run.notebook, runner):
             lacking[name] = advice
+        elif modules := _modules_not_found(run):
+            notes.append(f"{name}.ipynb: the grader has no module {modules}.")
     return Executed(
         prepared=prepared,
         notebooks=notebooks,
@@ -54,3 +58,8 @@ def _limits_met(run: NotebookRun, runner: Runner) -> list[str]:
     if run.result.output_cut:
         notes.append(f"output past the limit of {runner.sandbox.output_mb} MB was dropped.")
     return notes
+
+
+def _modules_not_found(run: NotebookRun) -> str:
+    modules = [failed.module for failed in failed_imports(run.notebook) if failed.module]
+    return ", ".join(modules[:_MOST_MODULES_NAMED])

@@ -16,16 +16,18 @@ from labproof.system.packages import (
 def lacking_package(notebook: NotebookNode, runner: Runner) -> str:
     """Say what to install if an import failed through no fault of the student's; else return "".
 
-    That is so for a package of the whole kit, and for one that the source notebook lacked too.
+    That is so for a package of the whole kit. It is also so for any import while the source
+    notebook lacks one: a cell stops at its first, so the source may need others too.
     """
     if runner.uses_this_python and (advice := _advice_from_labproof(notebook)):
         return advice
-    for failed in failed_imports(notebook):
+    all_failed = failed_imports(notebook)
+    for failed in all_failed:
         missing = missing_package(failed.module) or missing_package_named_in(failed.message)
         if missing and runner.uses_this_python:
             return str(missing)
-        if failed in runner.source_lacks:
-            return _advice_for_the_source_too(failed, python=runner.kernel.argv[0])
+    if all_failed and runner.source_lacks:
+        return _advice_for_the_source(runner.source_lacks[0], python=runner.kernel.argv[0])
     return ""
 
 
@@ -43,14 +45,14 @@ def _advice_from_labproof(notebook: NotebookNode) -> str:
     return ""
 
 
-def _advice_for_the_source_too(failed: FailedImport, python: str) -> str:
+def _advice_for_the_source(failed: FailedImport, python: str) -> str:
     if failed.message:
         return (
-            f"Both it and the source notebook fail with: {failed.message} "
-            f"Install what is needed for {python}, and grade again."
+            f"An import failed, and the source notebook fails with: {failed.message} "
+            f"Install what it needs for {python}, and grade again."
         )
     return (
-        f"Neither it nor the source notebook can import {failed.module}. Install that for "
-        f"{python}, and grade again. If students are to write it, put your own in source/ and "
+        f"An import failed, and the source notebook cannot import {failed.module}. Install that "
+        f"for {python}, and grade again. If students are to write it, put your own in source/ and "
         "name it in c.Autograde.exclude_overwriting."
     )
