@@ -25,8 +25,9 @@ def test_troubleshooting_quotes_real_messages():
 
 
 def anchors_of(page):
+    """As GitHub makes them: without punctuation."""
     headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
-    return [heading.lower().replace(" ", "-") for heading in headings]
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -28,6 +28,8 @@ def with_borrowed_dependencies(folder, source):
     # The editable labproof is not borrowed with them: a .pth file's own are not followed.
     (environment.packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
     (folder / "share").symlink_to(Path(sys.prefix, "share"))
+    # nbgrader runs this one by name.
+    (folder / "bin/alembic").symlink_to(Path(sys.prefix, "bin/alembic"))
     found = environment.run("python", "-c", "from labproof import kit; print(kit.ROOT)").stdout
     assert Path(found.strip()).is_relative_to(environment.packages.resolve())
     return environment

@@ -32,6 +32,7 @@ def test_the_released_lab_connect_is_verified(cluster):
 
 
 def test_the_released_start_page_shows_the_labs():
-    run_released("start")
+    result = labproof("run", RELEASED / "labs/start.ipynb", "--out", "out")
+    assert result.exit_code == 0, result.stderr
     cells = nbformat.read("out/start.ipynb", as_version=4).cells
     assert "labs/minilm.ipynb" in str([cell.get("outputs") for cell in cells])

@@ -257,9 +257,12 @@ def test_the_time_limit(site, overdue):
     assert [job["ended"] for job in jobs] == ["time limit"]
 
 
-def test_the_list_needs_no_connection_for_jobs_that_are_over(cluster, overdue):
+def test_the_list_needs_no_connection_for_jobs_that_are_over(cluster):
+    job = submit(cluster.site, notebook("over"), "--hold")
+    labproof("jobs", "cancel", job)
+    wait_until(lambda: states(job) == ["cancelled"])
     labproof("jobs")
     labproof("connect", "practice", "--close")
     before = cluster.logins("login")
-    assert "time limit" in labproof("jobs").stdout
+    assert re.search(rf"{job} .* cancelled", labproof("jobs").stdout)
     assert cluster.logins("login") == before

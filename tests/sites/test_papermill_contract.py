@@ -22,6 +22,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import Engine, NotebookExecutionManager, papermill_engines
 from papermill.execute import ERROR_MARKER_TAG
+from papermill.iorw import load_notebook_node
 
 from labproof.sites.engine import ENGINE
 from support.courses import KERNEL
@@ -35,8 +36,10 @@ widget.clear_output()
 """
 
 
-def manager_of(*sources):
+def manager_of(folder, *sources):
     notebook = new_notebook(cells=[new_code_cell(source) for source in sources], metadata=KERNEL)
+    nbformat.write(notebook, folder / "in.ipynb")
+    notebook = load_notebook_node(str(folder / "in.ipynb"))  # it adds papermill's metadata
     manager = NotebookExecutionManager(notebook, progress_bar=False)
     manager.notebook_start()
     return manager
@@ -58,7 +61,7 @@ class Observed:
 
 
 @pytest.fixture(scope="module")
-def observed():
+def observed(tmp_path_factory):
     seen = Observed()
 
     class Recorder(OutputWidget):
@@ -74,7 +77,8 @@ def observed():
         seen.command_line = psutil.Process(seen.pid).cmdline()
         seen.connection = client.km.get_connection_info()
 
-    manager = manager_of(WIDGET_CELL, f"import os; os.kill(os.getpid(), {signal.SIGKILL:d})", "3")
+    dying_cell = f"import os; os.kill(os.getpid(), {signal.SIGKILL:d})"
+    manager = manager_of(tmp_path_factory.mktemp("observed"), WIDGET_CELL, dying_cell, "3")
     client = PapermillNotebookClient(manager, kernel_name="python3")
     client.extra_arguments = ["--IPKernelApp.log_level=CRITICAL"]
     client.widget_registry["@jupyter-widgets/output"]["OutputModel"] = Recorder
@@ -135,19 +139,19 @@ def test_the_output_widgets_methods_keep_their_parameters(method, parameters):
     assert list(inspect.signature(getattr(OutputWidget, method)).parameters) == parameters
 
 
-def test_the_client_takes_its_timeouts():
-    client = PapermillNotebookClient(manager_of(), startup_timeout=7, iopub_timeout=8)
+def test_the_client_takes_its_timeouts(tmp_path):
+    client = PapermillNotebookClient(manager_of(tmp_path), startup_timeout=7, iopub_timeout=8)
     assert (client.startup_timeout, client.iopub_timeout) == (7, 8)
 
 
-def test_before_a_kernel_starts_there_is_no_manager_and_then_no_provisioner():
-    client = PapermillNotebookClient(manager_of(), kernel_name="python3")
+def test_before_a_kernel_starts_there_is_no_manager_and_then_no_provisioner(tmp_path):
+    client = PapermillNotebookClient(manager_of(tmp_path), kernel_name="python3")
     assert client.km is None
     assert client.create_kernel_manager().provisioner is None
 
 
-def test_cell_exception_marks_a_cell_as_failed():
-    manager = manager_of("1")
+def test_cell_exception_marks_a_cell_as_failed(tmp_path):
+    manager = manager_of(tmp_path, "1")
     (cell,) = manager.nb.cells
     manager.cell_exception(cell)
     assert cell.metadata.papermill["status"] == "failed"
@@ -184,7 +188,7 @@ def test_an_engine_is_given_the_manager_the_kernel_and_the_start_timeout(monkeyp
 
 
 def test_a_cell_that_an_engine_adds_is_saved_when_the_engine_raises(monkeypatch):
-    def step(nb_man, **_):
+    def step(nb_man, kernel_name, **_):
         notice = new_markdown_cell("notice", metadata={"papermill": {"status": nb_man.COMPLETED}})
         nb_man.nb.cells.insert(0, notice)
         raise InterruptedError

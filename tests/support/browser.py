@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
+from labproof.system.ports import listens
 from support.commands import kill_tree, program, wait_until
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -51,6 +52,7 @@ def jupyterlab(folder, scratch, *more, command="labproof"):
     try:
         wait_until(lambda: list(runtime.glob("jpserver-*-open.html")))
         info = json.loads(next(runtime.glob("jpserver-*.json")).read_text())
+        wait_until(lambda: listens(info["port"]))  # it writes those files first
         yield lambda path: f"{info['url']}{path}?token={info['token']}"
     finally:
         kill_tree(server.pid)
