@@ -31,10 +31,10 @@ def installed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("light")
     environment = Environment.make(folder / "env")
     environment.install("nbgrader")
-    nbgrader_alone = environment.size()
+    nbgrader_alone = environment.size_on_disk()
     wheel = built_wheel("autograder", folder / "dist")
     environment.install(wheel)
-    return Installed(environment, wheel, environment.size() / nbgrader_alone)
+    return Installed(environment, wheel, environment.size_on_disk() / nbgrader_alone)
 
 
 @pytest.fixture(scope="module")

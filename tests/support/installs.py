@@ -47,6 +47,9 @@ class Environment:
         env = {"PATH": f"{self.folder / 'bin'}:/usr/bin:/bin", "COLUMNS": "200"}
         return shell(self.folder / "bin" / program, *arguments, env=env, **options)
 
-    def size(self):
-        """The bytes in all its files."""
+    def size_on_disk(self):
+        """In bytes, as `du` counts them."""
+        return sum(path.lstat().st_blocks * 512 for path in self.folder.rglob("*"))
+
+    def bytes_in_files(self):
         return sum(path.lstat().st_size for path in self.folder.rglob("*") if not path.is_dir())
