@@ -29,6 +29,7 @@ class Verdict:
     lines: str = ""  # the lines of that document that decided it
     in_picture: bool = False  # whether OCR read them
     runs: tuple[str, ...] = ()  # marks that only copies of the same run share
+    about_a_log: bool = False  # and no proof block, so that it earns `evidenced` at best
 
     @classmethod
     def verified(cls, summary: str, *, expected: str, found: str) -> Self:

@@ -53,6 +53,7 @@ def prepare(homework: Homework, student: str, stage: Path) -> Prepared:
         timestamp=timestamp,
         receipts=tuple(name for name in RECEIPTS if name in listing.sizes),
         notebooks=notebooks,
+        file_names={name: match.file_name for name, match in matches.items()},
         proof_files=proof_files,
         notes=tuple(notes),
     )

@@ -58,6 +58,7 @@ def score(homework: Homework, executed: Executed) -> Scored:
         timestamp=prepared.timestamp,
         receipts=prepared.receipts,
         notebooks=notebooks,
+        file_names=prepared.file_names,
         grades=grades,
         verdicts=verdicts,
         fingerprint=prepared.proof_files.fingerprint if prepared.proof_files else "",

@@ -22,6 +22,7 @@ class Prepared:
     timestamp: datetime | None
     receipts: tuple[str, ...]  # nbgrader's own files, which stay off the stage until the end
     notebooks: Mapping[str, NotebookNode]  # those that were handed in, by their template's name
+    file_names: Mapping[str, str]  # the student's own name for each of those
     proof_files: ProofFiles | None  # None if the homework asks for no proof
     notes: tuple[str, ...]  # for the student and the instructor
 
@@ -46,6 +47,7 @@ class Scored:
     timestamp: datetime | None
     receipts: tuple[str, ...]
     notebooks: Mapping[str, Notebook]  # as the feedback will show them
+    file_names: Mapping[str, str]
     grades: Mapping[str, NotebookGrades]  # by notebook
     verdicts: Mapping[str, Verdict]  # by lab
     fingerprint: str  # of the files that the verdicts are about; "" if there are none
