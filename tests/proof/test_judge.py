@@ -5,12 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labproof.labs import setup
-from labproof.proof.evidence import examine
+from labproof.labs import minilm, setup
+from labproof.proof.evidence import Evidence, examine
 from labproof.proof.files.document import Document
 from labproof.proof.files.notebook import notebook_documents
 from labproof.proof.files.walk import MAX_FILE_BYTES
 from labproof.proof.judge import judge
+from support import groq_logs as logs
 from support.commands import labproof
 from support.proofs import FIXTURES, altered, check, check_path, inspect, minilm_proof, setup_proof
 
@@ -127,6 +128,31 @@ def test_what_is_not_held_against_a_notebook(text, held_against_a_file):
 
     assert found_in(Document("work", text, from_notebook=True)) == "no proof block"
     assert held_against_a_file in found_in(Document("work", text))
+
+
+@pytest.mark.parametrize(
+    ("text", "outcome", "about_a_log"),
+    [
+        pytest.param(logs.run(2003.81), "evidenced", True, id="a finished run"),
+        pytest.param(logs.run(2003.81) + logs.ERROR, "review", True, id="then a failed one"),
+        pytest.param(logs.build() + logs.ERROR, "rejected", True, id="a failed run"),
+        pytest.param("Submitted batch job 12", "rejected", True, id="a job"),
+        pytest.param(logs.run(2003.81) + setup_proof("ada")[:250], "review", False, id="damaged"),
+        pytest.param(logs.run(2003.81) + setup_proof("ada"), "rejected", False, id="foreign"),
+        pytest.param("\0", "review", False, id="unreadable"),
+        pytest.param("See run.log", "review", False, id="named but absent"),
+    ],
+)
+def test_a_verdict_knows_whether_it_is_about_a_log(text, outcome, about_a_log):
+    evidence = examine([Document("work", text, is_answer=True)])
+    verdict = judge(evidence, minilm.LAB.expected_of("ada"))
+    assert (verdict.outcome, verdict.about_a_log) == (outcome, about_a_log)
+
+
+def test_a_picture_counts_as_a_log_only_once_it_is_read_and_shows_no_block():
+    expected = minilm.LAB.expected_of("ada")
+    assert judge([Evidence("shot.png", by_ocr=True)], expected).about_a_log
+    assert not judge([Evidence("shot.png", missing_package="Add OCR")], expected).about_a_log
 
 
 @pytest.mark.parametrize("name", ["homework.ipynb", "renamed"])

@@ -88,9 +88,9 @@ def _judge_document(item: Evidence, expected: Expected) -> Iterator[Verdict]:
             else:
                 yield found
     elif item.by_ocr:
-        yield _judge_pictured_log(item, expected)
+        yield replace(_judge_pictured_log(item, expected), about_a_log=True)
     elif verdict := _judge_log(item, expected):
-        yield verdict
+        yield replace(verdict, about_a_log=True)
 
 
 def _judge_pictured_log(item: Evidence, expected: Expected) -> Verdict:
