@@ -10,6 +10,7 @@ from nbformat import NotebookNode
 from labproof.autograde.notebook.read import grade_id, read_notebook
 from labproof.autograde.notebook.template import Template
 from labproof.errors import LabproofError
+from labproof.proof.files.archives import is_clutter
 
 # Browsers and mail programs add the second ending.
 NOTEBOOK_NAME = re.compile(r"\.ipynb(\.json|\.txt)?$", re.IGNORECASE)
@@ -50,7 +51,7 @@ def find_homework(
     taken = {each.file_name for each in templates}
     candidates = []
     for name in files:
-        if name in taken or not NOTEBOOK_NAME.search(name):
+        if name in taken or not could_be_homework(folder, name):
             continue
         try:
             candidate = Match(name, read_notebook(folder / name))
@@ -78,6 +79,20 @@ def find_homework(
     if exact:
         return exact
     return candidates[0] if candidates else None
+
+
+def could_be_homework(folder: Path, name: str) -> bool:
+    """Whether the file is a notebook that may hold work, and not a system's leftover or empty.
+
+    One that cannot be read may hold work, unless it has no bytes at all.
+    """
+    if not NOTEBOOK_NAME.search(name) or is_clutter(name):
+        return False
+    path = folder / name
+    try:
+        return bool(_cell_texts(read_notebook(path)))
+    except LabproofError:
+        return path.stat().st_size > 0
 
 
 def _is_most_like(candidate: Match, template: Template, templates: Sequence[Template]) -> bool:
