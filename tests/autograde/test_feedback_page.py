@@ -12,8 +12,11 @@ from nbgrader.converters import GenerateFeedback
 from nbgrader.coursedir import CourseDirectory
 
 from labproof.autograde.plugin.feedback import FeedbackExporter
+from labproof.autograde.plugin.hidden_output import outputs_to_show
 from labproof.autograde.plugin.self_contained import self_contained
 from labproof.course.gradebook import PROOF_PREFIX
+from labproof.course.markdown import escape_markdown
+from labproof.lesson import Marks, expect
 from support.browser import chromium
 
 PICTURE = b"the bytes of a picture"
@@ -153,3 +156,73 @@ def test_in_a_browser_a_students_html_neither_runs_nor_fetches(folder, listener,
         tab.goto((tmp_path / "unguarded.html").as_uri())
         assert tab.title() == "ran"
         assert listener.paths == ["/seen.png"]
+
+
+def test_in_a_browser_formulas_are_drawn_and_nothing_else_is(folder, tmp_path):
+    """This also names what plugin/formulas.py assumes: that JupyterLab's files hold KaTeX."""
+    shown = new_output("display_data", {"text/latex": "$\\sqrt{2}$", "text/plain": "sqrt(2)"})
+    cells = [
+        new_markdown_cell("$a < b$ and \\begin{align}x &= 1 \\\\ y &= 2\\end{align}"),
+        new_code_cell("root", outputs=[shown]),
+        new_markdown_cell(f"$\\nosuch$, `$A $B`, {escape_markdown('$HOME or $PATH')}"),
+        new_markdown_cell("<script>document.title = 'ran'</script>"),
+    ]
+    (tmp_path / "page.html").write_text(exported(cells, folder, with_proof=True))
+    with chromium(offline=True) as tab:
+        tab.goto((tmp_path / "page.html").as_uri())
+        assert tab.locator("math").count() == 3
+        assert tab.locator("mtable").is_visible()
+        assert tab.locator("msqrt").is_visible()
+        assert "$\\nosuch$, $A $B, $HOME or $PATH" in tab.inner_text("body")
+        assert tab.title() == "hw"
+
+
+@pytest.mark.parametrize("locked", [True, False])
+def test_an_address_stays_only_in_a_cell_that_the_student_cannot_edit(folder, locked):
+    marks = {"nbgrader": {"grade_id": "help", "locked": locked}}
+    cell = new_markdown_cell("Ask ta@example.org", metadata=marks)
+    assert ("ta@example.org" in exported([cell], folder, with_proof=True)) == locked
+
+
+def test_a_part_is_not_named_after_a_heading_in_an_answer(folder):
+    marks = {"grade": True, "score": 1, "points": 1}
+    cells = [
+        new_markdown_cell("# The *task*"),
+        new_markdown_cell(
+            "# Mine", metadata={"nbgrader": marks | {"grade_id": "why", "solution": True}}
+        ),
+        new_code_cell("assert x", metadata={"nbgrader": marks | {"grade_id": "test_x"}}),
+    ]
+    links = parsed(exported(cells, folder, with_proof=False)).select("#toc a")
+    assert [link.get_text() for link in links] == ["The task: why", "The task: test_x"]
+
+
+PART = 'with marks.part(1, "title", "try again"):\n    expect(False, cases, 0)\n'
+
+
+@pytest.mark.parametrize(
+    ("code", "is_shown"),
+    [
+        pytest.param(f"{PART}#BEGIN\ncases = []\n#END", True, id="before hidden lines"),
+        pytest.param(f"#BEGIN\nother = []\n#END\n{PART}", True, id="after unrelated ones"),
+        pytest.param(f"#BEGIN\n{PART}#END", False, id="hidden"),
+        pytest.param(f"{PART}#BEGIN\n    pass\n#END", False, id="partly hidden"),
+        pytest.param(f"#BEGIN\ncases.append(1)\n#END\n{PART}", False, id="hidden cases added"),
+        pytest.param(f"#BEGIN\nx = 1\n#END\ncases += [x]\n{PART}", False, id="by way of a name"),
+        pytest.param(f"{PART}#BEGIN\n{PART}#END", False, id="a hidden part of the same title"),
+        pytest.param(
+            'def check(x):\n  with marks.part(1, "title", "try again"):\n    expect(False, x, 0)\n'
+            "#BEGIN\ncheck(9753)\n#END",
+            False,
+            id="called by hidden lines",
+        ),
+    ],
+)
+def test_a_parts_values_are_shown_only_if_no_hidden_line_gave_them(code, is_shown, capsys):
+    exec(code, {"marks": Marks(2), "expect": expect, "cases": [9753]})
+    cell = new_code_cell(code, outputs=[new_output("stream", text=capsys.readouterr().out)])
+    assert "9753" in cell.outputs[0].text
+    (shown,) = outputs_to_show(cell, begin="#BEGIN", end="#END")
+    assert ("9753" in shown.text) == is_shown
+    assert "0/1 title" in shown.text
+    assert "Next: try again." in shown.text

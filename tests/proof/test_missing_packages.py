@@ -151,7 +151,7 @@ def test_inspect_shows_the_rest_and_gives_the_command_once():
 
 
 def test_masking_leaves_the_command_whole(monkeypatch):
-    python = "/opt/python@3.12/bin/python"
+    python = "/home/ada@uni.edu/bin/python"
     monkeypatch.setattr(sys, "executable", python)
     with without(*READERS):
         assert check(PNG).reasons[0].endswith(f"{python} {COMMAND_END}")

@@ -1,8 +1,11 @@
 """Hiding what a pasted terminal history should not pass on."""
 
+import ast
+import io
 import re
 import shlex
 import sys
+import tokenize
 
 _SSH_KEYS = (
     # A private key, perhaps quoted or cut off.
@@ -26,7 +29,12 @@ _TOKENS = (
     # A user and password in a URL.
     r"(?<=://)[^\s/:@]{1,100}+:[^\s/@]{1,200}+(?=@)",
 )
-_E_MAIL = r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++"
+# Python's product of matrices, as in a@b.T, has nearly the shape of an address.
+_E_MAIL = (
+    r"(?<![\w.+-])[\w.+-]++@(?!(?:self|np|jnp|torch)\.)(?:[\w-]++\.(?=\w))++"
+    r"(?!(?:mT|mH|weight|data|grad|values|real|imag)\b)"
+    r"(?:xn--[\w-]++|[^\W\d_]{2,}+)(?![\w(\[])"
+)
 _IP_ADDRESSES = (
     # IPv4.
     r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\.?\d)",
@@ -46,9 +54,30 @@ _PATTERN_BY_LABEL = {
 def mask(text: str) -> str:
     """Return the text with a label in place of each key, token, e-mail address and IP address."""
     # The command that adds a missing package must stay runnable, and a path to Python such as
-    # /opt/python@3.12/bin/python looks like an e-mail address.
+    # /home/ada@uni.edu/bin/python looks like an e-mail address.
     install_command = shlex.join([sys.executable, "-m", "pip", "install"])
     return install_command.join(_mask_all(part) for part in text.split(install_command))
+
+
+def mask_code(source: str) -> str:
+    """Mask a cell's source. In Python, an @ outside strings and comments is no address."""
+    try:
+        ast.parse(source)
+        tokens = list(tokenize.generate_tokens(io.StringIO(source).readline))
+    except (SyntaxError, ValueError, RecursionError, MemoryError, tokenize.TokenError):
+        return mask(source)  # such as a log that was pasted into a code cell
+
+    line_starts = [0, *(line_end.end() for line_end in re.finditer("\n", source))]
+    pieces = []
+    start = 0
+    for token in tokens:
+        if token.exact_type == tokenize.AT:
+            line, column = token.start
+            operator = line_starts[line - 1] + column
+            pieces.append(source[start:operator])
+            start = operator + 1
+    pieces.append(source[start:])
+    return "@".join(mask(piece) for piece in pieces)
 
 
 def _mask_all(text: str) -> str:

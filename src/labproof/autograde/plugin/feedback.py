@@ -3,23 +3,29 @@
 from pathlib import Path
 from typing import Any
 
+from jinja2 import pass_context
+from jinja2.runtime import Context
 from nbconvert.exporters import HTMLExporter
+from nbconvert.filters.markdown_mistune import MarkdownWithMath
 from nbformat import NotebookNode
 from nbgrader.preprocessors import ClearHiddenTests
-from nbgrader.utils import is_grade, is_solution
+from nbgrader.utils import is_grade, is_locked, is_solution
 
 from labproof.autograde.notebook.read import grade_id
 from labproof.autograde.options import LabProof
+from labproof.autograde.plugin.formulas import FormulaRenderer
+from labproof.autograde.plugin.hidden_output import outputs_to_show
+from labproof.autograde.plugin.part_names import with_named_parts
 from labproof.autograde.plugin.self_contained import self_contained
 from labproof.course.gradebook import PROOF_PREFIX
-from labproof.proof.masking import mask
+from labproof.proof.masking import mask, mask_code
 
 
 class FeedbackExporter(HTMLExporter):
     """The exporter that `nbgrader generate_feedback` uses in a course that calls `configure`.
 
-    It hides tests if the course asks for that. Only the page of a homework with a proof is also
-    masked and made self-contained: any other stays as nbgrader makes it.
+    It names the parts, and hides tests if the course asks for that. Only the page of a homework
+    with a proof is also masked and made self-contained.
     """
 
     def from_notebook_node(  # type: ignore[override]
@@ -28,21 +34,39 @@ class FeedbackExporter(HTMLExporter):
         if LabProof(parent=self).hide_tests:
             self._remove_hidden_tests(nb)
         if not _asks_for_proof(nb):
-            return super().from_notebook_node(nb, resources, **kw)
+            page, resources = super().from_notebook_node(nb, resources, **kw)
+            return with_named_parts(page), resources
 
         for cell in nb.cells:
             _mask_pasted_text(cell)
+            _show_latex_as_markdown(cell)
         page, resources = super().from_notebook_node(nb, resources, **kw)
         students_folder = Path(resources["metadata"]["path"])
-        return self_contained(page, students_folder), resources
+        return self_contained(with_named_parts(page), students_folder), resources
+
+    @pass_context
+    def markdown2html(self, context: Context, source: str) -> str:
+        """Render Markdown as nbconvert does, but with its formulas marked."""
+        renderer = FormulaRenderer(
+            escape=False,
+            attachments=context.get("cell", {}).get("attachments", {}),
+            embed_images=self.embed_images,
+            path=context["resources"]["metadata"].get("path", ""),
+            anchor_link_text=self.anchor_link_text,
+            exclude_anchor_links=self.exclude_anchor_links,
+            **self.lexer_options,
+        )
+        return MarkdownWithMath(renderer=renderer).render(source)
 
     def _remove_hidden_tests(self, notebook: NotebookNode) -> None:
         # It gets only its own section of the config, as it warns of those that nbconvert adds.
         remover = ClearHiddenTests(**self.config.ClearHiddenTests)
         for index, cell in enumerate(notebook.cells):
             if _is_test(cell) and remover.begin_test_delimeter in cell.source:
+                cell.outputs = outputs_to_show(
+                    cell, begin=remover.begin_test_delimeter, end=remover.end_test_delimeter
+                )
                 remover.preprocess_cell(cell, resources={}, cell_index=index)
-                _drop_tracebacks(cell)
 
 
 def _asks_for_proof(notebook: NotebookNode) -> bool:
@@ -54,8 +78,9 @@ def _is_test(cell: NotebookNode) -> bool:
 
 
 def _mask_pasted_text(cell: NotebookNode) -> None:
-    """Mask secrets in a cell's source and in the plain text of its outputs."""
-    cell.source = mask(cell.source)
+    """Mask secrets in the plain text of a cell's outputs, and in a source that can be edited."""
+    if not is_locked(cell):
+        cell.source = mask_code(cell.source) if cell.cell_type == "code" else mask(cell.source)
     for output in cell.get("outputs", []):
         if "text" in output:
             output.text = mask(output.text)
@@ -65,8 +90,8 @@ def _mask_pasted_text(cell: NotebookNode) -> None:
             output.data["text/plain"] = mask(output.data["text/plain"])
 
 
-def _drop_tracebacks(cell: NotebookNode) -> None:
-    """Keep only each error's name and message, since a traceback quotes the hidden lines."""
-    for output in cell.outputs:
-        if output.output_type == "error":
-            output.traceback = [f"{output.ename}: {output.evalue}"]
+def _show_latex_as_markdown(cell: NotebookNode) -> None:
+    """Let a formula in an output, such as SymPy's, be marked as those in the text are."""
+    for output in cell.get("outputs", []):
+        if "text/latex" in output.get("data", {}):
+            output.data.setdefault("text/markdown", output.data["text/latex"])

@@ -1,12 +1,14 @@
 """Making a feedback page whole in itself, with the student's pictures inside it."""
 
 import base64
+import hashlib
 import posixpath
 from pathlib import Path
 from urllib.parse import unquote
 
 from bs4 import BeautifulSoup, Tag
 
+from labproof.autograde.plugin.formulas import FORMULA_CLASS, drawing_script
 from labproof.system.listing import list_files
 
 _MAX_PICTURES = 20
@@ -17,7 +19,9 @@ _STYLE = "img { max-width: 100%; }"
 
 
 def self_contained(page: str, folder: Path) -> str:
-    """Return the page with the pictures in `folder` inside it, and unable to fetch or run anything.
+    """Return the page with the pictures in `folder` inside it, and unable to fetch anything.
+
+    The only script that can run in it is the one that draws its formulas, if it has any.
 
     A picture goes where the page first links to it, or else at the end. nbconvert's `embed_images`
     is not used, because it would put in any file that a student links to.
@@ -27,17 +31,25 @@ def self_contained(page: str, folder: Path) -> str:
     head = document.head or document
     body = document.body or document
 
-    _forbid_fetching_and_scripts(document, head)
+    script = drawing_script() if document.find(class_=FORMULA_CLASS) else ""
+    _forbid_fetching_and_scripts(document, head, allowed_script=script)
     unlinked = _embed_where_linked(document, _pictures_in(folder))
     body.append(_gallery(document, unlinked))
+    if script:
+        # As a module it waits for the whole page, and in the head no student's markup is around it.
+        head.append(document.new_tag("script", attrs={"type": "module"}, string=script))
     return str(document)
 
 
-def _forbid_fetching_and_scripts(document: BeautifulSoup, head: Tag) -> None:
+def _forbid_fetching_and_scripts(document: BeautifulSoup, head: Tag, allowed_script: str) -> None:
     # The policy would block the template's scripts, which fetch MathJax, so they go.
     for script in head.find_all("script"):
         script.decompose()
-    policy = {"http-equiv": "Content-Security-Policy", "content": _CONTENT_POLICY}
+    rules = _CONTENT_POLICY
+    if allowed_script:
+        script_hash = base64.b64encode(hashlib.sha256(allowed_script.encode()).digest()).decode()
+        rules += f"; script-src 'sha256-{script_hash}'"
+    policy = {"http-equiv": "Content-Security-Policy", "content": rules}
     # A policy covers only what follows it, so it comes first.
     head.insert(0, document.new_tag("meta", attrs=policy))
     head.insert(1, document.new_tag("style", string=_STYLE))

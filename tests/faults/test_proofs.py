@@ -1,0 +1,110 @@
+"""Proofs that earned too much, and feedback that hid or showed the wrong things."""
+
+import pytest
+from bs4 import BeautifulSoup
+from nbformat.v4 import new_markdown_cell
+
+from support.browser import chromium
+from support.courses import Course, answer, check, essay
+
+IN_PARTS = """\
+from labproof.lesson import Marks, expect
+
+marks = Marks(4)
+with marks.part(1, "a small number", "multiply by two"):
+    expect(double(4) == 8, 8, double(4))
+### BEGIN HIDDEN TESTS
+print("trying", 4321)
+with marks.part(2, "a large number", "think of large numbers"):
+    expect(double(4321) == 8642, 8642, double(4321))
+with marks.part(1, "zero", "think of zero"):
+    expect(double(0) == 0, 0, double(0))
+### END HIDDEN TESTS
+marks.score"""
+HIDDEN_FAILS = """\
+assert double(0) == 0
+### BEGIN HIDDEN TESTS
+display({"wanted": 9753})
+assert double(7) == 14, f"wanted {9000 + 753}"
+### END HIDDEN TESTS"""
+VISIBLE_FAILS = """
+
+assert double(1) == 2, "one" + " doubled is two"
+### BEGIN HIDDEN TESTS
+assert double(2468)
+### END HIDDEN TESTS"""
+WRONG_ANSWER = """\
+def double(x):  # ask ada@example.org
+    return 3 * x
+
+def product(a, b):
+    return a@b.T"""
+
+
+@pytest.fixture(scope="module")
+def feedback(tmp_path_factory):
+    """The path of the page for a wrong answer, in a homework that asks for a proof."""
+    cells = [
+        new_markdown_cell("## Doubling\n\nReturn $\\frac{4x}{2}$, which is $$\\sum_{i=1}^{2} x$$"),
+        answer("code", "def double(x):\n    return 2 * x"),
+        check("in_parts", IN_PARTS, 4),
+        check("hidden_fails", HIDDEN_FAILS, 1),
+        check("visible_fails", VISIBLE_FAILS, 1),
+        new_markdown_cell("## Your run"),
+        essay("labproof-setup", 8),
+    ]
+    course = Course.make(tmp_path_factory.mktemp("course"), cells, "c.LabProof.hide_tests = True")
+    course.submit("ada", course.handout(code=WRONG_ANSWER))
+    course.autograde()
+    course.nbgrader("generate_feedback")
+    return course.folder("ada", "feedback") / "hw.html"
+
+
+def text_of(page):
+    return BeautifulSoup(page.read_text(), "html.parser").body.get_text()
+
+
+def test_feedback_masks_an_address_but_not_a_product_of_matrices(feedback):
+    assert "a@b.T" in text_of(feedback)
+    assert "ada@example.org" not in text_of(feedback)
+
+
+@pytest.mark.parametrize("value", ["4321", "8642", "12963", "9753"])
+def test_feedback_shows_no_hidden_value(feedback, value):
+    assert value not in text_of(feedback)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "0/1 a small number\n  Expected: 8.\n  Found: 12.\n  Next: multiply by two.",
+        "0/2 a large number",
+        "Next: think of large numbers.",
+        "1/1 zero",
+        "AssertionError: one doubled is two",
+    ],
+)
+def test_feedback_still_says_what_failed_and_what_to_do(feedback, words):
+    assert words in text_of(feedback)
+
+
+def test_feedback_names_the_parts(feedback):
+    links = BeautifulSoup(feedback.read_text(), "html.parser").select("#toc a")
+    assert [link.get_text() for link in links] == [
+        "Doubling: in_parts",
+        "Doubling: hidden_fails",
+        "Doubling: visible_fails",
+        "Your run: the proof of lab setup",
+        "Comment on the proof of lab setup",
+    ]
+
+
+def test_feedback_draws_latex_with_no_network(feedback):
+    requests = []
+    with chromium(offline=True) as tab:
+        tab.on("request", lambda request: requests.append(request.url))
+        tab.goto(feedback.as_uri())
+        assert "\\frac" not in tab.inner_text("body")
+        assert tab.locator("math mfrac").is_visible()
+        assert tab.locator("math[display=block] munderover").is_visible()
+    assert {url.partition(":")[0] for url in requests} == {"file"}
