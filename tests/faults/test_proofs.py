@@ -1,12 +1,17 @@
 """Proofs that earned too much, and feedback that hid or showed the wrong things."""
 
+import json
+
 import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_markdown_cell
 
+from support import groq_logs
 from support.browser import chromium
+from support.commands import labproof, shell
 from support.courses import Course, answer, check, essay
 
+TYPED = "Spearman Correlation\ngroq 0.50 2000.00\n"
 IN_PARTS = """\
 from labproof.lesson import Marks, expect
 
@@ -39,6 +44,40 @@ def double(x):  # ask ada@example.org
 
 def product(a, b):
     return a@b.T"""
+
+
+def exported(course):
+    """Each student's status, verdict and score in the course's homework."""
+    rows = json.loads(shell("labproof", "export", "--format", "json", cwd=course.root).stdout)
+    return {
+        row["student"]: (row["status"], row["verdict"], row["score"])
+        for row in rows
+        if row["assignment"] == course.assignment
+    }
+
+
+@pytest.fixture(scope="module")
+def logs(tmp_path_factory):
+    """The export of a class that hands in logs, under the course file that `init` writes."""
+    new = tmp_path_factory.mktemp("new")
+    assert labproof("init", new).exit_code == 0
+    course = Course.make(tmp_path_factory.mktemp("logs"), [essay("labproof-minilm", 8)])
+    _, heading, credit = (new / "labproof.toml").read_text().partition("\n[credit]")
+    (course.root / "labproof.toml").write_text(heading + credit)
+    course.submit("typed", TYPED, "run.log")
+    course.submit("table", groq_logs.table(2100.5), "run.log")
+    course.submit("whole", groq_logs.run(2003.81), "run.log")
+    course.autograde()
+    return exported(course)
+
+
+@pytest.mark.parametrize("student", ["typed", "table"])
+def test_g15_figures_without_their_build_and_run_wait_for_review(logs, student):
+    assert logs[student] == ("review", "review", None)
+
+
+def test_g15_a_stock_log_earns_half_in_a_new_course(logs):
+    assert logs["whole"] == ("graded", "evidenced", 4)
 
 
 @pytest.fixture(scope="module")

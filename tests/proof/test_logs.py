@@ -10,6 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labproof import kit
+from labproof.labs import minilm
+from labproof.proof.evidence import examine
+from labproof.proof.files.document import Document
+from labproof.proof.judge import judge
 from labproof.proof.logs.groqflow import find_runs
 from support import groq_logs as logs
 from support.commands import labproof
@@ -113,6 +117,25 @@ def test_a_real_screenshot(sample):
     sample.assert_matches(json.loads(labproof("inspect", sample.path, "--json").stdout))
 
 
+@needs_real_samples
+@pytest.mark.parametrize("handling", HANDLING)
+@pytest.mark.parametrize(
+    "name",
+    ["two-runs.txt", "cached-twice.txt", "ansi-custom-text.log", "no-extension"],
+)
+def test_a_real_finished_log_is_evidence(name, handling):
+    Path("labproof.toml").write_text('[models]\nminilm = ["bert_tiny"]')
+    text = (REAL_LOGS / name).read_bytes().decode()
+    assert check(HANDLING[handling](text), lab="minilm").verdict == "evidenced"
+
+
+@needs_real_samples
+def test_a_real_screenshot_of_the_end_of_a_run_is_evidence():
+    Path("labproof.toml").write_text('[models]\nminilm = ["bert_tiny"]')
+    picture = (REAL_LOGS / "table-cropped.png").read_bytes()
+    assert check(picture, lab="minilm").verdict == "evidenced"
+
+
 @given(
     st.integers(50_00, 40_000_00),
     st.integers(30, 140),
@@ -149,6 +172,7 @@ FAILED_STAGE = 'Building "minilmv2"\n    ✓ Exporting PyTorch to ONNX\n    × C
 
 FINISHED = logs.run(2003.81)
 HANDOUT = logs.run(2144.87)
+TABLE = logs.table(2003.81)
 
 
 @pytest.mark.parametrize(
@@ -159,6 +183,11 @@ HANDOUT = logs.run(2144.87)
             logs.run(2003.81, "my_test") + KILLED, "a run of minilm", id="renamed, job killed later"
         ),
         pytest.param(logs.build() + logs.ERROR + FINISHED, "finished run", id="after a failure"),
+        pytest.param(
+            FINISHED.replace(logs.build(), 'Woohoo! Build "minilmv2" found in cache.\n'),
+            "finished run",
+            id="built before",
+        ),
         pytest.param(HANDOUT + FINISHED, "2003.81 IPS", id="after the handout"),
         pytest.param(
             FINISHED + "$ pip list\n" + logs.ERROR.replace("minilmv2", "pip"),
@@ -213,6 +242,16 @@ def test_a_log_that_is_rejected(text, says):
     ("text", "says"),
     [
         pytest.param(FINISHED + logs.build() + KILLED, "last one did not", id="last run killed"),
+        pytest.param(TABLE, "without a finished build or the start", id="a table alone"),
+        pytest.param(logs.build() + TABLE, "without the start of an inference", id="never run"),
+        pytest.param(FINISHED.replace(logs.build(), ""), "without a finished", id="never built"),
+        pytest.param(FINISHED.replace("Woohoo!", ""), "without a finished", id="build only begun"),
+        pytest.param(HANDOUT + TABLE, "not the run", id="a table below the handout"),
+        pytest.param(
+            logs.build() + logs.ERROR + "Running inference on GroqChip.\n" + TABLE,
+            "without a finished build",
+            id="a table below a failure",
+        ),
         pytest.param(FINISHED + logs.ERROR, "ValueError", id="last run raised"),
         pytest.param(FINISHED.replace("2003.81", "9003.81"), "contradict", id="edited figure"),
         pytest.param(
@@ -254,6 +293,22 @@ def test_the_instructor_says_which_models_count(text, by_default, by_the_course)
     assert check(text, lab="minilm").verdict == by_default
     Path("labproof.toml").write_text('[models]\nminilm = ["BERT-tiny", "whisper"]')
     assert check(text, lab="minilm").verdict == by_the_course
+
+
+def test_a_table_alone_has_the_mark_of_its_run():
+    whole, table_alone = [
+        judge(examine([Document("run.log", text)]), minilm.LAB.expected_of("ada"))
+        for text in (FINISHED, TABLE)
+    ]
+    assert whole.runs == table_alone.runs == ("Groq IPS 2003.81",)
+
+
+@pytest.mark.parametrize(
+    ("status", "verdict"), [("successful_build", "evidenced"), ("build_running", "review")]
+)
+def test_a_cache_folder_must_show_a_finished_build(status, verdict):
+    state = f"build_name: minilmv2\nbuild_status: {status}\nmeasured_throughput: 2003.81\n"
+    assert check(state, "minilmv2_state.yaml", lab="minilm").verdict == verdict
 
 
 def job(scheduler, job_id, ended):

@@ -28,6 +28,7 @@ def shots(tmp_path_factory):
             "altered.png": shoot(PROOF.replace("cpu fp32", "cuda fp32")),
             "wrapped-table.png": shoot(table, columns=80),
             "odd-table.png": shoot(table.replace("2003.81", "8003.81"), columns=140),
+            "typed.png": shoot("Spearman Correlation\ngroq 0.50 2000.00"),
             "cut.png": shoot(PROOF[:150]),
         }
     with screens.notebook(folder) as shoot:
@@ -53,6 +54,12 @@ def shots(tmp_path_factory):
 )
 def test_screenshots(shots, name, lab, outcome):
     assert check(shots[name], lab=lab, student=STUDENT).verdict == outcome
+
+
+def test_a_picture_of_figures_without_their_table_is_for_review(shots):
+    result = check(shots["typed.png"], lab="minilm")
+    assert result.verdict == "review"
+    assert "without the rest of their table" in result.text
 
 
 def test_a_doubtful_figure_is_for_review(shots):

@@ -109,7 +109,7 @@ def _judge_pictured_log(item: Evidence, expected: Expected) -> Verdict:
 def _judge_log(item: Evidence, expected: Expected) -> Verdict | None:
     """Return the verdict on a document without a block, or None if it is no log at all."""
     if item.runs:
-        return judge_runs(item.runs, expected.groq_models)
+        return judge_runs(item.runs, expected.groq_models, in_picture=item.by_ocr)
     if item.accelerator and item.from_notebook:
         return None  # a notebook's prose may name any maker
     if item.accelerator or item.jax_devices or item.llama_timings:

@@ -16,13 +16,14 @@ class _JudgedRun:
     verdict: Verdict
 
 
-def judge_runs(runs: Sequence[GroqRun], models: Sequence[str]) -> Verdict:
+def judge_runs(runs: Sequence[GroqRun], models: Sequence[str], in_picture: bool) -> Verdict:
     """Return the verdict on the runs of one log, given in order. Only runs of `models` count."""
-    judged = [_JudgedRun(run, _judge_run(run, models)) for run in runs]
+    judged = [_JudgedRun(run, _judge_run(run, models, in_picture)) for run in runs]
     accepted = [each for each in judged if each.verdict.accepted]
+    marks = tuple(mark for each in judged for mark in each.verdict.runs)
     if not accepted:
         chosen = _most_telling(judged)
-        return replace(chosen.verdict, lines=chosen.run.excerpt)
+        return replace(chosen.verdict, lines=chosen.run.excerpt, runs=marks)
 
     chosen = accepted[-1]
     last_run = runs[-1]
@@ -34,8 +35,7 @@ def judge_runs(runs: Sequence[GroqRun], models: Sequence[str]) -> Verdict:
             next_step="hand in a log that ends with the finished run",
         )
         return replace(verdict, lines=f"{chosen.run.excerpt}\n[...]\n{last_run.excerpt}")
-    marks = [f"Groq IPS {each.run.figures.ips:.2f}" for each in accepted if each.run.figures]
-    return replace(chosen.verdict, lines=chosen.run.excerpt, runs=tuple(marks))
+    return replace(chosen.verdict, lines=chosen.run.excerpt, runs=marks)
 
 
 def _most_telling(judged: list[_JudgedRun]) -> _JudgedRun:
@@ -47,7 +47,7 @@ def _most_telling(judged: list[_JudgedRun]) -> _JudgedRun:
     return candidates[-1]
 
 
-def _judge_run(run: GroqRun, models: Sequence[str]) -> Verdict:
+def _judge_run(run: GroqRun, models: Sequence[str], in_picture: bool) -> Verdict:
     expected = f"a finished Groq run of {' or '.join(models)}" if models else "a proof block"
     if run.unsure:
         return Verdict.review(
@@ -74,13 +74,37 @@ def _judge_run(run: GroqRun, models: Sequence[str]) -> Verdict:
         )
     if not _is_one_of(run, models):
         return _judge_other_model(run, models, expected)
+    # A table alone has its mark too, so that a classmate's log of the same run is noticed.
+    marks = (f"Groq IPS {run.figures.ips:.2f}",)
+    if lacking := _lacking_from_a_real_run(run, in_picture):
+        return Verdict(
+            Outcome.REVIEW,
+            "There are figures, but not the run that printed them.",
+            expected=expected,
+            found=f"{_describe_figures(run.figures)}, without {lacking}",
+            next_step="hand in all that the script printed, or the lab's proof block",
+            runs=marks,
+        )
     return Verdict(
         Outcome.EVIDENCED,
         "The log shows a finished run.",
         expected=expected,
         found=f"a run of {run.model or run.name} with {_describe_figures(run.figures)}",
         next_step="nothing, though only a proof block can show your own input",
+        runs=marks,
     )
+
+
+def _lacking_from_a_real_run(run: GroqRun, in_picture: bool) -> str:
+    """Return what a real log would show besides the figures and this one does not, or ""."""
+    if in_picture:  # a screen holds only the end of a run
+        return "" if run.shows_whole_table else "the rest of their table"
+    lacking = []
+    if not run.shows_build:
+        lacking.append("a finished build")
+    if not run.shows_inference:
+        lacking.append("the start of an inference on the chip")
+    return " or ".join(lacking)
 
 
 def _judge_unfinished(run: GroqRun, expected: str) -> Verdict:

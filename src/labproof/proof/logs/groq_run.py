@@ -46,6 +46,9 @@ class GroqRun:
     outcome: RunOutcome
     name: str = ""  # of the build
     figures: Figures | None = None
+    shows_build: bool = False  # that it ended well, or was found in the cache
+    shows_inference: bool = False  # that it began on the chip
+    shows_whole_table: bool = False  # the heading and the CPU's row, above the figures
     scored_by_spearman: bool = False  # as only the MiniLM script is
     printed_more: bool = False  # output of the student's own that may be an inference
     cause: str = ""  # of its failure

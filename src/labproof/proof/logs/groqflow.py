@@ -11,12 +11,14 @@ from labproof.proof.logs.terminal import unwrapped
 _MAX_EXCERPT = 1500
 _MAX_CAUSE = 200
 _MAX_ROW = 500
+_MAX_TOP_OF_TABLE = 700
 _MAX_TRACEBACK = 20_000
 
 # Each branch has one named group, which says what kind of event it is. Each must start with a
 # literal character, or a long log is slow to search. That is why most of the groups are empty.
 _EVENT = re.compile(
     r"""Build(?:ing)?\ ?["“](?P<build>[\w.-]{1,100})["”]
+    | Woohoo!(?P<built>)
     | Preprocessing\ data\.(?P<data>)
     | Running\ inference\ on\ GroqChip(?P<inference>)
     | Spearman(?P<spearman>)
@@ -37,6 +39,7 @@ _EXCEPTION = re.compile(
 )
 _OWN_OUTPUT = re.compile(r"tensor\(|array\(|[Ss]imilarity|[Pp]redict|[Ll]atency|logits|finished!")
 _FINISHED_SCRIPT = re.compile(r"Proofpoint.*?([\w-]+)\.pyfinished")  # with its spaces removed
+_TOP_OF_TABLE = re.compile(r"IPS.*cpu.*\d\.\d", re.IGNORECASE)  # with its spaces removed
 _STATE_LINE = re.compile(
     r"^ {0,8}(build_name|build_status|measured_throughput): '?([\w.+-]{1,100})", re.MULTILINE
 )
@@ -46,7 +49,7 @@ _THROUGHPUT = re.compile(r"[1-9]\d{0,8}(\.\d+)?")
 def find_runs(text: str) -> Iterator[GroqRun]:
     """Yield the runs in a log, in order.
 
-    A run is over at its table or its failure. Stage names and "Woohoo!" show nothing.
+    A run is over at its table or its failure. "Woohoo!" shows only that a build ended.
     """
     reader = _LogReader(text)
     for event in _EVENT.finditer(text):
@@ -69,7 +72,13 @@ def read_state(text: str) -> GroqRun | None:
     if _THROUGHPUT.fullmatch(throughput):  # only a benchmark on the chip sets it
         ips = float(throughput)
         figures = Figures(latency_ms=1000 / ips, ips=round(ips, 2))
-        return replace(run, outcome=RunOutcome.SUCCEEDED, figures=figures)
+        return replace(
+            run,
+            outcome=RunOutcome.SUCCEEDED,
+            figures=figures,
+            shows_build=state["build_status"] == "successful_build",
+            shows_inference=True,
+        )
     return run
 
 
@@ -82,6 +91,8 @@ class _LogReader:
     run_start: int | None = None  # where the run in progress began, if there is one
     build_name: str = ""  # of the run in progress, or else of the last one unless that failed
     saw_spearman: bool = False
+    saw_build_end: bool = False  # since the last table or failure
+    saw_inference: bool = False  # in the run in progress
 
     def take(self, event: re.Match[str]) -> None:
         position = event.start()
@@ -89,9 +100,13 @@ class _LogReader:
             case "build":
                 self.abandon_run(end=position)
                 self._begin_run(position, build_name=event["build"])
+            case "built":
+                self.saw_build_end = True
             case "data" | "inference":
                 if not self._is_running:
                     self._begin_run(position, build_name="")
+                if event.lastgroup == "inference":
+                    self.saw_inference = True
             case "spearman":
                 self.saw_spearman = "Correlation" in self.text[position : position + 40]
             case "lower_case_row" | "title_case_row" | "upper_case_row":
@@ -128,6 +143,7 @@ class _LogReader:
     def _end_run(self, run: GroqRun) -> None:
         self.runs.append(run)
         self.run_start = None
+        self.saw_inference = False
 
     def _take_row(self, word: re.Match[str]) -> None:
         """End the run if this word "groq" begins a row of the result table."""
@@ -141,11 +157,15 @@ class _LogReader:
             RunOutcome.SUCCEEDED,
             name=self.build_name if self._is_running else _script_after(self.text, position),
             figures=figures,
+            shows_build=self.saw_build_end,
+            shows_inference=self.saw_inference,
+            shows_whole_table=_has_top_of_table(self.text, position),
             scored_by_spearman=self.saw_spearman,
             excerpt=_lines_around(self.text, position, before=700, after=400),
         )
         self._end_run(run)
         self.saw_spearman = False
+        self.saw_build_end = False
 
     def _is_groqflow_traceback(self, position: int) -> bool:
         """Tell a script that failed before it built from some other command's error."""
@@ -162,6 +182,7 @@ class _LogReader:
         )
         self._end_run(run)
         self.build_name = ""
+        self.saw_build_end = False
 
 
 def _exception_after(text: str, position: int) -> str:
@@ -178,6 +199,12 @@ def _starts_line(text: str, position: int) -> bool:
     """Tell whether nothing but `_BEFORE_ROW` stands before this position on its line."""
     line_so_far = text[max(0, position - 60) : position].split("\n")[-1]
     return bool(_BEFORE_ROW.fullmatch(line_so_far))
+
+
+def _has_top_of_table(text: str, position: int) -> bool:
+    """Tell whether the table's heading and the CPU's row stand above the row at this position."""
+    start = max(0, position - _MAX_TOP_OF_TABLE)
+    return bool(_TOP_OF_TABLE.search(unwrapped(text, start, length=position - start)))
 
 
 def _script_after(text: str, position: int) -> str:
