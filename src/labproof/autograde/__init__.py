@@ -18,4 +18,4 @@ def configure(c: Config) -> None:
     """Call this in `nbgrader_config.py`. Settings go under `c.LabProof`."""
     # By name, so that a program which only reads the config imports none of it.
     c.Autograde.exporter_class = "labproof.autograde.plugin.hook.GradeEverything"
-    c.GenerateFeedback.exporter_class = "labproof.autograde.plugin.feedback.FeedbackExporter"
+    c.GenerateFeedback.exporter_class = "labproof.autograde.plugin.feedback_grades.GradedFeedback"

@@ -2,8 +2,10 @@
 
 from nbgrader.api import Gradebook
 
-from labproof.course.gradebook import AssignmentGradebook
+from labproof.course.gradebook import AssignmentGradebook, open_gradebook
+from labproof.course.grades.facts import Facts
 from labproof.course.layout import Layout
+from labproof.course.upkeep import copy_due_date, copy_scores
 from labproof.deadlines import in_utc, local_time_text
 from labproof.errors import LabproofError
 from labproof.proof.identity import fold
@@ -14,10 +16,11 @@ def grant_extension(layout: Layout, assignment: str, student: str, until: str) -
     """Move one student's due date to `until`, and return a sentence that confirms it."""
     zone = find_course(layout.root).timezone
     new_due = in_utc(until, zone, "The new due date")
-    with layout.lock(), Gradebook(layout.existing_db_url(), layout.course_id) as book:
+    with layout.lock(), open_gradebook(layout) as book:
         student_id = _enrolled_id(book, student)
-        grades = AssignmentGradebook.of(book, assignment, layout)
-        due = grades.assignment.duedate
+        gradebook = AssignmentGradebook(book, assignment)
+        facts = Facts.read(layout, assignment)
+        due = facts.lateness.due
         if due is None:
             raise LabproofError(f"{assignment} has no due date. Set one in {COURSE_FILE}.")
         if new_due < due:
@@ -25,8 +28,11 @@ def grant_extension(layout: Layout, assignment: str, student: str, until: str) -
                 f"That is before everyone's due date, {local_time_text(due, zone)}. "
                 "Give a later one."
             )
-        grades.extend(student_id, new_due)
-    return f"{student_id} has until {local_time_text(new_due, zone)} for {assignment}."
+        replaced = copy_due_date(facts, gradebook)
+        gradebook.extend(student_id, new_due - due)
+        copy_scores(Facts.read(layout, assignment), gradebook)
+    granted = f"{student_id} has until {local_time_text(new_due, zone)} for {assignment}."
+    return f"{replaced}\n{granted}".strip()
 
 
 def _enrolled_id(book: Gradebook, typed: str) -> str:

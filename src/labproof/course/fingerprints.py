@@ -1,19 +1,11 @@
-"""Hashes of a submission's files. Both kinds are stored, so neither may change."""
+"""Hashes of files and of values. They are stored, so no recipe may change."""
 
 import hashlib
-from collections.abc import Iterable
+import json
 from pathlib import Path
 
 from labproof.course.layout import RECEIPTS
 from labproof.system.listing import list_files
-
-
-def grading_fingerprint(folder: Path, names: Iterable[str], submitted_at: object) -> str:
-    """Return the hash of a submission's time and these files, which its record keeps."""
-    digest = hashlib.sha256(str(submitted_at).encode())
-    for name in names:
-        digest.update(_file_digest(folder / name))
-    return digest.hexdigest()
 
 
 def content_fingerprint(folder: Path) -> str:
@@ -21,10 +13,15 @@ def content_fingerprint(folder: Path) -> str:
     digest = hashlib.sha256()
     for name in sorted(list_files(folder).sizes):
         if name not in RECEIPTS:
-            digest.update(ascii(name).encode() + _file_digest(folder / name))
+            digest.update(ascii(name).encode() + bytes.fromhex(file_hash(folder / name)))
     return digest.hexdigest()
 
 
-def _file_digest(path: Path) -> bytes:
+def file_hash(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def value_hash(value: object) -> str:
+    """Return the hash of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

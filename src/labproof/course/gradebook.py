@@ -1,29 +1,30 @@
-"""One assignment's rows in nbgrader's gradebook, with one transaction for each change."""
+"""Writing one assignment's rows in nbgrader's gradebook, with one transaction for each change."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Protocol, Self
+from typing import Self
 
 from nbgrader import api
-from nbgrader.preprocessors import AssignLatePenalties
-from sqlalchemy import exists, select
+from sqlalchemy import exists, select, update
+from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import selectinload
+from sqlalchemy.orm.attributes import flag_modified
 
+from labproof.course.grades.lateness import LatePenalties
+from labproof.course.grades.rows import (
+    NO_SUBMISSION,
+    PROOF_PREFIX,
+    CommentRow,
+    GradeRow,
+    SubmissionRows,
+    SubmittedNotebookRows,
+)
 from labproof.course.layout import Layout
 from labproof.errors import LabproofError
-from labproof.settings import Course, find_course
 
-# A cell whose grade id is this prefix and a lab's name is graded by that lab's proof.
-PROOF_PREFIX = "labproof-"
-
-
-class LatePenalties(Protocol):
-    """One of nbgrader's late plugins, or the course file's policy."""
-
-    def late_submission_penalty(
-        self, student: str, score: float, seconds_late: float, /
-    ) -> float | None: ...
+__all__ = ["PROOF_PREFIX", "LatePenalties"]  # TEMP
 
 
 @dataclass(frozen=True)
@@ -37,15 +38,15 @@ class CellGrade:
 class NotebookGrades:
     cells: Mapping[str, CellGrade]
     flagged: bool = False
-    # Cells whose grade by hand was given to an earlier submission.
-    outdated: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Saved:
-    """Where a submission stands once a change to it is committed."""
+class RowChange:
+    """What becomes of one cell's row when a new result is saved."""
 
-    waits_for_a_person: bool
+    new_id: str
+    clears_mark: bool = False  # since the answer is not the one that it was given to
+    waits: bool = False  # for a person, whatever the automatic score
 
 
 @dataclass(frozen=True)
@@ -67,29 +68,24 @@ class _NotebookNames:
         )
 
 
-@dataclass(frozen=True)
-class _AnswerRows:
-    """The rows that hold one student's answer in one cell."""
-
-    submission: api.SubmittedAssignment
-    notebook: api.SubmittedNotebook
-    grade: api.Grade
-    comment: api.Comment
+@contextmanager
+def open_gradebook(layout: Layout) -> Iterator[api.Gradebook]:
+    """Yield nbgrader's gradebook. A fault in the database becomes a `LabproofError`."""
+    try:
+        with api.Gradebook(layout.existing_db_url(), layout.course_id) as book:
+            yield book
+    except DatabaseError as error:
+        raise LabproofError(
+            f"The gradebook could not be used ({error.orig}). Check that you may write to it and "
+            "its folder. If it is damaged, restore a backup; if nbgrader was upgraded, back it up "
+            "and run `nbgrader db upgrade`. Finished work is kept."
+        ) from error
 
 
 class AssignmentGradebook:
     """Reads and writes the rows that nbgrader's `add_submission` and `SaveAutoGrades` would."""
 
-    def __init__(
-        self,
-        gradebook: api.Gradebook,
-        name: str,
-        *,
-        course: Course,
-        late_penalties: LatePenalties | None,
-        create_student: bool,
-    ) -> None:
-        """The course file's late policy, if it has one, rules over `late_penalties`."""
+    def __init__(self, gradebook: api.Gradebook, name: str, create_student: bool = False) -> None:
         try:
             self.assignment = gradebook.find_assignment(name)
         except api.MissingEntry:
@@ -98,108 +94,95 @@ class AssignmentGradebook:
                 f"Run `nbgrader generate_assignment {name}` first."
             ) from None
         self._db = gradebook.db()
-        self._course = course
-        self._late_penalties = course.late or late_penalties
         self._create_student = create_student
         # Each commit expires the rows, so what is needed for every student is read once, here.
         self._assignment_id = self.assignment.id
-        self._due_date = self.assignment.duedate
         self._names = {each.id: _NotebookNames.of(each) for each in self.assignment.notebooks}
 
-    @classmethod
-    def of(cls, gradebook: api.Gradebook, name: str, layout: Layout) -> Self:
-        """Open it for a command other than `nbgrader autograde`, and call `adopt_due_date`."""
-        penalties = AssignLatePenalties(config=layout.config)
-        penalties.init_plugin()
-        opened = cls(
-            gradebook,
-            name,
-            course=find_course(layout.root),
-            late_penalties=penalties.plugin_inst,
-            create_student=False,
-        )
-        opened.adopt_due_date()
-        return opened
-
-    def adopt_due_date(self) -> None:
-        """If the course file gives another due date, store it and work out the penalties anew."""
-        due_date = (self._course.homework or {}).get(self.assignment.name)
-        if due_date and due_date != self._due_date:
-            self.assignment.duedate = due_date
-            self._due_date = due_date
-            self.refresh_penalties()
-
-    def refresh_penalties(self) -> None:
-        for submission in self.assignment.submissions:
-            for notebook in submission.notebooks:
-                self._apply_late_penalty(submission, notebook)
+    def commit(self) -> None:
         self._db.commit()
 
-    def extend(self, student: str, until: datetime) -> None:
-        """Give one student more time. nbgrader keeps that in a submission, so one may be made."""
-        submission = self._find_or_add(student)
-        submission.extension = until - self._due_date
+    def set_due_date(self, due: datetime) -> None:
+        self.assignment.duedate = due
+        self._db.commit()
+
+    def extend(self, student: str, extension: timedelta) -> None:
+        """nbgrader keeps this in a submission. One with no notebooks stays out of Formgrader."""
+        self._find_or_add(student).extension = extension
+        self._db.commit()
+
+    def rows_of(self, student: str) -> SubmissionRows:
+        """Read one student's rows as they are now."""
+        self._db.rollback()  # or it would show them as they were when last read
+        submission = self._find(student)
+        if submission is None:
+            return NO_SUBMISSION
+        notebooks = {}
         for notebook in submission.notebooks:
-            self._apply_late_penalty(submission, notebook)
-        self._db.commit()
-
-    def scored_students(self) -> set[str]:
-        """Return the students who have any score, from whatever grader."""
-        query = (
-            select(api.SubmittedAssignment.student_id)
-            .join(api.SubmittedAssignment.notebooks)
-            .join(api.SubmittedNotebook.grades)
-            .where(api.SubmittedAssignment.assignment_id == self._assignment_id)
-            .where(api.Grade.auto_score.is_not(None) | api.Grade.manual_score.is_not(None))
-        )
-        return set(self._db.scalars(query))
+            names = self._names[notebook.notebook_id]
+            grades = {
+                names.graded_cells[row.cell_id]: GradeRow(
+                    row.id, row.auto_score, row.manual_score, row.extra_credit
+                )
+                for row in notebook.grades
+            }
+            comments = {
+                names.commented_cells[row.cell_id]: CommentRow(row.auto_comment, row.manual_comment)
+                for row in notebook.comments
+            }
+            notebooks[names.name] = SubmittedNotebookRows(
+                notebook.id, notebook.late_submission_penalty, grades, comments
+            )
+        return SubmissionRows(submission.timestamp, submission.extension, notebooks)
 
     def save(
-        self, student: str, timestamp: datetime | None, grades: Mapping[str, NotebookGrades]
-    ) -> Saved:
-        """Store the automatic grades of these notebooks. The student's others stay as they are."""
+        self,
+        student: str,
+        timestamp: datetime | None,
+        grades: Mapping[str, NotebookGrades],
+        changes: Mapping[str, Mapping[str, RowChange]],
+    ) -> None:
+        """Store these notebooks' automatic grades. The student's others stay as they are."""
         submission = self._find_or_add(student)
         submission.timestamp = timestamp or submission.timestamp
+        present = {notebook.notebook_id for notebook in submission.notebooks}
+        for notebook_id in self._names.keys() - present:
+            submission.notebooks.append(self._empty_notebook(notebook_id))
         for notebook in submission.notebooks:
             name = self._names[notebook.notebook_id].name
             if name in grades:
-                self._fill(notebook, grades[name])
-                self._apply_late_penalty(submission, notebook)
-        return self._commit(submission)
-
-    def revise(self, student: str, cell: str, revised: CellGrade) -> Saved:
-        """Change one answer's automatic grade."""
-        rows = self._answer_rows(student, cell)
-        rows.grade.auto_score = revised.score
-        rows.grade.needs_manual_grade = _has_no_score(rows.grade)
-        rows.comment.auto_comment = revised.comment
-        self._apply_late_penalty(rows.submission, rows.notebook)
-        return self._commit(rows.submission)
-
-    def decide(self, student: str, cell: str, share: float, comment: str) -> None:
-        """Give one answer this share of its points by hand, as Formgrader would."""
-        rows = self._answer_rows(student, cell)
-        rows.grade.manual_score = share * rows.grade.max_score
-        rows.grade.needs_manual_grade = False
-        rows.comment.manual_comment = comment
-        self._apply_late_penalty(rows.submission, rows.notebook)
+                self._fill(notebook, grades[name], changes[name])
         self._db.commit()
 
-    def decision(self, student: str, cell: str) -> str:
-        """Return the comment that went with a grade by hand, or "" if there is no such grade."""
-        rows = self._answer_rows(student, cell)
-        if rows.grade.manual_score is None:
-            return ""
-        return str(rows.comment.manual_comment or f"Given {rows.grade.manual_score:g} by hand.")
+    def set_penalties(self, student: str, penalties: Mapping[str, float | None]) -> None:
+        """Set the late penalty of each of these notebooks. The caller commits."""
+        for notebook in self._find_or_add(student).notebooks:
+            name = self._names[notebook.notebook_id].name
+            if name in penalties:
+                notebook.late_submission_penalty = penalties[name]
 
-    def mark_failed(self, student: str) -> None:
+    def set_grade(self, row_id: str, **columns: float | bool | None) -> None:
+        """Change one row of the table of grades. The caller commits."""
+        self._db.execute(update(api.Grade).where(api.Grade.id == row_id).values(**columns))
+
+    def set_comment(self, notebook_row_id: str, cell: str, **columns: str | None) -> None:
+        """Change the comment on one cell of a submitted notebook. The caller commits."""
+        notebook = self._db.get_one(api.SubmittedNotebook, notebook_row_id)
+        names = self._names[notebook.notebook_id].commented_cells
+        for row in notebook.comments:
+            if names[row.cell_id] == cell:
+                for column, value in columns.items():
+                    setattr(row, column, value)
+
+    def mark_failed(self, student: str, notebooks: Collection[str]) -> None:
         """Keep an older grade, but flag it, so that Formgrader does not show it as settled."""
         self._db.rollback()
         if submission := self._find(student):
             for notebook in submission.notebooks:
-                notebook.flagged = True
-                for grade in notebook.grades:
-                    grade.needs_manual_grade = True
+                if self._names[notebook.notebook_id].name in notebooks:
+                    notebook.flagged = True
+                    for grade in notebook.grades:
+                        grade.needs_manual_grade = True
         self._db.commit()
 
     def _find(self, student: str) -> api.SubmittedAssignment | None:
@@ -215,22 +198,22 @@ class AssignmentGradebook:
         return self._db.scalars(query).one_or_none()
 
     def _find_or_add(self, student: str) -> api.SubmittedAssignment:
-        self._enrol(student)
         if submission := self._find(student):
             return submission
-        notebooks = [
-            api.SubmittedNotebook(
-                notebook_id=notebook_id,
-                grades=[api.Grade(cell_id=cell_id) for cell_id in names.graded_cells],
-                comments=[api.Comment(cell_id=cell_id) for cell_id in names.commented_cells],
-            )
-            for notebook_id, names in self._names.items()
-        ]
+        self._enrol(student)
         submission = api.SubmittedAssignment(
-            assignment_id=self._assignment_id, student_id=student, notebooks=notebooks
+            assignment_id=self._assignment_id, student_id=student, notebooks=[]
         )
         self._db.add(submission)
         return submission
+
+    def _empty_notebook(self, notebook_id: str) -> api.SubmittedNotebook:
+        names = self._names[notebook_id]
+        return api.SubmittedNotebook(
+            notebook_id=notebook_id,
+            grades=[api.Grade(cell_id=cell_id) for cell_id in names.graded_cells],
+            comments=[api.Comment(cell_id=cell_id) for cell_id in names.commented_cells],
+        )
 
     def _enrol(self, student: str) -> None:
         if self._db.scalar(select(exists().where(api.Student.id == student))):
@@ -241,61 +224,32 @@ class AssignmentGradebook:
             )
         self._db.add(api.Student(id=student))
 
-    def _answer_rows(self, student: str, cell: str) -> _AnswerRows:
-        if submission := self._find(student):
-            for notebook in submission.notebooks:
-                names = self._names[notebook.notebook_id]
-                grades = {names.graded_cells[row.cell_id]: row for row in notebook.grades}
-                comments = {names.commented_cells[row.cell_id]: row for row in notebook.comments}
-                if cell in grades:
-                    return _AnswerRows(submission, notebook, grades[cell], comments[cell])
-        raise LabproofError(f"The gradebook has no {cell} for {student}. Grade them with --force.")
-
-    def _commit(self, submission: api.SubmittedAssignment) -> Saved:
-        grades = [grade for notebook in submission.notebooks for grade in notebook.grades]
-        saved = Saved(waits_for_a_person=any(_has_no_score(grade) for grade in grades))
-        self._db.commit()
-        return saved
-
-    def _fill(self, notebook: api.SubmittedNotebook, new: NotebookGrades) -> None:
+    def _fill(
+        self, notebook: api.SubmittedNotebook, new: NotebookGrades, changes: Mapping[str, RowChange]
+    ) -> None:
         names = self._names[notebook.notebook_id]
+        notebook.late_submission_penalty = None
         notebook.flagged = bool(notebook.flagged or new.flagged)
         for grade in notebook.grades:
             cell = names.graded_cells[grade.cell_id]
-            if cell in new.outdated:
-                grade.manual_score = None
-            if cell not in new.cells:
-                continue
-            grade.auto_score = new.cells[cell].score
-            if grade.manual_score is None:
-                grade.needs_manual_grade = grade.auto_score is None
-            else:  # nbgrader asks for a second look, but a decision on a proof stands
-                grade.needs_manual_grade = not cell.startswith(PROOF_PREFIX)
+            _fill_grade(grade, new.cells.get(cell, CellGrade()).score, changes[cell])
         for comment in notebook.comments:
             cell = names.commented_cells[comment.cell_id]
-            if cell in new.outdated:
-                comment.manual_comment = None
             comment.auto_comment = new.cells.get(cell, CellGrade()).comment
-
-    def _apply_late_penalty(
-        self, submission: api.SubmittedAssignment, notebook: api.SubmittedNotebook
-    ) -> None:
-        if not self._late_penalties:
-            return
-        notebook.late_submission_penalty = None
-        if not (submission.timestamp and self._due_date):
-            return
-        late = submission.timestamp - self._due_date - (submission.extension or timedelta())
-        if late <= timedelta():
-            return
-        self._db.flush()  # the database works out `notebook.score`
-        score = float(notebook.score)
-        penalty = self._late_penalties.late_submission_penalty(
-            submission.student_id, score, late.total_seconds()
-        )
-        if penalty is not None:
-            notebook.late_submission_penalty = min(max(float(penalty), 0.0), score)
+            if cell in changes and changes[cell].clears_mark:
+                comment.manual_comment = None
 
 
-def _has_no_score(grade: api.Grade) -> bool:
-    return grade.auto_score is None and grade.manual_score is None
+def _fill_grade(grade: api.Grade, score: float | None, change: RowChange) -> None:
+    if grade.id is not None and grade.id != change.new_id:
+        grade.manual_score = None
+        grade.extra_credit = None
+        # Written even if they look unchanged: Formgrader may have saved a mark a moment ago.
+        flag_modified(grade, "manual_score")
+        flag_modified(grade, "extra_credit")
+    grade.id = change.new_id
+    if grade.manual_score is None:
+        grade.needs_manual_grade = score is None or change.waits
+    else:  # Formgrader asks for a second look where the score that it overrules has changed
+        grade.needs_manual_grade = grade.auto_score is not None and score != grade.auto_score
+    grade.auto_score = score

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -40,7 +41,7 @@ class Layout:
     structure: str
     steps: Mapping[str, str]  # each step's folder name
     course_id: str
-    config: Config  # empty unless `find` read it
+    config: Config  # from the files alone, without a command's flags
 
     @classmethod
     def of(
@@ -59,7 +60,9 @@ class Layout:
 
     @classmethod
     def of_coursedir(cls, coursedir: "CourseDirectory") -> Self:
-        return cls.of(coursedir.root, coursedir.trait_values())
+        """Return the course that one of nbgrader's commands works on."""
+        folders = dict.fromkeys([Path.cwd(), Path(coursedir.root).absolute()])
+        return cls.of(coursedir.root, coursedir.trait_values(), read_config(*folders))
 
     @classmethod
     def find(cls, start: Path) -> Self:
@@ -81,6 +84,11 @@ class Layout:
                 "Go to the course's folder, or make one with `labproof init DIR`."
             )
         return cls.of(config.CourseDirectory["root"], config.CourseDirectory, config)
+
+    @cached_property
+    def own_config(self) -> Config:
+        """The settings in the course's own folder, which are the same for whoever runs it."""
+        return _read_config_in(self.root)
 
     @property
     def own_folder(self) -> Path:
@@ -119,21 +127,24 @@ class Layout:
     def source(self, assignment: str) -> Path:
         return self.folder("source", ".", assignment)
 
-    def owner_of(self, submitted: Path) -> tuple[str, str]:
-        """Return the student and the assignment that a folder in `submitted/` belongs to."""
-        pattern = re.escape(str(self.folder("submitted", _ANY_STUDENT, _ANY_ASSIGNMENT)))
+    def owner_of(self, folder: Path, step: str = "submitted") -> tuple[str, str]:
+        """Return the student and the assignment that a folder of this step belongs to."""
+        pattern = re.escape(str(self.folder(step, _ANY_STUDENT, _ANY_ASSIGNMENT)))
         pattern = pattern.replace(_ANY_STUDENT, "(?P<student>.*)", 1)
         pattern = pattern.replace(_ANY_ASSIGNMENT, "(?P<assignment>.*)", 1)
-        match = re.fullmatch(pattern, str(submitted), re.DOTALL)
+        match = re.fullmatch(pattern, str(folder), re.DOTALL)
         if not match:
-            raise LabproofError(f"{submitted} does not fit c.CourseDirectory.directory_structure.")
+            raise LabproofError(f"{folder} does not fit c.CourseDirectory.directory_structure.")
         return match["student"], match["assignment"]
 
-    def submitters(self, assignment: str) -> list[str]:
-        """Return the students who have a folder for this assignment in `submitted/`."""
+    def submitters(self, assignment: str, named: str = "*") -> list[str]:
+        """Return the students' names on the folders for this assignment in `submitted/`.
+
+        As in nbgrader, `*` leaves out a name that starts with a dot.
+        """
         pattern = glob.escape(str(self.folder("submitted", _ANY_STUDENT, assignment)))
         students = []
-        for path in glob.glob(pattern.replace(_ANY_STUDENT, "*")):
+        for path in glob.glob(pattern.replace(_ANY_STUDENT, named)):
             if os.path.isdir(path):
                 student, _ = self.owner_of(Path(path))
                 students.append(student)
@@ -144,7 +155,7 @@ class Layout:
         return stamp_in(self.folder("submitted", student, assignment))
 
     def resubmitted(self, student: str, assignment: str) -> bool:
-        """Return whether what is in `submitted/` is newer than what was graded."""
+        """Return whether the timestamp in `submitted/` is later than that in `autograded/`."""
         submitted = _stamp_text(self.folder("submitted", student, assignment))
         graded = _stamp_text(self.folder("autograded", student, assignment))
         if not submitted or not graded or submitted == graded:
@@ -166,13 +177,18 @@ def read_config(*folders: Path) -> Config:
 
     config = Config()
     for folder in [*map(Path, reversed(jupyter_config_path())), *folders]:
-        path = folder.absolute() / CONFIG_FILE
-        if path.is_file():
-            try:
-                config.merge(PyFileConfigLoader(CONFIG_FILE, str(path.parent)).load_config())
-            except Exception as error:  # it is a program, so it can raise anything
-                raise LabproofError(f"Correct {path}: {error!r}") from error
+        config.merge(_read_config_in(folder))
     return config
+
+
+def _read_config_in(folder: Path) -> Config:
+    path = folder.absolute() / CONFIG_FILE
+    if not path.is_file():
+        return Config()
+    try:
+        return PyFileConfigLoader(CONFIG_FILE, str(path.parent)).load_config()
+    except Exception as error:  # it is a program, so it can raise anything
+        raise LabproofError(f"Correct {path}: {error!r}") from error
 
 
 def stamp_in(folder: Path) -> datetime | None:

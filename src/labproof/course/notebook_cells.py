@@ -14,7 +14,11 @@ from labproof.lesson.marks import LOST_PARTS_KEY
 
 class NbgraderMarks(BaseModel):
     grade_id: str = ""
+    grade: bool = False
     solution: bool = False
+    locked: bool = False
+    task: bool = False
+    points: float | None = None
 
 
 class CellMetadata(BaseModel):
@@ -37,6 +41,12 @@ class Cell(BaseModel):
     source: str | list[str]
     metadata: CellMetadata = CellMetadata()
     outputs: list[Output] = []
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether nbgrader keeps the cell in its gradebook."""
+        marks = self.metadata.nbgrader
+        return marks.grade or marks.solution or marks.locked or marks.task
 
     @property
     def code(self) -> str:

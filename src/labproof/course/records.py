@@ -1,78 +1,129 @@
-"""What the gradebook has no place for: whether grading finished, its notes and its verdicts.
+"""What the gradebook has no place for: what each result was made from, its notes and verdicts.
 
-One JSON file for each submission, in `.labproof/records/ASSIGNMENT/`.
+One JSON file for each submission, in `.labproof/records/ASSIGNMENT/`. A record holds only facts.
+Whether a result is current, and what it is worth, are worked out in `grades/`.
 """
 
+import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field, replace
-from enum import StrEnum
+from dataclasses import asdict, astuple, dataclass, field
+from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from labproof.course.layout import Layout
 from labproof.errors import LabproofError
 from labproof.files import write_atomically
-from labproof.proof.verdict import Outcome, Verdict
+from labproof.proof.verdict import Verdict
 
-FORMAT = 1
+FORMAT = 2
+# A verdict's `source`, for a proof that the homework itself printed while it was graded.
+GRADERS_RUN = "the grader's run of the .ipynb"
 
 
-class GradingState(StrEnum):
-    PENDING = "pending"  # grading began and has not finished
-    GRADED = "graded"
-    ERROR = "error"
+@dataclass(frozen=True)
+class MadeFrom:
+    """Hashes of all that a result depends on. They are apart, so that a change can be named."""
+
+    work: str  # the student's files
+    tests: str  # the homework's cells and points, and its solution
+    data: str  # the files beside the source notebooks
+    settings: str
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(" ".join(astuple(self)).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class WrittenRow:
+    """What grading left in one cell's row of the gradebook."""
+
+    id: str
+    score: float | None
+
+
+@dataclass(frozen=True)
+class Result:
+    """One notebook's last grading."""
+
+    made_from: MadeFrom
+    rows: Mapping[str, WrittenRow]  # by cell
+    handed_in: datetime | None  # by its timestamp.txt
+    notes: tuple[str, ...]
+    verdicts: Mapping[str, Verdict]  # by lab; each as if the student were alone in the class
+    file_name: str = ""  # the student's own name for the notebook
+    is_stamped: bool = False  # whether its notebook in `autograded/` holds `made_from.digest`
+    # A late penalty that the course's files do not explain, as from a flag, and so is a fact.
+    given_penalty: float | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The last attempt to grade, if it gave no result."""
+
+    made_from: MadeFrom
+    cause: str
+
+
+@dataclass(frozen=True)
+class LapsedMark:
+    """What a person gave an answer that has since changed."""
+
+    points: float
+    comment: str
 
 
 @dataclass(frozen=True)
 class Record:
-    """How the grading of one submission ended."""
+    """All that is known of one submission, beside the gradebook.
 
-    state: GradingState
-    notes: tuple[str, ...] = ()
-    verdicts: Mapping[str, Verdict] = field(default_factory=dict)  # by lab
-    fingerprint: str = ""  # of the files that the verdicts are about
-    twins: Mapping[str, list[str]] = field(default_factory=dict)  # by lab: who has the same run
+    A cell's row in the gradebook gets a new id when the student's answer changes. So an id stands
+    for one answer, even in a gradebook that is restored from a backup. The last three fields go by
+    those ids, and forget none.
+    """
+
+    results: Mapping[str, Result] = field(default_factory=dict)  # by notebook
+    failure: Failure | None = None
+    answers: Mapping[str, str] = field(default_factory=dict)  # the answer's hash
+    lapsed: Mapping[str, LapsedMark] = field(default_factory=dict)  # by the row that replaced it
+    # Each score that was written for a decision on a proof. Any other was typed by a person.
+    decided: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
 
     @property
-    def standing_verdicts(self) -> dict[str, Verdict]:
-        """The verdicts once the rest of the class is taken into account."""
+    def verdicts(self) -> dict[str, Verdict]:
         return {
-            lab: _sent_to_review(verdict) if lab in self.twins else verdict
-            for lab, verdict in self.verdicts.items()
+            lab: verdict
+            for result in self.results.values()
+            for lab, verdict in result.verdicts.items()
         }
 
 
-def _sent_to_review(verdict: Verdict) -> Verdict:
-    return replace(
-        verdict,
-        outcome=Outcome.REVIEW,
-        summary="Another submission shows the same run.",
-        expected="figures that differ from everyone else's, as they do between runs",
-        found="the same figures as in another submission",
-        next_step="an instructor looks at both; there is nothing for you to do yet",
-    )
+@dataclass(frozen=True)
+class Format1Record:
+    """A record of the first release, which does not say what it was made from."""
+
+    state: Literal["pending", "graded", "error"]
+    notes: tuple[str, ...]
+    verdicts: Mapping[str, Verdict]
 
 
 class _Versioned(BaseModel):
-    """What a record of any format has."""
-
     format: object
 
 
-class _Stored(BaseModel):
-    """A record of this format. Unlike a new `Record`, it must have every field."""
-
-    state: GradingState
+class _StoredFormat1(BaseModel):
+    state: Literal["pending", "graded", "error"]
     notes: tuple[str, ...]
     verdicts: object
-    fingerprint: str
-    twins: dict[str, list[str]]
 
 
 # A record may hold more than we know of, but a verdict must not lose a part unnoticed.
 _VERDICTS = TypeAdapter(dict[str, Verdict], config=ConfigDict(extra="forbid"))
+_RECORD = TypeAdapter(Record)
 
 
 class Records:
@@ -81,46 +132,38 @@ class Records:
     def __init__(self, layout: Layout, assignment: str) -> None:
         self._folder = layout.own_folder / "records" / assignment
 
-    def read(self, student: str) -> Record | None:
-        """Return the student's record, or None. One that is damaged reads as pending."""
+    def read(self, student: str) -> Record | Format1Record | None:
+        """Return the student's record, or None. One that is damaged has no results."""
         path = self._path(student)
         try:
             # pydantic's own parser refuses the lone surrogates that a file's name can bring.
             content = json.loads(path.read_bytes())
-            if _Versioned.model_validate(content).format != FORMAT:
-                raise LabproofError(f"{path} is from a newer labproof. Upgrade labproof.")
-            stored = _Stored.model_validate(content)
-            verdicts = _VERDICTS.validate_python(stored.verdicts)
+            found = _Versioned.model_validate(content).format
+            if found == FORMAT:
+                return _RECORD.validate_python(content)
+            if found == 1:
+                stored = _StoredFormat1.model_validate(content)
+                verdicts = _VERDICTS.validate_python(stored.verdicts)
+                return Format1Record(stored.state, stored.notes, verdicts)
         except FileNotFoundError:
             return None
         except ValueError:  # as when a power failure cut it short: it is graded again
-            return Record(GradingState.PENDING)
-        return Record(
-            state=stored.state,
-            notes=stored.notes,
-            verdicts=verdicts,
-            fingerprint=stored.fingerprint,
-            twins=stored.twins,
-        )
+            return Record()
+        raise LabproofError(f"{path} is from a newer labproof. Upgrade labproof.")
 
-    def all(self) -> Iterator[tuple[str, Record]]:
+    def all(self) -> Iterator[tuple[str, Record | Format1Record]]:
         """Yield each student's id with their record."""
         for path in sorted(self._folder.glob("*.json")):
             if record := self.read(path.stem):
                 yield path.stem, record
 
-    def reset(
-        self, student: str, state: GradingState = GradingState.PENDING, notes: tuple[str, ...] = ()
-    ) -> None:
-        """Withdraw the earlier result, but remember which files it was about."""
-        earlier = self.read(student)
-        fingerprint = earlier.fingerprint if earlier else ""
-        self.write(student, Record(state, notes, fingerprint=fingerprint))
-
     def write(self, student: str, record: Record) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
         content = {"format": FORMAT, **asdict(record)}
-        write_atomically(self._path(student), json.dumps(content, indent=1))
+        write_atomically(self._path(student), json.dumps(content, indent=1, default=str))
+
+    def reset(self, student: str) -> None:
+        """TEMP: until collect no longer calls it."""
 
     def _path(self, student: str) -> Path:
         return self._folder / f"{student}.json"

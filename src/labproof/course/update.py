@@ -6,16 +6,17 @@ import tempfile
 from pathlib import Path
 
 from nbgrader.api import Gradebook
-from nbgrader.converters import GenerateAssignment, NbGraderException
-from traitlets.config import Config
 
 from labproof import kit
-from labproof.course.gradebook import AssignmentGradebook
+from labproof.course.gradebook import AssignmentGradebook, open_gradebook
+from labproof.course.grades.facts import Facts
+from labproof.course.grades.grade import Status, grade_of
+from labproof.course.handouts import make_handout
 from labproof.course.layout import Layout
 from labproof.course.own_labs import own_lab_names
-from labproof.course.steps import nbgrader_step
+from labproof.course.upkeep import adopt_earlier_results, copy_due_date, copy_scores
 from labproof.deadlines import local_time_text
-from labproof.errors import LabproofError, unknown
+from labproof.errors import unknown
 from labproof.settings import COURSE_FILE, find_course
 
 _KIT_SOURCES = kit.AUTOGRADER / "source"
@@ -24,9 +25,10 @@ _KIT_SOURCES = kit.AUTOGRADER / "source"
 def apply_course_file(layout: Layout) -> list[str]:
     """Make the course match `labproof.toml`, and return a line about each homework."""
     course = find_course(layout.root)
-    in_kit = [path.name for path in _KIT_SOURCES.iterdir()]
+    # A shared server may have removed the kit's homework, to keep its solutions from students.
+    in_kit = [path.name for path in _KIT_SOURCES.glob("*")]
     lines = []
-    with layout.lock(), Gradebook(layout.existing_db_url(), layout.course_id) as book:
+    with layout.lock(), open_gradebook(layout) as book:
         in_gradebook = [assignment.name for assignment in book.assignments]
         if course.homework is None:
             wanted = list(dict.fromkeys([*in_gradebook, *own_lab_names(layout)]))
@@ -41,9 +43,11 @@ def apply_course_file(layout: Layout) -> list[str]:
                 lines.append(_leave_out(layout, book, name))
         for name in wanted:
             _prepare_source(layout, name)
-            _make_handout(layout, name)
+            if name in in_gradebook:
+                adopt_earlier_results(Facts.read(layout, name))
+            make_handout(layout, name)
             book.db.expire_all()  # nbgrader has written through a connection of its own
-            lines.append(_apply_deadline(layout, book, name, course.timezone))
+            lines += _apply_deadline(layout, book, name)
     lines.append("Homework that is already released needs `nbgrader release_assignment --force`.")
     return lines
 
@@ -61,22 +65,22 @@ def _prepare_source(layout: Layout, name: str) -> None:
             link.symlink_to(os.path.relpath(path, link.parent))
 
 
-def _make_handout(layout: Layout, name: str) -> None:
-    overwrite = Config({"BaseConverter": {"force": True}})
-    try:
-        nbgrader_step(GenerateAssignment, layout.root, name, overwrite)
-    except NbGraderException as error:
-        raise LabproofError(f"nbgrader could not make the handout of {name}: see above.") from error
+def _apply_deadline(layout: Layout, book: Gradebook, name: str) -> list[str]:
+    """Copy the due date and the penalties to the gradebook, and return lines on the homework."""
+    gradebook = AssignmentGradebook(book, name)
+    facts = Facts.read(layout, name)
+    replaced = copy_due_date(facts, gradebook)
+    copy_scores(facts, gradebook)
 
-
-def _apply_deadline(layout: Layout, book: Gradebook, name: str, zone: str) -> str:
-    """Apply the due date and late policy to grades already given, and return a line on it."""
-    grades = AssignmentGradebook.of(book, name, layout)
-    grades.refresh_penalties()
-    due = grades.assignment.duedate
-    if due is None:
-        return f"{name}: no due date"
-    return f"{name}: due {local_time_text(due, zone)}"
+    due = facts.lateness.due
+    when = f"due {local_time_text(due, facts.course.timezone)}" if due else "no due date"
+    lines = [replaced or f"{name}: {when}"]
+    graded = [student for student in facts.submissions.names if facts.record(student).results]
+    if stale := [each for each in graded if grade_of(facts, each).status is Status.UNGRADED]:
+        lines.append(
+            f"{name}: {len(stale)} results are out of date. Run `nbgrader autograde {name}`."
+        )
+    return lines
 
 
 def _leave_out(layout: Layout, book: Gradebook, name: str) -> str:

@@ -3,7 +3,6 @@
 import fnmatch
 import json
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -18,6 +17,7 @@ from labproof.autograde.notebook.read import grade_id
 from labproof.autograde.notebook.template import Template, load_template
 from labproof.autograde.options import LabProof
 from labproof.course.layout import Layout
+from labproof.course.submissions import Submissions
 from labproof.errors import LabproofError
 from labproof.labs import find_lab
 from labproof.lesson.lab import Lab
@@ -29,6 +29,7 @@ from labproof.system.packages import is_installed
 class Homework:
     name: str
     layout: Layout
+    submissions: Submissions
     options: LabProof
     course: Course
     preprocessors: Preprocessors
@@ -41,13 +42,13 @@ class Homework:
     @classmethod
     def of(
         cls,
-        name: str,
+        submissions: Submissions,
         templates: list[Template],
         converter: Autograde,
         preprocessors: Preprocessors,
     ) -> Self:
         coursedir = converter.coursedir
-        layout = Layout.of_coursedir(coursedir)
+        layout, name = submissions.layout, submissions.assignment
         wanted = [
             template
             for template in templates
@@ -63,6 +64,7 @@ class Homework:
         return cls(
             name=name,
             layout=layout,
+            submissions=submissions,
             options=LabProof(parent=converter),
             course=find_course(layout.root),
             preprocessors=preprocessors,
@@ -81,8 +83,13 @@ class Homework:
     def source_folder(self) -> Path:
         return self.layout.source(self.name)
 
+    @property
+    def instructors_files(self) -> list[str]:
+        """The source files that replace a student's of the same name."""
+        return [name for name in self.source_files if name not in self.students_own]
+
     def submitted_folder(self, student: str) -> Path:
-        return self.layout.folder("submitted", student, self.name)
+        return self.submissions.folder(student)
 
     def autograded_folder(self, student: str) -> Path:
         return self.layout.folder("autograded", student, self.name)
@@ -99,19 +106,9 @@ class Homework:
                 if model := self.lab(cell.proof_lab).model:
                     model.fetch()
 
-    def lacks_result(self, student: str, templates: Sequence[Template]) -> bool:
-        """Whether one of these notebooks was handed in and is not in `autograded/`."""
-        submitted = self.submitted_folder(student)
-        autograded = self.autograded_folder(student)
-        return any(
-            (submitted / template.file_name).exists()
-            and not (autograded / template.file_name).exists()
-            for template in templates
-        )
-
     def most_hand_in(self, module: str) -> bool:
         """Whether over half of the submissions hold a module or a package of this name."""
-        folders = [self.submitted_folder(student) for student in self.layout.submitters(self.name)]
+        folders = [self.submissions.folders(student)[0] for student in self.submissions.names]
         holding = [
             folder
             for folder in folders

@@ -2,10 +2,14 @@
 
 import logging
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
 from tqdm import tqdm
+
+from labproof.course.grades.facts import Facts
+from labproof.course.grades.grade import Status, grade_of
+from labproof.course.grades.scores import scores_of
 
 
 class Progress:
@@ -14,7 +18,7 @@ class Progress:
         self.repaired = 0
         self.failed = 0
         self.skipped = 0
-        self.to_review: set[tuple[str, str]] = set()  # assignment and student
+        self.to_review = 0
         self._log = log
         self._on_terminal = sys.stderr.isatty()
 
@@ -40,17 +44,27 @@ class Progress:
         self.failed += 1
         self._advance(logging.ERROR, student, [cause])
 
-    def set_waiting(self, assignment: str, student: str, waits: bool) -> None:
-        if waits:
-            self.to_review.add((assignment, student))
-        else:
-            self.to_review.discard((assignment, student))
+    def compare(self, before: Facts, after: Facts, graded: Collection[str]) -> None:
+        """Count those who wait for a person, and list each student whose score has changed."""
+        changes = []
+        for student in after.submissions.names:
+            earlier = _stored_score(before, student)
+            if student not in graded and earlier == _stored_score(after, student):
+                continue  # a twin's score can change though they were not graded
+            grade = grade_of(after, student)
+            if grade.status is Status.REVIEW:
+                self.to_review += 1
+            now = _stored_score(after, student) if grade.status.has_cell_scores else "no score"
+            if earlier and earlier != now:
+                changes.append(f"  {student}: {earlier} -> {now}")
+        if changes:
+            self._log.info("Scores that changed in %s:\n%s", after.rows.name, "\n".join(changes))
 
     def summary(self) -> str:
         skipped = f"; {self.skipped} already graded (see --force)" if self.skipped else ""
         return (
             f"Summary: {self.graded} graded, {self.repaired} repaired, {self.failed} failed, "
-            f"{len(self.to_review)} to review{skipped}"
+            f"{self.to_review} to review{skipped}"
         )
 
     def _advance(self, level: int, student: str, messages: Sequence[str]) -> None:
@@ -62,3 +76,13 @@ class Progress:
 
 def _not_about_permissions(record: logging.LogRecord) -> bool:
     return not str(record.msg).startswith("Setting destination file permissions")
+
+
+def _stored_score(facts: Facts, student: str) -> str:
+    """Say what the student's stored results are worth, current or not; "" if there are none."""
+    if not facts.submission(student).has_score and not facts.record(student).results:
+        return ""
+    notebooks = scores_of(facts, student).values()
+    points = f"{sum(notebook.score for notebook in notebooks):g}"
+    waits = any(cell.score is None for notebook in notebooks for cell in notebook.cells.values())
+    return f"{points} so far, with a part to review" if waits else points

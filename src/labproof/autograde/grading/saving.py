@@ -1,75 +1,134 @@
-"""Keeping one submission's outcome. Wherever the notebooks ran, only this writes grades.
+"""Keeping one submission's outcome. Wherever the notebooks ran, only this writes results.
 
-The record is already `pending`. The gradebook is committed first, then `autograded/` is replaced,
-and last the record becomes `graded`. So a kill between any two steps leaves it pending.
+Nothing is touched until there is an outcome. A result counts only when its record agrees with the
+gradebook, and the record gets it last. So a kill at any point leaves the earlier result, if that is
+still current, or else none.
 """
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass, field, replace
 
 from nbgrader.converters import Autograde
 
-from labproof.autograde.grading.course_hooks import run_post_convert_hook
+from labproof.autograde.grading.course_hooks import run_post_convert_hook, run_pre_convert_hook
 from labproof.autograde.grading.homework import Homework
+from labproof.autograde.grading.marks import Regrade
 from labproof.autograde.grading.progress import Progress
 from labproof.autograde.grading.submission.failures import attempt
 from labproof.autograde.grading.submission.publish import publish, withdraw
 from labproof.autograde.grading.submission.values import Failed, Scored
-from labproof.course.gradebook import AssignmentGradebook, NotebookGrades
-from labproof.course.records import GradingState, Record, Records
+from labproof.course.gradebook import AssignmentGradebook
+from labproof.course.grades.facts import Facts
+from labproof.course.grades.lateness import penalty_by
+from labproof.course.grades.rows import SubmissionRows
+from labproof.course.records import Failure, MadeFrom, Record, Records, Result, WrittenRow
 
 
 @dataclass(frozen=True)
 class Saver:
     converter: Autograde
     homework: Homework
+    facts: Facts  # as they were before this run
     gradebook: AssignmentGradebook
-    records: Records
     progress: Progress
+    _begun: dict[str, MadeFrom] = field(default_factory=dict)  # by student
+
+    def begin(self, student: str) -> None:
+        """Note what the student's result will be made from.
+
+        That comes before their files are copied, so a change at any later time shows.
+        """
+        run_pre_convert_hook(self.converter, self.homework, student)
+        folders = self.homework.submissions.folders(student)
+        self._begun[student] = self.facts.inputs.made_from(folders)
 
     def finish(self, outcome: Scored | Failed) -> None:
+        student = outcome.student
+        made_from = self._begun.pop(student, None) or self.facts.made_from(student)
         if isinstance(outcome, Failed):
-            self._save_failure(outcome)
+            self._save_failure(outcome, made_from)
             return
-        failed = attempt(self.homework, outcome.student, lambda: self._save(outcome))
+        failed = attempt(self.homework, student, lambda: self._save(outcome, made_from))
         if failed:
-            self._save_failure(failed)
+            self._save_failure(failed, made_from)
 
-    def _save(self, scored: Scored) -> None:
+    @property
+    def _records(self) -> Records:
+        return Records(self.homework.layout, self.homework.name)
+
+    def _record_of(self, student: str) -> Record:
+        stored = self._records.read(student)
+        return stored if isinstance(stored, Record) else Record()
+
+    def _save(self, scored: Scored, made_from: MadeFrom) -> None:
         homework, student = self.homework, scored.student
-        earlier = self.records.read(student)
-        earlier_fingerprint = earlier.fingerprint if earlier else ""
-        grades = scored.grades
-        if earlier_fingerprint and earlier_fingerprint != scored.fingerprint:
-            grades = _with_decisions_outdated(homework, scored)
-        saved = self.gradebook.save(student, scored.timestamp, grades)
+        rows = self.gradebook.rows_of(student)
+        earlier = self._record_of(student)
+        plan = Regrade(homework, self.facts.inputs, scored, made_from, earlier, rows).plan()
+        self._records.write(student, plan.record)
 
-        publish(homework, scored)
+        # Or Formgrader could show the earlier answer above the new one's row.
+        withdraw(homework, student)
+        self.gradebook.save(student, scored.timestamp, scored.grades, plan.changes)
+        if late := self.facts.lateness.seconds_late(
+            scored.timestamp or rows.timestamp, rows.extension
+        ):
+            self._set_penalties(scored, seconds_late=late)
+        publish(homework, scored, stamp=made_from.digest)
         self.converter.set_permissions(homework.name, student)
-
-        # After --notebook, the student's other notebooks may still be to do.
-        is_partial = homework.lacks_result(student, homework.templates)
-        record = Record(
-            state=GradingState.PENDING if is_partial else GradingState.GRADED,
-            notes=scored.notes,
-            verdicts=scored.verdicts,
-            fingerprint=scored.fingerprint or earlier_fingerprint,
-        )
-        self.records.write(student, record)
         run_post_convert_hook(self.converter, homework, student)
-        self.progress.set_waiting(homework.name, student, saved.waits_for_a_person)
+
+        # Read again, since a course's own preprocessors and hook may have changed the grades.
+        saved = self.gradebook.rows_of(student)
+        results = {name: self._result(scored, made_from, saved, name) for name in scored.grades}
+        record = replace(plan.record, results={**earlier.results, **results}, failure=None)
+        self._records.write(student, record)
         self.progress.succeed(student, scored.notes)
 
-    def _save_failure(self, failed: Failed) -> None:
-        self.records.reset(failed.student, GradingState.ERROR, (failed.cause,))
-        self.gradebook.mark_failed(failed.student)
-        withdraw(self.homework, failed.student)
-        self.progress.fail(failed.student, failed.cause)
+    def _set_penalties(self, scored: Scored, seconds_late: float) -> None:
+        """Store them as nbgrader does, with this run's own plugin, which a flag may have set."""
+        policy = self.facts.course.late or self.homework.preprocessors.late_penalties
+        if policy is None:
+            return
+        stored = self.gradebook.rows_of(scored.student).notebooks
+        penalties = {
+            name: penalty_by(policy, scored.student, stored[name].points, seconds_late)
+            for name in scored.grades
+        }
+        self.gradebook.set_penalties(scored.student, penalties)
+        self.gradebook.commit()
 
+    def _result(
+        self, scored: Scored, made_from: MadeFrom, saved: SubmissionRows, name: str
+    ) -> Result:
+        notebook = saved.notebooks[name]
+        template = next(each for each in self.homework.wanted if each.name == name)
+        lateness = self.facts.lateness
+        seconds_late = lateness.seconds_late(saved.timestamp, saved.extension)
+        by_the_files = lateness.penalty(scored.student, notebook.points, seconds_late) or 0.0
+        stored_penalty = notebook.late_penalty or 0.0
+        return Result(
+            made_from=made_from,
+            rows={
+                cell: WrittenRow(row.id, row.auto_score) for cell, row in notebook.grades.items()
+            },
+            handed_in=saved.timestamp if scored.timestamp else None,
+            notes=scored.notes,
+            verdicts={
+                cell.proof_lab: scored.verdicts[cell.proof_lab] for cell in template.proof_cells
+            },
+            file_name=scored.file_names.get(name, ""),
+            is_stamped=name in scored.notebooks,
+            given_penalty=None if math.isclose(stored_penalty, by_the_files) else stored_penalty,
+        )
 
-def _with_decisions_outdated(homework: Homework, scored: Scored) -> dict[str, NotebookGrades]:
-    """A person's decision on a proof does not hold for other files than those that they saw."""
-    grades = {}
-    for template in homework.wanted:
-        proof_cells = tuple(cell.name for cell in template.proof_cells)
-        grades[template.name] = replace(scored.grades[template.name], outdated=proof_cells)
-    return grades
+    def _save_failure(self, failed: Failed, made_from: MadeFrom) -> None:
+        student = failed.student
+        failure = Failure(made_from, failed.cause)
+        self._records.write(student, replace(self._record_of(student), failure=failure))
+        names = [template.name for template in self.homework.wanted]
+        self.gradebook.mark_failed(student, names)
+        if any(self.facts.why_not_current(student, name) for name in names):
+            self.progress.fail(student, failed.cause)
+        else:
+            self.progress.fail(student, f"{failed.cause} The earlier result stands.")

@@ -8,37 +8,67 @@ from pathlib import Path
 from nbgrader.coursedir import CourseDirectory
 
 from labproof.autograde.grading.homework import Homework
+from labproof.autograde.notebook.template import Template
+from labproof.course.grades.facts import Facts
 from labproof.course.layout import Layout
-from labproof.course.records import GradingState, Record
+from labproof.course.submissions import Submissions
+from labproof.proof.identity import fold
 
 
 def submission_folders(coursedir: CourseDirectory) -> list[str]:
     """Return the folders in `submitted/` that the command's student and assignment match."""
-    pattern = coursedir.format_path(
-        coursedir.submitted_directory, coursedir.student_id, coursedir.assignment_id
-    )
+    if exact := _matching(coursedir, coursedir.student_id):
+        return exact
+    layout = Layout.of(coursedir.root, coursedir.trait_values())
+    return [
+        folder
+        for folder in _matching(coursedir, "*")
+        if fold(layout.owner_of(Path(folder))[0]) == fold(coursedir.student_id)
+    ]
+
+
+def folder_names_by_assignment(coursedir: CourseDirectory, layout: Layout) -> dict[str, set[str]]:
+    """Return the students' names on those folders."""
+    names = defaultdict(set)
+    for folder in submission_folders(coursedir):
+        name, assignment = layout.owner_of(Path(folder))
+        names[assignment].add(name)
+    return names
+
+
+def owners(submissions: Submissions, names: set[str], coursedir: CourseDirectory) -> list[str]:
+    """Return the students whose folders have these names, without those that are excluded."""
+    excluded = {fold(student) for student in coursedir.student_id_exclude.split(",")}
+    return [
+        student
+        for student, own_names in submissions.names.items()
+        if names.intersection(own_names) and fold(student) not in excluded
+    ]
+
+
+def needs_grading(homework: Homework, facts: Facts, student: str) -> bool:
+    """Whether a run without --force must grade this student."""
+    if facts.record(student).failure:
+        return True
+    if any(facts.why_not_current(student, template.name) for template in homework.wanted):
+        return True
+    # Feedback and Formgrader show what is in `autograded/`, so that must be this result's too.
+    if not homework.autograded_folder(student).is_dir():
+        return True
+    return not all(_is_published(homework, facts, student, each) for each in homework.wanted)
+
+
+def _is_published(homework: Homework, facts: Facts, student: str, template: Template) -> bool:
+    result = facts.record(student).results[template.name]
+    published = homework.autograded_folder(student) / template.file_name
+    if result.is_stamped:
+        return published.is_file() and result.made_from.digest.encode() in published.read_bytes()
+    was_handed_in = (homework.submitted_folder(student) / template.file_name).exists()
+    return published.exists() or not was_handed_in
+
+
+def _matching(coursedir: CourseDirectory, student: str) -> list[str]:
+    pattern = coursedir.format_path(coursedir.submitted_directory, student, coursedir.assignment_id)
     if pattern.startswith(coursedir.root):  # the course's own path is no pattern
         pattern = glob.escape(coursedir.root) + pattern.removeprefix(coursedir.root)
     return sorted(path for path in glob.glob(pattern) if os.path.isdir(path))
-
-
-def students_by_assignment(coursedir: CourseDirectory, layout: Layout) -> dict[str, list[str]]:
-    excluded = coursedir.student_id_exclude.split(",")
-    students = defaultdict(list)
-    for folder in submission_folders(coursedir):
-        student, assignment = layout.owner_of(Path(folder))
-        if student not in excluded:
-            students[assignment].append(student)
-    return students
-
-
-def needs_grading(homework: Homework, student: str, record: Record | None, has_score: bool) -> bool:
-    """Whether a run without --force must grade this student."""
-    # With no record, stock nbgrader graded it, or was killed before it gave any score.
-    is_finished = record.state is GradingState.GRADED if record else has_score
-    return (
-        not is_finished
-        or not homework.autograded_folder(student).is_dir()
-        or homework.lacks_result(student, homework.wanted)
-        or homework.layout.resubmitted(student, homework.name)
-    )

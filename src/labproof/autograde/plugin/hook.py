@@ -11,6 +11,7 @@ from nbgrader.converters import Autograde, NbGraderException
 
 from labproof.autograde.grading.batch import grade_batch
 from labproof.autograde.grading.selection import submission_folders
+from labproof.course.layout import Layout
 from labproof.errors import LabproofError
 
 _stock_init_notebooks = Autograde.init_notebooks
@@ -26,11 +27,22 @@ class GradeEverything(NotebookExporter):
         super().__init__(parent=parent, **kwargs)  # type: ignore[no-untyped-call]
         parent.assignments = {}
         try:
-            with chdir(parent.coursedir.root):
-                grade_batch(parent, self)
-        except LabproofError as error:
-            parent.log.error("%s", error)
-            raise NbGraderException(str(error)) from None
+            layout = Layout.of_coursedir(parent.coursedir)
+            with chdir(layout.root):
+                grade_batch(parent, self, layout)
+        except (LabproofError, OSError) as error:
+            message = _explained(error)
+            parent.log.error("%s", message)
+            raise NbGraderException(message) from None
+
+
+def _explained(error: LabproofError | OSError) -> str:
+    if isinstance(error, LabproofError):
+        return str(error)
+    return (
+        f"Grading stopped: {error}. Check that the course's folder can be written to and that the "
+        "disk has room, then grade again. Finished work is kept."
+    )
 
 
 def _init_notebooks(converter: Autograde) -> None:

@@ -18,9 +18,10 @@ from traitlets.config import Config
 
 from labproof.cli.demo.sample_class import Behaviour, SampleStudent, do_homework, sample_class
 from labproof.course.create import create_course
-from labproof.course.grades import Standing, standings
+from labproof.course.grades import standings
+from labproof.course.grades.facts import Facts
+from labproof.course.grades.grade import Grade, grade_of
 from labproof.course.layout import Layout
-from labproof.course.records import Record, Records
 from labproof.course.roster import Student
 from labproof.course.steps import nbgrader_step
 from labproof.errors import LabproofError
@@ -118,22 +119,21 @@ def _hand_in(course: Path, student: SampleStudent, proof: str, paste: bool) -> N
 def _print_grades(course: Path, students: list[SampleStudent]) -> None:
     layout = Layout.find(course)
     rows = {row.student: row for row in standings(layout) if row.assignment == _HOMEWORK}
-    records = Records(layout, _HOMEWORK)
+    facts = Facts.read(layout, _HOMEWORK)
     table = Table("student", "what they did", "score", "verdict", "reason", show_lines=True)
     for student in students:
         row = rows[student.id]
         score = "-" if row.score is None else f"{row.score:g}/{row.max_score:g}"
-        reason = Text(_short_reason(row, records.read(student.id)))
+        reason = Text(_short_reason(grade_of(facts, student.id)))
         table.add_row(student.id, student.behaviour, score, row.verdict or row.status, reason)
     Console().print(table)
 
 
-def _short_reason(row: Standing, record: Record | None) -> str:
+def _short_reason(grade: Grade) -> str:
     """Return each verdict's summary and finding, or the export's reasons if there is no verdict."""
-    if record is None or not record.verdicts:
-        return " ".join(row.reasons)
     sentences = []
-    for verdict in record.standing_verdicts.values():
+    for proof in grade.proofs.values():
+        verdict = proof.before_review
         place = f" in {verdict.source}" if verdict.source else ""
         sentences.append(mask(f"{verdict.summary} Found{place}: {verdict.found}."))
-    return " ".join([*sentences, *record.notes])
+    return " ".join(sentences or grade.reasons)

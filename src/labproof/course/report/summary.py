@@ -5,14 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from labproof.course.grades import Question, Standing, Status, questions, standings
+from labproof.course.grades.facts import Facts
+from labproof.course.grades.grade import grade_of
 from labproof.course.layout import Layout
-from labproof.course.records import Records
+from labproof.course.records import GRADERS_RUN
 from labproof.course.report.lost_parts import lost_parts
 from labproof.errors import LabproofError
 from labproof.labs import find_lab
 from labproof.lesson.lab import Speed
 from labproof.proof.record import Proof
 from labproof.proof.scan import find_blocks
+from labproof.proof.verdict import Outcome
 from labproof.settings import Course
 
 # A proof's backend and figures are the student's word, and must not break a logarithmic axis.
@@ -39,6 +42,11 @@ class HomeworkSummary:
     verdicts: Counter[str]
     failed_checks: Counter[str]
     speeds: list[ClassSpeeds]
+
+    @property
+    def has_work(self) -> bool:
+        """Whether anyone has handed it in. Until then it may not even have been released."""
+        return self.statuses.keys() != {Status.MISSING}
 
 
 def summarise_course(layout: Layout, course: Course) -> list[HomeworkSummary]:
@@ -95,7 +103,7 @@ def _failed_checks(layout: Layout, row: Standing, asked: list[Question]) -> list
 
 def _speeds(layout: Layout, homework: str, students: list[str]) -> list[ClassSpeeds]:
     proofs_by_lab = defaultdict(list)
-    for proof in _accepted_proofs(Records(layout, homework), students):
+    for proof in _accepted_proofs(Facts.read(layout, homework), students):
         proofs_by_lab[proof.lab].append(proof)
     speeds = []
     for lab, proofs in proofs_by_lab.items():
@@ -105,14 +113,12 @@ def _speeds(layout: Layout, homework: str, students: list[str]) -> list[ClassSpe
     return speeds
 
 
-def _accepted_proofs(records: Records, students: list[str]) -> Iterator[Proof]:
+def _accepted_proofs(facts: Facts, students: list[str]) -> Iterator[Proof]:
     for student in students:
-        record = records.read(student)
-        if record is None:
-            continue
-        for verdict in record.standing_verdicts.values():
-            if verdict.accepted:
-                blocks = find_blocks(verdict.lines)
+        for proof in grade_of(facts, student).proofs.values():
+            # A proof that the homework printed while it was graded has the grader's timings.
+            if proof.outcome is Outcome.VERIFIED and proof.alone.source != GRADERS_RUN:
+                blocks = find_blocks(proof.alone.lines)
                 yield from (block for block in blocks if isinstance(block, Proof))
 
 

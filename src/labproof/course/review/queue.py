@@ -1,27 +1,28 @@
 """The doubtful proofs of one assignment, and the instructor's decisions on them."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from filelock import Timeout
-from nbgrader.api import Gradebook
 
-from labproof.course.gradebook import PROOF_PREFIX, AssignmentGradebook
+from labproof.course.gradebook import AssignmentGradebook, open_gradebook
+from labproof.course.grades.facts import Facts
+from labproof.course.grades.grade import grade_of
+from labproof.course.grades.rows import PROOF_PREFIX
+from labproof.course.grades.verdicts import ProofStanding, Ruling
 from labproof.course.layout import Layout
-from labproof.course.markdown import escape_markdown
-from labproof.course.records import GradingState, Record, Records
+from labproof.course.upkeep import copy_scores, remember_decided
 from labproof.errors import LabproofError
 from labproof.proof.files.walk import documents_in
-from labproof.proof.masking import mask
 from labproof.proof.verdict import Outcome, Verdict
-from labproof.settings import find_course
 from labproof.system.listing import list_files
 from labproof.system.packages import MissingPackage, require
 
 # Masking a picture means reading its text.
 _NEEDED_TO_MASK = ("PIL", "rapidocr", "onnxruntime")
 _SECONDS_TO_WAIT_FOR_A_GRADER = 2
+_MOST_TWINS_NAMED = 10  # a whole class can share one log
 
 
 @dataclass(frozen=True)
@@ -34,23 +35,41 @@ class Twin:
 
 @dataclass(frozen=True)
 class Case:
-    """One proof that needs a person."""
+    """One proof that needs a person, or has had one."""
 
     student: str
+    notebook: str
     lab: str
-    verdict: Verdict
+    proof: ProofStanding
     twins: list[Twin]
-    fingerprint: str
-    decision: str  # the comment that went with it, or empty while it waits
+    has_more_twins: bool
+    fingerprint: str  # its row's id in the gradebook, which stands for this very proof
+    max_score: float
+    points_if_accepted: float
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.proof.before_review
+
+    @property
+    def decision(self) -> str:
+        """What a person has said, or "" while it waits."""
+        return " ".join(self.proof.by_person)
 
 
 @dataclass(frozen=True)
 class Decision:
     student: str
     lab: str
-    fingerprint: str  # of the submission that the instructor was looking at
-    accept: bool
+    fingerprint: str  # of the case that the instructor was looking at
+    accept: bool | None  # None undoes an earlier decision
     comment: str
+
+
+@dataclass(frozen=True)
+class Pile:
+    cases: list[Case]  # those not yet decided first
+    not_current: int  # submissions that must be graded before they can be reviewed
 
 
 @dataclass(frozen=True)
@@ -58,39 +77,30 @@ class ReviewQueue:
     layout: Layout
     assignment: str
 
+    def pile(self) -> Pile:
+        facts = Facts.read(self.layout, self.assignment)
+        cases: list[Case] = []
+        not_current = 0
+        for student in facts.submissions.names:
+            cases += _cases_of(facts, student)
+            if not grade_of(facts, student).status.has_cell_scores:
+                not_current += 1
+        cases.sort(key=lambda case: (bool(case.decision), case.student))
+        return Pile(cases, not_current)
+
     def cases(self) -> list[Case]:
-        """Return every proof whose verdict is `review`. Those not yet decided come first."""
-        records = dict(Records(self.layout, self.assignment).all())
-        cases = []
-        with self._gradebook() as gradebook:
-            for student, record in records.items():
-                for lab, verdict in _doubtful(record).items():
-                    case = Case(
-                        student=student,
-                        lab=lab,
-                        verdict=verdict,
-                        twins=_twins(record, lab, records),
-                        fingerprint=record.fingerprint,
-                        decision=gradebook.decision(student, PROOF_PREFIX + lab),
-                    )
-                    cases.append(case)
-        return sorted(cases, key=lambda case: (bool(case.decision), case.student))
+        return self.pile().cases
 
     def decide(self, decision: Decision) -> str:
         """Write a decision to the gradebook, and return its comment as the student will read it."""
-        outcome = Outcome.VERIFIED if decision.accept else Outcome.REJECTED
-        opening = "Accepted on review." if decision.accept else "Rejected on review."
-        comment = f"{opening} {mask(decision.comment)}".strip()
         try:
             with (
                 self.layout.lock().acquire(timeout=_SECONDS_TO_WAIT_FOR_A_GRADER),
-                self._gradebook() as gradebook,
+                open_gradebook(self.layout) as book,
             ):
-                if not self._is_current(decision):
-                    raise LabproofError("The submission has changed. Grade again, then reload.")
-                share = find_course(self.layout.root).credit[outcome]
-                cell = PROOF_PREFIX + decision.lab
-                gradebook.decide(decision.student, cell, share, escape_markdown(comment))
+                gradebook = AssignmentGradebook(book, self.assignment)
+                comment = _write(Facts.read(self.layout, self.assignment), gradebook, decision)
+                copy_scores(Facts.read(self.layout, self.assignment), gradebook, [decision.student])
         except Timeout:
             raise LabproofError("A grader is running. Try again when it has finished.") from None
         return comment
@@ -100,35 +110,17 @@ class ReviewQueue:
         require(*_NEEDED_TO_MASK)
         from labproof.proof.pictures.screenshot import Screenshot
 
-        record = self._record(student)
-        if record is None or lab not in record.verdicts:
+        facts = Facts.read(self.layout, self.assignment)
+        if student not in facts.submissions or lab not in facts.record(student).verdicts:
             return None
-        folder = self.layout.folder("submitted", student, self.assignment)
-        source = record.verdicts[lab].source  # a file's name, and perhaps a place inside the file
+        folder = facts.submissions.folder(student)
+        # A file's name, and perhaps a place inside the file.
+        source = facts.record(student).verdicts[lab].source
         names = [name for name in list_files(folder).sizes if source.startswith(name)]
         for document in documents_in(folder, names):
             if document.picture and document.name == source:
                 return Screenshot(document.picture).masked_png()
         return None
-
-    def _is_current(self, decision: Decision) -> bool:
-        """Return whether the decision is about what the student last handed in."""
-        record = self._record(decision.student)
-        if record is None or decision.lab not in record.verdicts:
-            return False
-        if record.fingerprint != decision.fingerprint:
-            return False
-        return not self.layout.resubmitted(decision.student, self.assignment)
-
-    def _record(self, student: str) -> Record | None:
-        if "/" in student:  # the id comes from a request, and must not lead to another folder
-            return None
-        return Records(self.layout, self.assignment).read(student)
-
-    @contextmanager
-    def _gradebook(self) -> Iterator[AssignmentGradebook]:
-        with Gradebook(self.layout.existing_db_url(), self.layout.course_id) as book:
-            yield AssignmentGradebook.of(book, self.assignment, self.layout)
 
 
 def picture_problem() -> str:
@@ -140,16 +132,52 @@ def picture_problem() -> str:
     return ""
 
 
-def _doubtful(record: Record) -> dict[str, Verdict]:
-    if record.state is not GradingState.GRADED:
-        return {}
-    verdicts = record.standing_verdicts.items()
-    return {lab: verdict for lab, verdict in verdicts if verdict.outcome is Outcome.REVIEW}
+def _cases_of(facts: Facts, student: str) -> Iterator[Case]:
+    for notebook in facts.rows.notebooks:
+        grade = grade_of(facts, student, only=notebook)
+        for lab, proof in grade.proofs.items():
+            if proof.before_review.outcome is Outcome.REVIEW or proof.ruling:
+                yield _case(facts, student, notebook, lab, proof)
 
 
-def _twins(record: Record, lab: str, records: Mapping[str, Record]) -> list[Twin]:
-    return [
-        Twin(student, records[student].verdicts[lab])
-        for student in record.twins.get(lab, ())
-        if student in records and lab in records[student].verdicts
+def _case(facts: Facts, student: str, notebook: str, lab: str, proof: ProofStanding) -> Case:
+    cell = PROOF_PREFIX + lab
+    others = facts.twins.of(student, lab, proof.alone)
+    twins = [
+        Twin(other, facts.stored[other].verdicts[lab])
+        for other in itertools.islice(others, _MOST_TWINS_NAMED)
     ]
+    max_score = facts.rows.notebooks[notebook].graded[cell].max_score
+    return Case(
+        student=student,
+        notebook=notebook,
+        lab=lab,
+        proof=proof,
+        twins=twins,
+        has_more_twins=any(others),
+        fingerprint=facts.submission(student).notebooks[notebook].grades[cell].id,
+        max_score=max_score,
+        points_if_accepted=facts.course.credit[proof.if_accepted] * max_score,
+    )
+
+
+def _write(facts: Facts, gradebook: AssignmentGradebook, decision: Decision) -> str:
+    """Store it as Formgrader would a grade by hand, and return its comment."""
+    cases = {case.fingerprint: case for case in _cases_of(facts, decision.student)}
+    case = cases.get(decision.fingerprint)
+    if case is None:
+        raise LabproofError("The submission has changed. Grade again, then reload.")
+    ruling = None if decision.accept is None else Ruling(decision.accept, decision.comment.strip())
+    decided = replace(case.proof, ruling=ruling, points_by_hand=None)
+    points = decided.points(facts.course.credit, case.max_score)
+    if ruling and points is not None:
+        remember_decided(facts, case.student, case.fingerprint, points)
+
+    comment = str(ruling) if ruling else None
+    stored = facts.submission(case.student).notebooks[case.notebook]
+    gradebook.set_grade(
+        case.fingerprint, manual_score=points if ruling else None, needs_manual_grade=points is None
+    )
+    gradebook.set_comment(stored.id, PROOF_PREFIX + case.lab, manual_comment=comment)
+    gradebook.commit()
+    return comment or ""

@@ -1,6 +1,5 @@
 """Serving the review page, on loopback only and to the holder of a token."""
 
-import html
 import json
 import secrets
 from http import HTTPStatus
@@ -18,7 +17,7 @@ from labproof.proof.masking import mask
 MAX_REQUEST_BYTES = 20_000
 _DECISION = TypeAdapter(Decision)
 _TEMPLATES = Environment(loader=PackageLoader("labproof.course.review", ""), autoescape=True)
-_TEMPLATES.filters.update(mask=mask, unescape=html.unescape)
+_TEMPLATES.filters.update(mask=mask)
 
 
 class ReviewServer(ThreadingHTTPServer):
@@ -74,9 +73,11 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(HTTPStatus.BAD_REQUEST, "The request was not understood. Reload the page.")
 
     def _send_page(self) -> None:
+        pile = self.server.queue.pile()
         page = _TEMPLATES.get_template("page.html").render(
             assignment=self.server.queue.assignment,
-            cases=self.server.queue.cases(),
+            cases=pile.cases,
+            not_current=pile.not_current,
             picture_problem=picture_problem(),
             token=self.server.token,
             nonce=self._nonce,

@@ -23,6 +23,7 @@ class ArrayPlan:
 
     root: str
     assignment: str
+    folder_names: dict[str, list[str]]  # in `submitted/`, by student
     templates: list[Template]
     config: dict[str, dict[str, Any]]  # the settings that JSON can carry, flags included
     preprocessors: list[str]  # the names of those that a task must arrive at

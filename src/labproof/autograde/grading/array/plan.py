@@ -28,6 +28,7 @@ def make_plan(converter: Autograde, homework: Homework, cores: int) -> ArrayPlan
     return ArrayPlan(
         root=str(homework.layout.root),
         assignment=homework.name,
+        folder_names=dict(homework.submissions.names),
         templates=homework.templates,
         config=config,
         preprocessors=homework.preprocessors.names_before_saving,

@@ -15,6 +15,7 @@ from labproof.autograde.grading.homework import Homework
 from labproof.autograde.grading.local import grade_here
 from labproof.autograde.grading.preprocessors import Preprocessors
 from labproof.course.layout import Layout
+from labproof.course.submissions import Submissions
 from labproof.errors import LabproofError
 from labproof.files import write_atomically
 
@@ -36,7 +37,9 @@ def grade_share(exchange: Exchange, task: int) -> None:
             "The course's preprocessors cannot be rebuilt on the nodes. Set them in its "
             "nbgrader_config.py, or grade without c.LabProof.site."
         )
-    homework = Homework.of(plan.assignment, plan.templates, converter, preprocessors)
+    layout = Layout.of_coursedir(converter.coursedir)
+    submissions = Submissions(layout, plan.assignment, plan.folder_names)
+    homework = Homework.of(submissions, plan.templates, converter, preprocessors)
     # The grader has already called the course's pre_convert_hook.
     grade_here(homework, plan.shares[task], before=lambda _: None, finish=exchange.hand_over)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DatabaseError, IntegrityError
 
 from labproof.autograde.grading.homework import Homework
 from labproof.autograde.grading.submission.values import Failed
@@ -17,7 +17,9 @@ def attempt(homework: Homework, student: str, step: Callable[[], Result]) -> Res
     """Return what `step` returns, or a `Failed` with the cause if it raises."""
     try:
         return step()
-    except OperationalError:
+    except IntegrityError as error:
+        return Failed(student, _cause(error))
+    except DatabaseError:
         raise  # the gradebook is out of order, for everyone
     except Exception as error:
         homework.options.log.debug("While grading %s", student, exc_info=True)
@@ -29,5 +31,7 @@ def _cause(error: Exception) -> str:
         return str(error)
     if isinstance(error, ModuleNotFoundError) and (missing := missing_package(error.name)):
         return str(missing)
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}. Check it and its folder, and grade again."
     first_line = str(error).partition("\n")[0][:300]
     return f"{type(error).__name__}: {first_line}. Run with --debug for the traceback."

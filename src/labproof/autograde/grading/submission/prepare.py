@@ -7,9 +7,14 @@ from labproof.autograde.grading.homework import Homework, write_without_hidden_t
 from labproof.autograde.grading.preprocessors import preprocess
 from labproof.autograde.grading.submission.proofs import ProofFiles, holds_evidence
 from labproof.autograde.grading.submission.values import Prepared
-from labproof.autograde.notebook.matching import NOTEBOOK_NAME, Match, find_homework
+from labproof.autograde.notebook.matching import (
+    NOTEBOOK_NAME,
+    Match,
+    could_be_homework,
+    find_homework,
+)
 from labproof.autograde.notebook.repair import repair
-from labproof.course.layout import RECEIPTS
+from labproof.course.layout import RECEIPTS, stamp_in
 from labproof.errors import LabproofError
 from labproof.system.listing import Listing, copy_files, list_files
 
@@ -21,12 +26,11 @@ def prepare(homework: Homework, student: str, stage: Path) -> Prepared:
     if listing.skipped:
         names = ", ".join(listing.skipped[:10])
         notes.append(f"Left out, as links to elsewhere or not plain files: {names}.")
-    timestamp = homework.layout.submitted_at(student, homework.name)
+    timestamp = stamp_in(submitted)
 
-    # Student code never gets the receipts, so it cannot change them.
+    _fill_stage(homework, submitted, list(listing.sizes), stage)
+
     files = [name for name in listing.sizes if name not in RECEIPTS]
-    _fill_stage(homework, submitted, files, stage)
-
     matches = _match_notebooks(homework, submitted, files)
     notebooks = {}
     for template in homework.wanted:
@@ -46,7 +50,7 @@ def prepare(homework: Homework, student: str, stage: Path) -> Prepared:
 
     proof_files = None
     if any(template.proof_cells for template in homework.wanted):
-        proof_files = ProofFiles.of(homework, submitted, files, timestamp)
+        proof_files = ProofFiles.of(homework, submitted, files)
     return Prepared(
         student=student,
         stage=stage,
@@ -82,8 +86,7 @@ def _fill_stage(homework: Homework, submitted: Path, files: Sequence[str], stage
     """Copy the student's files, and then the instructor's over them, as nbgrader does."""
     stage.mkdir()
     copy_files(submitted, [name for name in files if not name.endswith(".ipynb")], stage)
-    instructors = [name for name in homework.source_files if name not in homework.students_own]
-    copy_files(homework.source_folder, instructors, stage)
+    copy_files(homework.source_folder, homework.instructors_files, stage)
 
 
 def _match_notebooks(homework: Homework, submitted: Path, files: Sequence[str]) -> dict[str, Match]:
@@ -110,8 +113,8 @@ def _refuse_if_unsure(
     accounted_for = {match.file_name for match in matches.values()}
     accounted_for |= {template.file_name for template in homework.templates}
     has_unknown_notebook = any(
-        NOTEBOOK_NAME.search(name)
-        and name not in accounted_for
+        name not in accounted_for
+        and could_be_homework(submitted, name)
         and not holds_evidence(submitted, name)
         for name in files
     )

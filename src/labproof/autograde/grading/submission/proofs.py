@@ -4,7 +4,6 @@ import filecmp
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Self
 
@@ -12,9 +11,9 @@ from nbformat import NotebookNode
 
 from labproof.autograde.grading.homework import Homework
 from labproof.autograde.notebook.template import CellTemplate
-from labproof.course.fingerprints import grading_fingerprint
 from labproof.course.gradebook import CellGrade
-from labproof.course.markdown import escape_markdown
+from labproof.course.grades.verdicts import ProofStanding
+from labproof.course.records import GRADERS_RUN
 from labproof.proof.evidence import examine
 from labproof.proof.files.document import Document
 from labproof.proof.files.notebook import printed_text
@@ -30,20 +29,18 @@ class ProofFiles:
 
     folder: Path
     names: Sequence[str]
-    fingerprint: str  # of their content and the time of handing in; records store it
+    fingerprint: str = ""  # TEMP
 
     @classmethod
-    def of(
-        cls, homework: Homework, folder: Path, files: Sequence[str], timestamp: datetime | None
-    ) -> Self:
+    def of(cls, homework: Homework, folder: Path, files: Sequence[str]) -> Self:
         # A sample log that came with the homework is not the student's evidence.
         names = sorted(name for name in files if not _is_as_given(homework, folder, name))
-        return cls(folder, names, grading_fingerprint(folder, names, timestamp))
+        return cls(folder, names)
 
     def verdict(self, expected: Expected, executed: NotebookNode | None) -> Verdict:
         """`executed` is the notebook after grading, which may have printed a proof itself."""
         printed = printed_text(executed.cells) if executed else ""
-        rerun = Document("the grader's run of the .ipynb", printed, from_notebook=True)
+        rerun = Document(GRADERS_RUN, printed, from_notebook=True)
         documents = itertools.chain(documents_in(self.folder, self.names), [rerun])
         return judge(examine(documents), expected)
 
@@ -54,12 +51,8 @@ def holds_evidence(folder: Path, name: str) -> bool:
 
 
 def proof_grade(cell: CellTemplate, verdict: Verdict, course: Course) -> CellGrade:
-    reasons = "\n\n".join(escape_markdown(reason) for reason in verdict.reasons)
-    comment = f"{verdict.outcome}: {reasons}"
-    share = course.credit.get(verdict.outcome)
-    if share is None:  # a review waits for a person
-        return CellGrade(comment=comment)
-    return CellGrade(share * (cell.points or 0), comment)
+    proof = ProofStanding(verdict)
+    return CellGrade(proof.points(course.credit, cell.points or 0.0), proof.report)
 
 
 def _is_as_given(homework: Homework, folder: Path, name: str) -> bool:

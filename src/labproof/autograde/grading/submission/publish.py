@@ -18,9 +18,11 @@ from labproof.course.layout import RECEIPTS
 from labproof.course.markdown import code_block, escape_markdown
 from labproof.system.listing import copy_files
 
+_NOTES_HEADING = "**Notes from the grader**"
 
-def publish(homework: Homework, scored: Scored) -> None:
-    """Replace the earlier result with the stage, the executed notebooks and their notes."""
+
+def publish(homework: Homework, scored: Scored, stamp: str) -> None:
+    """Move in the stage, and the executed notebooks with their notes and this stamp."""
     stage = scored.stage
     for template in homework.wanted:
         if template.name not in scored.notebooks:
@@ -28,14 +30,15 @@ def publish(homework: Homework, scored: Scored) -> None:
         resources = homework.resources(template, scored.student, stage)
         steps = homework.preprocessors.after_saving
         notebook = preprocess(steps, scored.notebooks[template.name], resources)
-        text = nbformat.v4.writes(_for_feedback(notebook, template, scored.notes)) + "\n"
+        notebook = _for_feedback(notebook, template, scored.notes)
+        notebook.metadata.labproof_made_from = stamp
+        text = nbformat.v4.writes(notebook) + "\n"
         (stage / template.file_name).write_text(text, encoding="utf-8")
 
-    for name in RECEIPTS:  # student code may have written files of these names
-        (stage / name).unlink(missing_ok=True)
+    for name in RECEIPTS:  # student code may have changed them
+        _remove(stage / name)
     copy_files(homework.submitted_folder(scored.student), scored.receipts, stage)
 
-    withdraw(homework, scored.student)
     autograded = homework.autograded_folder(scored.student)
     autograded.mkdir(parents=True, exist_ok=True)
     for entry in stage.iterdir():
@@ -44,7 +47,7 @@ def publish(homework: Homework, scored: Scored) -> None:
 
 
 def withdraw(homework: Homework, student: str) -> None:
-    """Remove an earlier result, so that no feedback is made from it."""
+    """Remove the earlier result's files."""
     autograded = homework.autograded_folder(student)
     if homework.wants_every_notebook:
         _remove(autograded)
@@ -52,12 +55,17 @@ def withdraw(homework: Homework, student: str) -> None:
         _remove(autograded / template.file_name)
 
 
+def without_notes(published: NotebookNode) -> NotebookNode:
+    cells = [cell for cell in published.cells if not cell.source.startswith(_NOTES_HEADING)]
+    return with_cells(published, cells)
+
+
 def _for_feedback(notebook: NotebookNode, template: Template, notes: Sequence[str]) -> NotebookNode:
     """Return it with the notes at the top, and with a pasted proof kept line by line."""
     cells = []
     if notes:
         items = "".join(f"\n- {escape_markdown(note)}" for note in notes)
-        cells.append(new_markdown_cell(f"**Notes from the grader**\n{items}"))
+        cells.append(new_markdown_cell(f"{_NOTES_HEADING}\n{items}"))
     proof_cells = [cell.name for cell in template.proof_cells]
     for cell in notebook.cells:
         if grade_id(cell) in proof_cells and _is_pasted_text(cell.source):

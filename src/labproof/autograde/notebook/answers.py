@@ -1,0 +1,86 @@
+"""What a person reads when they mark each cell, as a hash. A mark holds while that is the same.
+
+Records store these hashes: a change to a recipe sends every mark back to review.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
+
+from nbformat import NotebookNode
+
+from labproof.autograde.notebook.read import grade_id
+from labproof.autograde.notebook.template import CellTemplate, Template
+from labproof.course.fingerprints import value_hash
+from labproof.proof.verdict import Verdict
+
+Files = Mapping[str, str]  # the hash of each of the student's files, by name
+
+
+def answer_hash(
+    cell: CellTemplate, notebook: NotebookNode, template: Template, files: Files
+) -> str:
+    """Return the hash of the answer that a mark in this cell is for.
+
+    For a written answer that is its cell and those below it, for a test all of the student's code,
+    and for a task all of their work. Any file that those cells name counts too.
+    """
+    own_cells = [each for each in notebook.cells if not _is_locked(each, template)]
+    files = {name: digest for name, digest in files.items() if not name.endswith(".ipynb")}
+    if cell.task:
+        return value_hash([_contents(own_cells), files])
+    if cell.is_test:
+        read = [each for each in own_cells if each.cell_type == "code"]
+        modules = {name: digest for name, digest in files.items() if name.endswith(".py")}
+        return value_hash([_contents(read), modules | _named_in(read, files)])
+    read = _cell_and_those_below(notebook, cell.name, template)
+    return value_hash([_contents(read), _named_in(read, files)])
+
+
+def proof_hash(
+    cell: CellTemplate,
+    notebook: NotebookNode | None,
+    template: Template,
+    *,
+    file_name: str,
+    files: Files,
+    verdict: Verdict,
+) -> str:
+    """Return the hash of whatever could be the proof: other files, and what was pasted.
+
+    `files` lacks the assignment's notebooks, so that mending one's code loses no decision.
+    """
+    pasted = _cell_and_those_below(notebook, cell.name, template) if notebook else []
+    is_in_the_notebook = file_name and verdict.source.startswith(file_name)
+    elsewhere = verdict.lines if is_in_the_notebook and not verdict.in_picture else ""
+    cells = notebook.cells if notebook else []
+    pictures = [each["attachments"] for each in cells if each.get("attachments")]
+    return value_hash([_contents(pasted), elsewhere, pictures, files])
+
+
+def _is_locked(cell: NotebookNode, template: Template) -> bool:
+    wanted = template.cells.get(grade_id(cell))
+    return wanted is not None and wanted.locked
+
+
+def _cell_and_those_below(
+    notebook: NotebookNode, name: str, template: Template
+) -> list[NotebookNode]:
+    """Students often go on in new cells, so take all up to the instructor's next one."""
+    found: list[NotebookNode] = []
+    for cell in notebook.cells:
+        if grade_id(cell) == name:
+            found.append(cell)
+        elif found and grade_id(cell) in template.cells:
+            break
+        elif found:
+            found.append(cell)
+    return found
+
+
+def _contents(cells: Sequence[NotebookNode]) -> list[object]:
+    return [[cell.source.strip(), cell.get("attachments")] for cell in cells if cell.source.strip()]
+
+
+def _named_in(cells: Sequence[NotebookNode], files: Files) -> dict[str, str]:
+    text = "\n".join(cell.source for cell in cells).replace("%20", " ")
+    return {name: digest for name, digest in files.items() if PurePath(name).name in text}

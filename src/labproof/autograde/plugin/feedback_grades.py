@@ -1,0 +1,160 @@
+"""Feedback that shows the grade which the export gives, and is made only from current results."""
+
+import shutil
+from contextlib import chdir
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from nbformat import NotebookNode
+from nbformat.v4 import new_markdown_cell
+from nbgrader.converters import GenerateFeedback, NbGraderException
+
+from labproof.autograde.notebook.read import grade_id
+from labproof.autograde.plugin.feedback import FeedbackExporter
+from labproof.course.fingerprints import value_hash
+from labproof.course.grades.facts import Facts
+from labproof.course.grades.grade import Grade, Status, grade_of
+from labproof.course.grades.rows import CommentRow
+from labproof.course.grades.scores import CellScore
+from labproof.course.layout import Layout
+from labproof.course.markdown import escape_markdown
+from labproof.errors import LabproofError
+
+_STAMP = "<!-- labproof grade "
+_NOT_FINAL = "**This score is not final.** Part of it waits for an instructor."
+_WAITS = "An instructor has yet to mark this."
+
+
+class GradedFeedback(FeedbackExporter):
+    """nbgrader builds its exporter just before its loop over the folders in `autograded/`.
+
+    This one then takes out of that loop what is out of date, and clears the way for each page whose
+    grade has changed, which nbgrader would skip.
+    """
+
+    def __init__(self, parent: GenerateFeedback, **kwargs: Any) -> None:
+        super().__init__(parent=parent, **kwargs)  # type: ignore[no-untyped-call]
+        self._facts: dict[str, Facts] = {}
+        try:
+            self._layout = Layout.of_coursedir(parent.coursedir)
+            with chdir(self._layout.root):
+                self._choose_notebooks(parent)
+        except LabproofError as error:
+            parent.log.error("%s", error)
+            raise NbGraderException(str(error)) from None
+
+    def from_notebook_node(  # type: ignore[override]
+        self, nb: NotebookNode, resources: dict[str, Any] | None = None, **kw: Any
+    ) -> tuple[str, dict[str, Any]]:
+        page, resources = super().from_notebook_node(nb, resources, **kw)
+        student, assignment, notebook = _whose(resources)
+        page += self._stamp(student, assignment, notebook)
+        self._copy_under_students_own_name(page, student, assignment, notebook)
+        return page, resources
+
+    def _preprocess(
+        self, nb: NotebookNode, resources: dict[str, Any]
+    ) -> tuple[NotebookNode, dict[str, Any]]:
+        """Put our figures in place of those that nbgrader has just read from the gradebook."""
+        nb, resources = super()._preprocess(nb, resources)  # type: ignore[no-untyped-call]
+        student, assignment, name = _whose(resources)
+        grade = self._grade(student, assignment, name)
+        notebook = grade.notebooks[name]
+        resources["nbgrader"].update(score=notebook.score, late_penalty=grade.late_penalty)
+        if grade.time_is_unknown:
+            resources["nbgrader"]["score"] += notebook.late_penalty
+        comments = self._facts_of(assignment).submission(student).notebooks[name].comments
+        for cell in nb.cells:
+            if score := notebook.cells.get(grade_id(cell)):
+                typed = comments.get(grade_id(cell), CommentRow()).manual
+                _show_score(cell.metadata.nbgrader, score, typed)
+        if grade.status is Status.REVIEW:
+            nb.cells.insert(0, new_markdown_cell(_NOT_FINAL))
+        return nb, resources
+
+    def _facts_of(self, assignment: str) -> Facts:
+        if assignment not in self._facts:
+            self._facts[assignment] = Facts.read(self._layout, assignment)
+        return self._facts[assignment]
+
+    def _grade(self, student: str, assignment: str, notebook: str) -> Grade:
+        return grade_of(self._facts_of(assignment), student, only=notebook)
+
+    def _choose_notebooks(self, converter: GenerateFeedback) -> None:
+        for folder, paths in list(converter.assignments.items()):
+            student, assignment = self._layout.owner_of(Path(folder), step="autograded")
+            current = []
+            for path in paths:
+                grade = self._grade(student, assignment, Path(path).stem)
+                if grade.status.has_cell_scores:
+                    current.append(path)
+                else:
+                    reason = grade.reasons[0]
+                    converter.log.warning(
+                        "No feedback for %s, %s: %s", student, Path(path).name, reason
+                    )
+            if current:
+                converter.assignments[folder] = current
+                self._remove_outdated_pages(converter, student, assignment, current)
+            else:
+                del converter.assignments[folder]
+
+    def _remove_outdated_pages(
+        self, converter: GenerateFeedback, student: str, assignment: str, notebooks: list[str]
+    ) -> None:
+        folder = self._layout.folder("feedback", student, assignment)
+        for notebook in map(Path, notebooks):
+            page = folder / f"{notebook.stem}{self.file_extension}"
+            if not page.is_file():
+                is_outdated = folder.is_dir()
+            elif _STAMP.encode() in (content := page.read_bytes()):
+                is_outdated = (
+                    self._stamp(student, assignment, notebook.stem).encode() not in content
+                )
+            else:  # a page of the first release's, or of stock nbgrader's
+                is_outdated = page.stat().st_mtime < notebook.stat().st_mtime
+            if is_outdated and converter.coursedir.notebook_id == "*":
+                shutil.rmtree(folder)
+            elif is_outdated:
+                page.unlink(missing_ok=True)
+
+    def _stamp(self, student: str, assignment: str, notebook: str) -> str:
+        """Return a last line for the page, with a hash of all that it says about the grade."""
+        facts = self._facts_of(assignment)
+        grade = self._grade(student, assignment, notebook)
+        comments = facts.submission(student).notebooks[notebook].comments
+        shown = [
+            facts.made_from(student).digest,
+            asdict(grade),
+            {cell: comment.manual for cell, comment in comments.items()},
+        ]
+        return f"\n{_STAMP}{value_hash(shown)} -->\n"
+
+    def _copy_under_students_own_name(
+        self, page: str, student: str, assignment: str, notebook: str
+    ) -> None:
+        """`nbgrader fetch_feedback` asks for a page by the submitted file's own name."""
+        result = self._facts_of(assignment).record(student).results[notebook]
+        own_name = Path(result.file_name).stem
+        if own_name and own_name != notebook:
+            folder = self._layout.folder("feedback", student, assignment)
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / f"{own_name}{self.file_extension}").write_text(page, encoding="utf-8")
+
+
+def _whose(resources: dict[str, Any]) -> tuple[str, str, str]:
+    names = resources["nbgrader"]
+    return names["student"], names["assignment"], names["notebook"]
+
+
+def _show_score(marks: NotebookNode, score: CellScore, typed_comment: str | None) -> None:
+    marks.score = score.score or 0.0
+    if score.proof is None:
+        if score.score is None and not marks.get("comment"):
+            marks.comment = _WAITS
+        return
+    paragraphs = [escape_markdown(text) for text in score.proof.report.split("\n\n")]
+    if typed_comment and not score.proof.ruling:  # typed in Formgrader, where it is Markdown
+        paragraphs.insert(0, typed_comment)
+    marks.comment = "\n\n".join(paragraphs)

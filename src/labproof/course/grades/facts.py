@@ -1,0 +1,124 @@
+"""All that is stored about one assignment, read once, and whether a result in it is current."""
+
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from typing import Self
+
+from sqlalchemy import Connection
+
+from labproof.course.grades.adoption import adopted
+from labproof.course.grades.inputs import Inputs
+from labproof.course.grades.lateness import Lateness
+from labproof.course.grades.rows import (
+    NO_SUBMISSION,
+    PROOF_PREFIX,
+    AssignmentRows,
+    SubmissionRows,
+    connect,
+    read_assignment,
+    read_students,
+)
+from labproof.course.grades.verdicts import Twins
+from labproof.course.layout import Layout
+from labproof.course.records import Format1Record, MadeFrom, Record, Records, Result
+from labproof.course.submissions import Submissions
+from labproof.settings import find_course
+
+NOT_GRADED = "Not graded yet."
+
+
+class Facts:
+    """A snapshot of one assignment. Read another to see a change."""
+
+    def __init__(self, layout: Layout, rows: AssignmentRows, enrolled: Collection[str]) -> None:
+        self.layout = layout
+        self.rows = rows
+        self.course = find_course(layout.root)
+        self.submissions = Submissions.find(layout, rows.name, enrolled)
+        self.inputs = Inputs(layout, rows)
+        self.lateness = Lateness(layout, self.course, rows.name, rows.due)
+        self.stored: Mapping[str, Record | Format1Record] = dict(Records(layout, rows.name).all())
+        self._made_from: dict[str, MadeFrom] = {}
+        self._adopted: dict[str, Record] = {}
+
+    @classmethod
+    def read(cls, layout: Layout, assignment: str) -> Self:
+        with connect(layout) as connection:
+            return cls.read_through(connection, layout, assignment)
+
+    @classmethod
+    def read_through(cls, connection: Connection, layout: Layout, assignment: str) -> Self:
+        return cls(layout, read_assignment(connection, assignment), read_students(connection))
+
+    def submission(self, student: str) -> SubmissionRows:
+        return self.rows.submissions.get(student, NO_SUBMISSION)
+
+    def made_from(self, student: str) -> MadeFrom:
+        """Return what a result for this student would be made from now."""
+        if student not in self._made_from:
+            self._made_from[student] = self.inputs.made_from(self.submissions.folders(student))
+        return self._made_from[student]
+
+    def record(self, student: str) -> Record:
+        stored = self.stored.get(student)
+        if isinstance(stored, Record):
+            return stored
+        if stored is None and not self.submission(student).has_score:
+            return Record()
+        if student not in self._adopted:
+            self._adopted[student] = adopted(
+                stored,
+                student,
+                rows=self.rows,
+                submissions=self.submissions,
+                made_from=self.made_from(student),
+                keep_penalty=not self.lateness.has_policy,
+            )
+        return self._adopted[student]
+
+    @cached_property
+    def twins(self) -> Twins:
+        """A run counts until its owner's next result, so a regrade of one frees no other."""
+        return Twins(
+            {
+                student: record.verdicts
+                for student, record in self.stored.items()
+                if student in self.submissions or student in self.rows.submissions
+            }
+        )
+
+    def why_not_current(self, student: str, notebook: str) -> str:
+        """Say why the student has no current result for this notebook, or return "" if they do."""
+        result = self.record(student).results.get(notebook)
+        if result is None:
+            return NOT_GRADED
+        then, now = result.made_from, self.made_from(student)
+        # Work that was moved away after grading keeps its grade.
+        if then.work != now.work and student in self.submissions:
+            return "The student's files have changed since they were graded."
+        if then.tests != now.tests:
+            return "The homework's tests, points or solution have changed since it was graded."
+        if then.data != now.data:
+            return "The files beside the source notebook have changed since it was graded."
+        if then.settings != now.settings:
+            return "The course's grading settings have changed since it was graded."
+        if not _is_in_gradebook(result, self.submission(student), notebook):
+            return "The gradebook does not hold the last result, as after restoring a backup."
+        return ""
+
+
+def _is_in_gradebook(result: Result, submission: SubmissionRows, notebook: str) -> bool:
+    stored = submission.notebooks.get(notebook)
+    if stored is None or stored.grades.keys() != result.rows.keys():
+        return False
+    if result.handed_in and result.handed_in != submission.timestamp:
+        return False
+    # A proof's points are worked out from its verdict, so the gradebook's are only a copy.
+    proof_cells = {PROOF_PREFIX + lab for lab in result.verdicts}
+    for cell, written in result.rows.items():
+        row = stored.grades[cell]
+        if row.id != written.id:
+            return False
+        if row.auto_score != written.score and cell not in proof_cells:
+            return False
+    return True

@@ -1,0 +1,117 @@
+"""One student's grade. The export, feedback, the report and the review page all ask here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from labproof.course.grades.facts import NOT_GRADED, Facts
+from labproof.course.grades.rows import PROOF_PREFIX
+from labproof.course.grades.scores import CellScore, NotebookScore, rounded, scores_of
+from labproof.course.grades.verdicts import ProofStanding
+from labproof.course.hand_in_times import HOW_TO_GIVE_TIMES, is_upper_bound
+
+
+class Status(StrEnum):
+    GRADED = "graded"
+    REVIEW = "review"  # something waits for a person
+    UNGRADED = "ungraded"
+    ERROR = "error"
+    MISSING = "missing"
+
+    @property
+    def has_cell_scores(self) -> bool:
+        """Whether the results are current."""
+        return self in (Status.GRADED, Status.REVIEW)
+
+
+@dataclass(frozen=True)
+class Grade:
+    status: Status
+    reasons: Sequence[str]
+    notebooks: Mapping[str, NotebookScore] = field(default_factory=dict)  # only if current
+    time_is_unknown: bool = False  # so the late penalty may be too high
+
+    @property
+    def score(self) -> float | None:
+        """The score after any late penalty. Only graded work has one."""
+        if self.status is not Status.GRADED:
+            return None
+        return rounded(sum(notebook.score for notebook in self.notebooks.values()))
+
+    @property
+    def late_penalty(self) -> float:
+        if self.time_is_unknown:
+            return 0.0
+        return rounded(sum(each.late_penalty or 0.0 for each in self.notebooks.values()))
+
+    @property
+    def proofs(self) -> dict[str, ProofStanding]:
+        """By lab."""
+        return {
+            name.removeprefix(PROOF_PREFIX): cell.proof
+            for notebook in self.notebooks.values()
+            for name, cell in notebook.cells.items()
+            if cell.proof
+        }
+
+
+def grade_of(facts: Facts, student: str, only: str = "") -> Grade:
+    """Work out the student's grade, for the whole assignment or for the notebook `only`."""
+    record = facts.record(student)
+    if student not in facts.submissions and not facts.submission(student).has_score:
+        has_verdict = record.verdicts and facts.submission(student).notebooks
+        if not has_verdict:
+            return Grade(Status.MISSING, ["Nothing was handed in."])
+
+    names = [only] if only else _notebooks_that_count(facts)
+    for name in names:
+        if reason := facts.why_not_current(student, name):
+            return _without_a_result(facts, student, reason)
+
+    scores = scores_of(facts, student)
+    notebooks = {name: scores[name] for name in names}
+    cells = [cell for notebook in notebooks.values() for cell in notebook.cells.values()]
+    reasons = [line for cell in cells if cell.proof for line in cell.proof.reasons]
+    waits = _what_waits(cells)
+    time_is_unknown = _time_is_unknown(facts, student, notebooks)
+    if time_is_unknown:
+        waits.append(f"It may be late, and when it was handed in is unknown. {HOW_TO_GIVE_TIMES}")
+    reasons += waits
+    reasons += dict.fromkeys(note for name in names for note in record.results[name].notes)
+    if facts.inputs.source_warning:
+        reasons.append(facts.inputs.source_warning)
+    if record.failure and record.failure.made_from == facts.made_from(student):
+        reasons.append(f"This result stands, though a regrade failed: {record.failure.cause}")
+    return Grade(Status.REVIEW if waits else Status.GRADED, reasons, notebooks, time_is_unknown)
+
+
+def _notebooks_that_count(facts: Facts) -> list[str]:
+    notebooks = facts.rows.notebooks
+    return [name for name in notebooks if notebooks[name].graded] or list(notebooks)
+
+
+def _without_a_result(facts: Facts, student: str, reason: str) -> Grade:
+    failure = facts.record(student).failure
+    if failure and failure.made_from == facts.made_from(student):
+        return Grade(Status.ERROR, [failure.cause])
+    if reason == NOT_GRADED:
+        return Grade(Status.UNGRADED, [reason])
+    if student not in facts.submissions:
+        return Grade(Status.UNGRADED, [f"{reason} Put the work back in submitted/, and grade it."])
+    return Grade(Status.UNGRADED, [f"{reason} Run `nbgrader autograde {facts.rows.name}`."])
+
+
+def _what_waits(cells: Sequence[CellScore]) -> list[str]:
+    waiting = [cell for cell in cells if cell.score is None]
+    if not waiting:
+        return []
+    count = f"{len(waiting)} of {len(cells)} graded cells have no score yet."
+    return [count, *(cell.doubt for cell in waiting if cell.doubt)]
+
+
+def _time_is_unknown(facts: Facts, student: str, notebooks: Mapping[str, NotebookScore]) -> bool:
+    """Whether a penalty rests on the time of a download, which only bounds that of handing in."""
+    if not any(notebook.late_penalty for notebook in notebooks.values()):
+        return False
+    folder_names = facts.submissions.names.get(student, [])
+    return any(is_upper_bound(facts.layout, name, facts.rows.name) for name in folder_names)

@@ -1,0 +1,223 @@
+"""What the gradebook holds, as plain values.
+
+By plain SQL: nbgrader's own classes take seconds to import, and a query for each student.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import Boolean, Connection, DateTime, Interval, create_engine, text
+from sqlalchemy.exc import SQLAlchemyError
+
+from labproof.course.layout import Layout
+from labproof.course.roster import Student
+from labproof.errors import LabproofError, unknown
+
+# A cell whose grade id is this prefix and a lab's name is graded by that lab's proof.
+PROOF_PREFIX = "labproof-"
+
+_STUDENTS = text("SELECT id, first_name, last_name, email, lms_user_id FROM student")
+_ASSIGNMENTS = text("SELECT id, name, duedate FROM assignment").columns(duedate=DateTime)
+_NOTEBOOKS = text("SELECT name, kernelspec FROM notebook WHERE assignment_id = :id")
+_CELLS = text("""
+    SELECT n.name AS notebook, c.name, COALESCE(g.max_score, t.max_score) AS max_score,
+        g.cell_type, s.id AS solution
+    FROM base_cell c
+    JOIN notebook n ON n.id = c.notebook_id
+    LEFT JOIN grade_cells g ON g.id = c.id
+    LEFT JOIN task_cells t ON t.id = c.id
+    LEFT JOIN solution_cells s ON s.id = c.id
+    WHERE n.assignment_id = :id ORDER BY c.name""")
+_SOURCE_CELLS = text("""
+    SELECT n.name AS notebook, s.name, s.cell_type, s.locked, s.source
+    FROM source_cell s JOIN notebook n ON n.id = s.notebook_id
+    WHERE n.assignment_id = :id ORDER BY s.name""").columns(locked=Boolean)
+_SUBMISSIONS = text("""
+    SELECT student_id, timestamp, extension FROM submitted_assignment WHERE assignment_id = :id
+    """).columns(timestamp=DateTime, extension=Interval)
+_SUBMITTED_NOTEBOOKS = text("""
+    SELECT sn.id, s.student_id, n.name, sn.late_submission_penalty
+    FROM submitted_notebook sn
+    JOIN submitted_assignment s ON s.id = sn.assignment_id
+    JOIN notebook n ON n.id = sn.notebook_id
+    WHERE s.assignment_id = :id""")
+_OF_THIS_ASSIGNMENT = """
+    JOIN base_cell c ON c.id = r.cell_id
+    JOIN notebook n ON n.id = c.notebook_id
+    WHERE n.assignment_id = :id"""
+_GRADES = text(f"""
+    SELECT r.id, r.notebook_id, c.name, r.auto_score, r.manual_score, r.extra_credit
+    FROM grade r {_OF_THIS_ASSIGNMENT}""")
+_COMMENTS = text(f"""
+    SELECT r.notebook_id, c.name, r.auto_comment, r.manual_comment
+    FROM comment r {_OF_THIS_ASSIGNMENT}""")
+
+
+@dataclass(frozen=True)
+class GradedCell:
+    max_score: float
+    is_test: bool
+
+
+@dataclass(frozen=True)
+class SourceCell:
+    name: str
+    cell_type: str
+    locked: bool
+    source: str
+
+
+@dataclass(frozen=True)
+class NotebookRows:
+    """One notebook as the instructor set it."""
+
+    kernelspec: str
+    graded: Mapping[str, GradedCell]
+    source_cells: list[SourceCell]
+
+
+@dataclass(frozen=True)
+class GradeRow:
+    id: str
+    auto_score: float | None
+    manual_score: float | None
+    extra_credit: float | None
+
+    @property
+    def points(self) -> float:
+        score = self.auto_score if self.manual_score is None else self.manual_score
+        return (score or 0.0) + (self.extra_credit or 0.0)
+
+    @property
+    def has_score(self) -> bool:
+        return self.auto_score is not None or self.manual_score is not None
+
+
+@dataclass(frozen=True)
+class CommentRow:
+    auto: str | None = None
+    manual: str | None = None
+
+
+@dataclass(frozen=True)
+class SubmittedNotebookRows:
+    id: str
+    late_penalty: float | None
+    grades: Mapping[str, GradeRow]  # by cell
+    comments: Mapping[str, CommentRow]
+
+    @property
+    def points(self) -> float:
+        """The sum of the stored scores, as nbgrader adds them up."""
+        return sum(row.points for row in self.grades.values())
+
+    @property
+    def has_score(self) -> bool:
+        return any(row.has_score for row in self.grades.values())
+
+
+@dataclass(frozen=True)
+class SubmissionRows:
+    timestamp: datetime | None
+    extension: timedelta | None
+    notebooks: Mapping[str, SubmittedNotebookRows]  # none while it is only an extension
+
+    @property
+    def has_score(self) -> bool:
+        return any(notebook.has_score for notebook in self.notebooks.values())
+
+
+NO_SUBMISSION = SubmissionRows(timestamp=None, extension=None, notebooks={})
+
+
+@dataclass(frozen=True)
+class AssignmentRows:
+    name: str
+    due: datetime | None
+    notebooks: Mapping[str, NotebookRows]
+    submissions: Mapping[str, SubmissionRows]  # by student
+
+    @property
+    def max_score(self) -> float:
+        cells = [cell for notebook in self.notebooks.values() for cell in notebook.graded.values()]
+        return float(sum(cell.max_score for cell in cells))
+
+
+@contextmanager
+def connect(layout: Layout) -> Iterator[Connection]:
+    engine = create_engine(layout.existing_db_url())
+    try:
+        with engine.connect() as connection:
+            yield connection
+    except SQLAlchemyError as error:
+        cause = getattr(error, "orig", error)
+        raise LabproofError(
+            f"The gradebook {engine.url} cannot be read ({cause}). Check db_url, or restore it "
+            "from a backup."
+        ) from error
+    finally:
+        engine.dispose()
+
+
+def read_students(connection: Connection) -> dict[str, Student]:
+    return {row["id"]: Student(**row) for row in connection.execute(_STUDENTS).mappings()}
+
+
+def assignment_names(connection: Connection) -> list[str]:
+    return sorted(row.name for row in connection.execute(_ASSIGNMENTS))
+
+
+def read_assignment(connection: Connection, name: str) -> AssignmentRows:
+    assignments = {row.name: row for row in connection.execute(_ASSIGNMENTS)}
+    if name not in assignments:
+        raise unknown("assignment", name, assignments)
+    key = {"id": assignments[name].id}
+    return AssignmentRows(
+        name=name,
+        due=assignments[name].duedate,
+        notebooks=_notebooks(connection, key),
+        submissions=_submissions(connection, key),
+    )
+
+
+def _notebooks(connection: Connection, key: Mapping[str, str]) -> dict[str, NotebookRows]:
+    # A graded answer is two cells of one name: one holds the points, and the other is the answer.
+    cells = connection.execute(_CELLS, key).all()
+    answers = {(cell.notebook, cell.name) for cell in cells if cell.solution}
+    graded: dict[str, dict[str, GradedCell]] = defaultdict(dict)
+    for cell in cells:
+        if cell.max_score is not None:
+            is_test = cell.cell_type == "code" and (cell.notebook, cell.name) not in answers
+            graded[cell.notebook][cell.name] = GradedCell(cell.max_score, is_test)
+
+    source_cells = defaultdict(list)
+    for row in connection.execute(_SOURCE_CELLS, key):
+        source_cell = SourceCell(row.name, row.cell_type, row.locked, row.source)
+        source_cells[row.notebook].append(source_cell)
+    return {
+        row.name: NotebookRows(row.kernelspec, graded[row.name], source_cells[row.name])
+        for row in sorted(connection.execute(_NOTEBOOKS, key))
+    }
+
+
+def _submissions(connection: Connection, key: Mapping[str, str]) -> dict[str, SubmissionRows]:
+    grades: dict[str, dict[str, GradeRow]] = defaultdict(dict)
+    for row in connection.execute(_GRADES, key):
+        grades[row.notebook_id][row.name] = GradeRow(
+            row.id, row.auto_score, row.manual_score, row.extra_credit
+        )
+    comments: dict[str, dict[str, CommentRow]] = defaultdict(dict)
+    for row in connection.execute(_COMMENTS, key):
+        comments[row.notebook_id][row.name] = CommentRow(row.auto_comment, row.manual_comment)
+    notebooks: dict[str, dict[str, SubmittedNotebookRows]] = defaultdict(dict)
+    for row in connection.execute(_SUBMITTED_NOTEBOOKS, key):
+        notebooks[row.student_id][row.name] = SubmittedNotebookRows(
+            row.id, row.late_submission_penalty, grades[row.id], comments[row.id]
+        )
+    return {
+        row.student_id: SubmissionRows(row.timestamp, row.extension, notebooks[row.student_id])
+        for row in connection.execute(_SUBMISSIONS, key)
+    }

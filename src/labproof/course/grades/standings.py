@@ -1,0 +1,110 @@
+"""The grades of the whole course, as the rows of an export."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from labproof.course.grades.facts import Facts
+from labproof.course.grades.grade import Grade, Status, grade_of
+from labproof.course.grades.rows import assignment_names, connect, read_assignment, read_students
+from labproof.course.grades.scores import rounded, scores_of
+from labproof.course.layout import Layout
+from labproof.course.roster import Student
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One student in one assignment. The fields, in this order, are those of the export."""
+
+    student: str
+    assignment: str
+    score: float | None  # after any late penalty
+    max_score: float
+    status: Status
+    verdict: str | None
+    reasons: list[str]
+    late_penalty: float
+    first_name: str | None
+    last_name: str | None
+    email: str | None
+    lms_user_id: str | None
+
+
+@dataclass(frozen=True)
+class Question:
+    """One graded cell, with the class's scores for it."""
+
+    assignment: str
+    name: str
+    max_score: float
+    scores: dict[str, float | None]  # by student
+
+    def score_of(self, row: Standing) -> float | None:
+        """Return the student's score, or None if it is not current."""
+        return self.scores.get(row.student) if row.status.has_cell_scores else None
+
+
+@dataclass(frozen=True)
+class CourseFacts:
+    students: dict[str, Student]  # all who are enrolled or handed anything in, by id
+    assignments: list[Facts]
+
+
+def read_course(layout: Layout) -> CourseFacts:
+    with connect(layout) as connection:
+        students = read_students(connection)
+        all_rows = [read_assignment(connection, name) for name in assignment_names(connection)]
+    assignments = []
+    for rows in all_rows:
+        facts = Facts(layout, rows, enrolled=students)
+        assignments.append(facts)
+        for student in facts.submissions.names:
+            students.setdefault(student, Student(student))
+    return CourseFacts(dict(sorted(students.items())), assignments)
+
+
+def standings(layout: Layout) -> list[Standing]:
+    """Return a row for each assignment and each student."""
+    course = read_course(layout)
+    return [
+        _standing(facts, student, grade_of(facts, student.id))
+        for facts in course.assignments
+        for student in course.students.values()
+    ]
+
+
+def questions(layout: Layout) -> list[Question]:
+    """Return every graded cell, named with its notebook where another cell has the same name."""
+    return [each for facts in read_course(layout).assignments for each in _questions_of(facts)]
+
+
+def _standing(facts: Facts, student: Student, grade: Grade) -> Standing:
+    return Standing(
+        student=student.id,
+        assignment=facts.rows.name,
+        score=grade.score,
+        max_score=rounded(facts.rows.max_score),
+        status=grade.status,
+        verdict=", ".join(proof.outcome for proof in grade.proofs.values()) or None,
+        reasons=list(grade.reasons),
+        late_penalty=grade.late_penalty,
+        first_name=student.first_name,
+        last_name=student.last_name,
+        email=student.email,
+        lms_user_id=student.lms_user_id,
+    )
+
+
+def _questions_of(facts: Facts) -> list[Question]:
+    by_student = {student: scores_of(facts, student) for student in facts.rows.submissions}
+    uses = Counter(name for rows in facts.rows.notebooks.values() for name in rows.graded)
+    found = []
+    for notebook, rows in facts.rows.notebooks.items():
+        for name, cell in rows.graded.items():
+            scores = {
+                student: notebooks[notebook].cells[name].score
+                for student, notebooks in by_student.items()
+                if notebook in notebooks
+            }
+            title = f"{notebook}/{name}" if uses[name] > 1 else name
+            found.append(Question(facts.rows.name, title, cell.max_score, scores))
+    return found
