@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from labproof.errors import LabproofError
@@ -14,6 +14,10 @@ _WRITTEN = re.compile(
     r"(?:[ T]+(?P<hour>\d\d?)(?P<after_hour>:.+))?",
     re.IGNORECASE,
 )
+_TWO_CLOCK_TIMES = re.compile(r" \d\d?:\d\d-\d\d:\d\d$")
+_EARLIEST_HOUR_OF_A_SPAN = 6  # so that 00:00-05:00 stays midnight in New York
+_LEAST_OFFSET = timedelta(hours=-12)
+_GREATEST_OFFSET = timedelta(hours=14)
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,11 @@ def in_utc(written: object, zone: str, what: str) -> datetime:
     """
     try:
         moment = _parse(str(written))
+        if _looks_like_a_span(str(written), moment):
+            raise LabproofError(
+                f"{what} is {str(written)!r}, which looks like a span of time. Give one time. "
+                "If it ends in an offset from UTC, write it as 2027-02-05 09:00:00-10:00."
+            )
         if moment.tzinfo is None:
             if not zone:
                 raise LabproofError(
@@ -62,6 +71,18 @@ def local_time_text(moment: datetime, zone: str) -> str:
     """Return a time that is kept in UTC as a person in `zone` reads it."""
     local = moment.replace(tzinfo=UTC).astimezone(find_zone(zone or "UTC"))
     return f"{local:%Y-%m-%d %H:%M %Z}"
+
+
+def _looks_like_a_span(text: str, moment: datetime) -> bool:
+    """Whether what was read as the offset of `moment` may be a second time, as in 17:00-18:00."""
+    offset = moment.utcoffset()
+    if offset is None:
+        return False
+    if not _LEAST_OFFSET <= offset <= _GREATEST_OFFSET:
+        return True
+    time_of_day = timedelta(hours=moment.hour, minutes=moment.minute)
+    ends_later = moment.hour >= _EARLIEST_HOUR_OF_A_SPAN and -offset > time_of_day
+    return ends_later and _TWO_CLOCK_TIMES.search(text.strip()) is not None
 
 
 def _parse(text: str) -> datetime:

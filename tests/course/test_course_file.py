@@ -29,6 +29,9 @@ def course_from(text):
         "2027-02-05T23:00:00Z",
         '"2027-02-05 17:00"',
         '"2027/2/5 17:00"',
+        '"2027-02-05 18:00-05:00"',
+        '"2027-02-05 13:00-10:00"',
+        '"2027-02-06 04:30+05:30"',
         '"2027-02-05 23:00:00 UTC"',
     ],
 )
@@ -36,6 +39,13 @@ def test_a_due_date_as_people_write_it(due):
     assert course_from(f"{ZONE}[homework.a]\ndue = {due}").homework == {
         "a": datetime(2027, 2, 5, 23)
     }
+
+
+@pytest.mark.parametrize(
+    ("written", "hour"), [(" 09:00:00-10:00", 19), ("T09:00-10:00", 19), (" 00:00-05:00", 5)]
+)
+def test_an_offset_that_is_greater_than_the_time_is_still_an_offset(written, hour):
+    assert in_utc(f"2027-02-05{written}", "", "it") == datetime(2027, 2, 5, hour)
 
 
 def test_a_day_alone_is_its_end_and_summer_time_counts():
@@ -52,6 +62,9 @@ def test_a_day_alone_is_its_end_and_summer_time_counts():
             "homework.a.due is '02/05/2027'. Write the year first",
         ),
         (f'{ZONE}[homework.a]\ndue = "2027-02-05 5:00 pm"', "24-hour"),
+        (f'{ZONE}[homework.a]\ndue = "2027-02-05 17:00-18:00"', "a span of time"),
+        (f'{ZONE}[homework.a]\ndue = "2027-02-05 9:00-10:30"', "a span of time"),
+        (f"{ZONE}[homework.a]\ndue = 2027-02-05 17:00:00-18:00", "a span of time"),
         ("[homework.a]\ndue = 2027-02-05", "needs a time zone"),
         ('timezone = "Chicago"\n[homework.a]\ndue = 2027-02-05', "is no time zone"),
         ('homework = ["a"]', "a heading of its own"),
