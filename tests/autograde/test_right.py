@@ -6,6 +6,7 @@ import os
 
 import pytest
 from nbformat.v4 import new_code_cell
+from nbgrader.utils import compute_checksum
 
 from support.courses import Course, answer, cell_named, check, locked
 
@@ -60,6 +61,16 @@ def remarked(notebook):
     notebook.cells.append(check("bonus", "pass", 50))
 
 
+def typed_into_locked(notebook):
+    notebook.cells[0].source += "\n" + RIGHT
+
+
+def from_an_earlier_release(notebook):
+    cell = notebook.cells[2]
+    cell.source = "assert double(2) == 4"
+    cell.metadata.nbgrader.checksum = compute_checksum(cell)
+
+
 def looping(notebook):
     notebook.cells[1].source += "while True: pass"
 
@@ -80,7 +91,9 @@ GRADED = {
     "skipped": (FAILS_HIDDEN, skipped, (0, 4), "skip-execution"),
     "stripped": (FAILS_HIDDEN, stripped, (0, 4), "known by its text"),
     "retyped": (FAILS_HIDDEN, retyped, (0, 4), "back into a code cell"),
-    "remarked": (FAILS_HIDDEN, remarked, (0, 4), None),
+    "remarked": (FAILS_HIDDEN, remarked, (0, 4), "exact is locked"),
+    "typed-into-locked": ("", typed_into_locked, (0, 0), "setup is locked"),
+    "earlier-release": (RIGHT, from_an_earlier_release, (2, 4), None),
     "numpy-zero": (gives("np.float64(0)"), None, (2, 0), None),
     "numpy-part": (gives("np.float32(1.5)"), None, (2, 1.5), None),
     "false": (gives("False"), None, (2, 0), None),
@@ -111,6 +124,7 @@ RENAMED = [
 ERRORS = {
     "corrupt": "not a readable notebook",
     "not-cells": "not a readable notebook",
+    "utf-16": "is not UTF-8 text",
     "dies": "the kernel died",
     "ambiguous": "hw (1).ipynb, hw (2).ipynb",
     "no-notebook": "not found among: hw.pdf",
@@ -136,6 +150,7 @@ def course(tmp_path_factory):
     course.submit("too-much", course.handout(code=gives("40")))
 
     course.submit("corrupt", json.dumps(right)[:300])
+    course.submit("utf-16", json.dumps(right).encode("utf-16"))
     course.submit("not-cells", right | {"cells": [7]})
     course.submit("dies", course.handout(code=RIGHT + "import os; os._exit(1)"))
     course.submit("ambiguous", right, "hw (1).ipynb")
@@ -200,7 +215,7 @@ def test_a_time_out_is_flagged_in_formgrader(course):
 
 def test_progress_and_summary(course):
     assert "100%" in course.log
-    assert "Summary: 28 graded, 20 repaired, 7 failed, 1 to review" in course.log
+    assert "Summary: 30 graded, 22 repaired, 8 failed, 1 to review" in course.log
 
 
 def test_the_hidden_test_is_what_ran(course):

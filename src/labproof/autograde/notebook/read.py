@@ -25,6 +25,11 @@ def read_notebook(path: Path) -> NotebookNode:
         for cell in notebook.cells:
             if not isinstance(cell.source, str) or not isinstance(cell.metadata, dict):
                 raise ValueError("a cell has no text")
+    except UnicodeDecodeError as error:
+        raise LabproofError(
+            f"{path.name} is not UTF-8 text, as a notebook must be. It may be UTF-16, which "
+            "Windows calls Unicode. Save it as UTF-8, or ask for it again."
+        ) from error
     except Exception as error:  # nbformat walks the JSON unchecked, so damage can raise anything
         raise LabproofError(
             f"{path.name} is not a readable notebook ({type(error).__name__}). It may be cut off "

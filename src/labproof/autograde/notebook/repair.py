@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from nbformat import NotebookNode, from_dict
+from nbgrader.utils import compute_checksum
 
 from labproof.autograde.notebook.read import grade_id, with_cells
 from labproof.autograde.notebook.template import CellTemplate, Template
@@ -88,10 +89,24 @@ def _as_set(cell: NotebookNode, wanted: CellTemplate, notes: list[str]) -> Noteb
     rebuilt.metadata.nbgrader = from_dict(wanted.metadata())
     if cell.get("cell_type") != wanted.cell_type:
         notes.append(f"Cell {wanted.name} was turned back into a {wanted.cell_type} cell.")
+    if wanted.locked and _was_typed_into(cell, wanted):
+        notes.append(f"Cell {wanted.name} is locked, so what was typed into it was left out.")
     if wanted.locked and _SKIP_TAG in rebuilt.metadata.get("tags", ()):
         rebuilt.metadata.tags.remove(_SKIP_TAG)
         notes.append(f"Cell {wanted.name} was tagged {_SKIP_TAG}. It was run all the same.")
     return rebuilt
+
+
+def _was_typed_into(cell: NotebookNode, wanted: CellTemplate) -> bool:
+    """Whether the cell has a line that the student wrote."""
+    instructors = {line.strip() for line in f"{wanted.source}\n{wanted.released}".splitlines()}
+    if all(line.strip() in instructors for line in cell.source.splitlines() if line.strip()):
+        return False
+    # The instructor may have changed the cell since. Its checksum is of the text that went out.
+    as_typed = _rebuilt(cell, wanted.cell_type, cell.source.encode(errors="replace").decode())
+    as_typed.metadata.nbgrader = from_dict(wanted.metadata())
+    checksum_given = cell.metadata.nbgrader.get("checksum") if grade_id(cell) else None
+    return bool(compute_checksum(as_typed) != checksum_given)
 
 
 def _rebuilt(cell: NotebookNode, cell_type: object, source: str) -> NotebookNode:
