@@ -36,6 +36,23 @@ def test_reads_the_same_class(content):
     assert read(content) == STUDENTS
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        'Student,ID,SIS User ID,SIS Login ID,Section,ps (7)\n,,,,,Manual Posting\n    Points Possible,,,,,4.00\n"Nguyễn, An",41,,an,A,\n"Student, Test",42,,9f3c,A,\n',
+        "LastName,FirstName,ID,SIS Login ID,Section,ps (7)\n,,,,,Muted\n    Points Possible,,,,,4.00\nNguyễn,An,41,an,A,\nStudent,Test,42,9f3c,A,\n",
+    ],
+    ids=["a hidden assignment", "split names"],
+)
+def test_canvass_own_export_of_its_gradebook(content):
+    assert read(content) == [Student("an", "An", "Nguyễn", lms_user_id="41")]
+
+
+@pytest.mark.parametrize("student_id", ["a+b@x.edu", "प्रिया", "o'neil", "สมศักดิ์"])
+def test_an_id_in_any_script_or_with_a_plus(student_id):
+    assert read(f"id\n{student_id}") == [Student(student_id)]
+
+
 def test_a_workbook_keeps_the_zeros_that_it_shows():
     book = openpyxl.Workbook()
     for row in (
@@ -57,6 +74,9 @@ def test_a_workbook_keeps_the_zeros_that_it_shows():
         ("id\n", "no students"),
         ("id,name\n../x,X", "line 2 has the id '../x'"),
         ("id,name\n,X", "line 2 has the id ''"),
+        ("id,Nom\na,X\n,Y", "line 3 has the id ''"),
+        ("id\n" + "作" * 100, "line 2 has the id"),
+        ("id\na*", "line 2 has the id"),
         ("id,name\na,X\nA,Y", "line 3 gives the id 'A' to a second"),
         ("id,name\na,King, Jr.", "more cells than the heading"),
         ("id,name\na,Müller".encode("cp1252"), "CSV UTF-8"),

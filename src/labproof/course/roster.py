@@ -1,25 +1,15 @@
 """Reading a class list as spreadsheets and learning systems save it."""
 
-import csv
-import io
-import re
 import unicodedata
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
-from zipfile import BadZipFile
 
+from labproof.course.sheets import read_sheet
 from labproof.errors import LabproofError
 from labproof.proof.identity import fold
-from labproof.proof.logs.terminal import plain_text
-from labproof.system.tables import Entry, Table, read_table
+from labproof.system.tables import Entry, read_table
 
-if TYPE_CHECKING:
-    from openpyxl.cell.read_only import ReadOnlyCell
-
-MAX_BYTES = 16 * 2**20
-_HEADINGS = {
+HEADINGS = {
     "id": (
         "netid",
         "username",
@@ -42,7 +32,9 @@ _HEADINGS = {
 _NOT_STUDENTS = ("points possible", "student, test")
 _NAME_SUFFIXES = ("JR", "SR", "II", "III", "IV")
 # An id is a folder's name, part of nbgrader's file names, and a pattern in its searches.
-_USABLE_ID = re.compile(r"\w[\w.@'-]{0,127}")
+_ID_SIGNS = "_.@'+-"
+_MAX_ID_CHARACTERS = 128
+_MAX_ID_BYTES = 230  # a file's name may have 255, and ours add an ending to the id
 
 
 @dataclass(frozen=True)
@@ -56,54 +48,26 @@ class Student:
 
 def read_roster(path: Path) -> list[Student]:
     """Return the students in a CSV or Excel file, each once."""
-    if path.stat().st_size > MAX_BYTES:
-        raise LabproofError(f"{path} is over {MAX_BYTES >> 20} MiB, too large for a roster.")
-    try:
-        is_workbook = path.suffix.lower() == ".xlsx"
-        text = _sheet_as_csv(path) if is_workbook else path.read_text("utf-8-sig")
-        text = unicodedata.normalize("NFC", plain_text(text).replace("\0", ""))
-        table = read_table(text, _HEADINGS, needed="id")
-        if table is None:
-            raise LabproofError(
-                "no column of student ids was found. Put a heading such as id, username or NetID "
-                "above that column, and save the file as “CSV UTF-8”."
-            )
-        return _students(table)
-    except UnicodeDecodeError as error:
-        raise LabproofError(f"{path} is not UTF-8 text. Save it as “CSV UTF-8”.") from error
-    except (csv.Error, LabproofError) as error:
-        raise LabproofError(f"{path}: {error}") from error
+    return read_sheet(path, _students)
 
 
-def _sheet_as_csv(path: Path) -> str:
-    """Return the sheet that an Excel workbook was saved open at, as CSV."""
-    import openpyxl
-
-    out = io.StringIO()
-    try:
-        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
-            for row in book.active.iter_rows(max_col=100):
-                csv.writer(out).writerow(_displayed(cell) for cell in row)
-                if out.tell() > MAX_BYTES:
-                    raise LabproofError("the sheet is too large for a roster.")
-    except (BadZipFile, KeyError, ValueError, SyntaxError) as error:
-        raise LabproofError("it is not a readable workbook. Save it as “CSV UTF-8”.") from error
-    return out.getvalue()
+def is_word_character(character: str) -> bool:
+    """Whether it is a letter, a digit or a mark on a letter, as Devanagari's vowels are."""
+    return character.isalnum() or unicodedata.category(character).startswith("M")
 
 
-def _displayed(cell: "ReadOnlyCell") -> str:
-    """Return a cell's text, with the leading zeros that Excel shows an id such as 007 with."""
-    if cell.value is None:
-        return ""
-    if isinstance(cell.value, int) and re.fullmatch("0+", cell.number_format):
-        return str(cell.value).zfill(len(cell.number_format))
-    return str(cell.value)
-
-
-def _students(table: Table) -> list[Student]:
+def _students(text: str) -> list[Student]:
+    table = read_table(text, HEADINGS, needed="id")
+    if table is None:
+        raise LabproofError(
+            "no column of student ids was found. Put a heading such as id, username or NetID "
+            "above that column, and save the file as “CSV UTF-8”."
+        )
     students: dict[str, Student] = {}
     for entry in table.entries():
-        if entry.values.get("name", "").casefold() in _NOT_STUDENTS:
+        # Canvas's first row may hold only "Manual Posting", under the hidden assignments.
+        is_about_columns = not students and not any(entry.values.values())
+        if is_about_columns or _sortable_name(entry).casefold() in _NOT_STUDENTS:
             continue
         student = _student(entry)
         first_with_this_id = students.setdefault(fold(student.id), student)
@@ -116,6 +80,19 @@ def _students(table: Table) -> list[Student]:
     return list(students.values())
 
 
+def _sortable_name(entry: Entry) -> str:
+    """Return the name as "Last, First", whether it is in one column or in two."""
+    parts = (entry.values.get("last_name"), entry.values.get("first_name"))
+    return entry.values.get("name") or ", ".join(part for part in parts if part)
+
+
+def _is_usable_id(text: str) -> bool:
+    if not text or len(text) > _MAX_ID_CHARACTERS or len(text.encode()) > _MAX_ID_BYTES:
+        return False
+    starts_well = text[0].isalnum() or text[0] == "_"
+    return starts_well and all(is_word_character(each) or each in _ID_SIGNS for each in text)
+
+
 def _student(entry: Entry) -> Student:
     if entry.has_extra_cells:
         raise LabproofError(
@@ -123,10 +100,10 @@ def _student(entry: Entry) -> Student:
             "holds the separator."
         )
     student_id = entry.values.get("id", "")
-    if not _USABLE_ID.fullmatch(student_id):
+    if not _is_usable_id(student_id):
         raise LabproofError(
             f"line {entry.line} has the id {student_id[:60]!r}. Give each student an id of "
-            "letters, digits and . _ - @, and delete rows that are not students."
+            "letters, digits and . _ - + @, and delete rows that are not students."
         )
     first_name = entry.values.get("first_name")
     last_name = entry.values.get("last_name")
