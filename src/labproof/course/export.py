@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 
 from labproof.course.grades import Question, Standing
 from labproof.system.tables import csv_text
 
 # None unless the export is by question.
 Questions = list[Question] | None
+_MOODLE_DECIMALS = 5  # as many as it stores
 
 
 @dataclass(frozen=True)
@@ -61,22 +62,26 @@ def as_canvas(rows: list[Standing], questions: Questions) -> str:
 
 
 def as_moodle(rows: list[Standing], questions: Questions) -> str:
-    """Return the table that Moodle imports. Its status columns can be imported as feedback."""
+    """Return the table that Moodle imports. Its columns of text can be imported as feedback."""
     no_grade = "-"  # Moodle's own sign for it
-    score_columns = _points_by_column(rows, questions)
-    status_columns = dict.fromkeys(f"{row.assignment} status" for row in rows)
+    person_columns = ["Username", "Email address", "First name", "Last name"]
     table: list[list[object]] = [
-        ["Username", "Email address", "First name", "Last name", *score_columns, *status_columns]
+        [*person_columns, *moodle_items(rows, questions), *_remarks(rows, questions)]
     ]
     for student, own_rows in _by_student(rows).items():
         person = own_rows[0]
-        values = _values_by_column(own_rows, questions).values()
+        values = [score.value for score in _moodle_scores(own_rows, questions)]
         scores = [no_grade if value is None else value for value in values]
-        statuses = [row.status for row in own_rows]
+        remarks = _remarks(own_rows, questions).values()
         table.append(
-            [student, person.email, person.first_name, person.last_name, *scores, *statuses]
+            [student, person.email, person.first_name, person.last_name, *scores, *remarks]
         )
     return csv_text(table)
+
+
+def moodle_items(rows: list[Standing], questions: Questions) -> dict[str, float]:
+    """Return the maximum of each grade item that Moodle needs. Its import cannot set one."""
+    return {score.column: score.max_score for score in _moodle_scores(rows, questions)}
 
 
 FORMATS: dict[str, Callable[[list[Standing], Questions], str]] = {
@@ -129,10 +134,58 @@ def _scores(rows: list[Standing], questions: Questions) -> list[_Score]:
         return [_Score(row.assignment, row.max_score, row.score) for row in rows]
     scores = []
     for row in rows:
-        for question in _asked_in(row, questions):
-            column = f"{row.assignment}: {question.name}"
-            scores.append(_Score(column, question.max_score, question.score_of(row)))
+        scores += _question_scores(row, questions)
         # A plain minus would write no penalty as -0.0.
         penalty = None if row.score is None else 0.0 - row.late_penalty
         scores.append(_Score(f"{row.assignment}: late penalty", 0.0, penalty))
     return scores
+
+
+def _question_scores(row: Standing, questions: list[Question]) -> list[_Score]:
+    return [
+        _Score(f"{row.assignment}: {question.name}", question.max_score, question.score_of(row))
+        for question in _asked_in(row, questions)
+    ]
+
+
+def _moodle_scores(rows: list[Standing], questions: Questions) -> list[_Score]:
+    """Return each row's total, or its scores by question with the late penalty taken off them.
+
+    Moodle raises a negative grade to 0, so the penalty cannot have a column of its own.
+    """
+    if questions is None:
+        return _scores(rows, None)
+    scores = []
+    for row in rows:
+        earned = _question_scores(row, questions)
+        if row.score is not None and row.late_penalty:
+            scores += _scaled_to(row.score, earned)
+        else:
+            scores += earned
+    return scores
+
+
+def _scaled_to(total: float, scores: list[_Score]) -> list[_Score]:
+    """Return the scores, each cut by the same share, so that they add up to `total`."""
+    earned = sum(score.value or 0.0 for score in scores)
+    share = total / earned if earned else 0.0
+    scaled = []
+    earned_so_far = given_so_far = 0.0
+    for score in scores:
+        # Rounding the running sum, and not each score, leaves no error in the total.
+        earned_so_far += score.value or 0.0
+        given = round(earned_so_far * share, _MOODLE_DECIMALS)
+        scaled.append(replace(score, value=round(given - given_so_far, _MOODLE_DECIMALS)))
+        given_so_far = given
+    return scaled
+
+
+def _remarks(rows: list[Standing], questions: Questions) -> dict[str, str]:
+    """Return Moodle's columns of text: each status and, by question, what lateness cost."""
+    remarks = {f"{row.assignment} status": str(row.status) for row in rows}
+    if questions is not None:
+        for row in rows:
+            was_cut = row.score is not None and row.late_penalty
+            remark = f"Late: {row.late_penalty:g} taken off, shared among the questions."
+            remarks[f"{row.assignment} lateness"] = remark if was_cut else ""
+    return remarks
