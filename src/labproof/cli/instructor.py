@@ -10,10 +10,9 @@ import click
 from labproof.cli.options import FOLDER
 from labproof.errors import unknown
 
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _roster = click.option(
-    "--roster",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A CSV or Excel file with a column of student ids.",
+    "--roster", type=_FILE, help="A CSV or Excel file with a column of student ids."
 )
 
 
@@ -37,29 +36,33 @@ def init(folder: Path, roster: Path | None) -> None:
 @click.argument("assignment", metavar="ID")
 @click.argument("download", metavar="ZIP_OR_DIR", type=click.Path(exists=True, path_type=Path))
 @_roster
-@click.option("--timezone", help="Of the download's times, such as America/Chicago. Default: here.")
-def collect(assignment: str, download: Path, roster: Path | None, timezone: str | None) -> None:
+@click.option(
+    "--times",
+    type=_FILE,
+    help="A table of students and when they handed in, such as Moodle's grading worksheet.",
+)
+@click.option(
+    "--timezone",
+    help="Such as America/Chicago. Default: here for the download, the course's for --times.",
+)
+def collect(
+    assignment: str, download: Path, roster: Path | None, times: Path | None, timezone: str | None
+) -> None:
     """Put a Canvas, Moodle or Blackboard download, or a plain folder, into submitted/."""
     from labproof.course.collect import collect_download
     from labproof.course.layout import Layout
     from labproof.course.roster import read_roster
+    from labproof.course.time_sheet import read_times
+    from labproof.settings import find_course
 
     layout = Layout.find(Path.cwd())
     students = read_roster(roster) if roster else []
-    result = collect_download(layout, assignment, download, students, timezone)
-    for note in result.notes:
-        click.echo(note)
-    for file, reason in result.unmatched.items():
-        click.echo(f"Not matched: {file}: {reason}.")
-    click.echo(
-        f"{len(result.new)} collected, {len(result.unchanged)} unchanged, "
-        f"{len(result.unmatched)} files not matched."
-    )
-    if result.unmatched:
-        click.echo(
-            f"Those are kept in {result.aside / 'unmatched'}. Add their owners with --roster, or "
-            "put each in a folder named by its student's id, and collect again."
-        )
+    given = read_times(times, timezone or find_course(layout.root).timezone) if times else []
+    result = collect_download(layout, assignment, download, students, timezone, given)
+    for line in result.lines():
+        click.echo(line)
+    if result.failed:
+        raise SystemExit(1)
 
 
 @click.command()
@@ -92,7 +95,7 @@ def review(assignment: str, port: int, no_browser: bool) -> None:
 @click.option("--assignment", "only", multiple=True, metavar="ID", help="Only this one.")
 def export(kind: str, by_question: bool, only: tuple[str, ...]) -> None:
     """Print the grades of the course in this folder. Work that is not graded has no score."""
-    from labproof.course.export import FORMATS
+    from labproof.course.export import FORMATS, moodle_items
     from labproof.course.grades import Status, questions, standings
     from labproof.course.layout import Layout
 
@@ -103,8 +106,11 @@ def export(kind: str, by_question: bool, only: tuple[str, ...]) -> None:
         raise unknown("assignment", min(strangers), known)
     if only:
         rows = [row for row in rows if row.assignment in only]
-    text = FORMATS[kind](rows, questions(layout) if by_question else None)
-    click.echo(text.encode(errors="replace"), nl=False)
+    asked = questions(layout) if by_question else None
+    click.echo(FORMATS[kind](rows, asked).encode(errors="replace"), nl=False)
+    if kind == "moodle":
+        items = ", ".join(f"{name} ({most:g})" for name, most in moodle_items(rows, asked).items())
+        click.echo(f"Before the import, make these grade items in Moodle: {items}.", err=True)
     waiting = Counter(row.status for row in rows if row.status is not Status.GRADED)
     if waiting and kind in ("canvas", "moodle"):
         counts = ", ".join(f"{count} {status}" for status, count in waiting.items())

@@ -1,206 +1,267 @@
 """From a learning system's download to `submitted/`. Whatever is not used is kept aside."""
 
-import secrets
-import shutil
 import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 
 from nbgrader.api import Gradebook
 
-from labproof.course.download_names import MatchedName, Matcher, first_version
-from labproof.course.downloads import (
-    open_download,
+from labproof.course.attempts import StudentFile, are_spread_like_hand_ins, date_of, latest_attempt
+from labproof.course.collected import Collected
+from labproof.course.download_names import Matcher
+from labproof.course.downloads import Download, open_download
+from labproof.course.enrolment import enrol
+from labproof.course.hand_in_times import is_upper_bound
+from labproof.course.layout import RECEIPTS, TIMESTAMP_FILE, Layout, stamp_in
+from labproof.course.roster import Student
+from labproof.course.submitted_folder import HandIn, SubmittedFolder, TimeSource
+from labproof.course.time_sheet import GivenTime
+from labproof.course.unpacking import (
     unpack_if_it_holds_a_notebook,
     unused_path,
+    without_reserved_name,
     write_member,
 )
-from labproof.course.enrolment import enrol
-from labproof.course.fingerprints import content_fingerprint
-from labproof.course.layout import RECEIPTS, SECRET_FILE, TIMESTAMP_FILE, Layout, stamp_in
-from labproof.course.records import Records
-from labproof.course.roster import Student
 from labproof.deadlines import find_zone
 from labproof.errors import LabproofError, unknown
 from labproof.proof.files.archives import Member
-
-# An attempt that is set aside gets a folder named by so many digits of its fingerprint.
-_FOLDER_NAME_DIGITS = 12
-
-
-@dataclass
-class Collected:
-    """What one collection did, filled in as it goes."""
-
-    aside: Path  # where unmatched files and earlier attempts are kept
-    new: list[str] = field(default_factory=list)
-    unchanged: list[str] = field(default_factory=list)
-    unmatched: dict[str, str] = field(default_factory=dict)  # the reason, by file
-    notes: list[str] = field(default_factory=list)
+from labproof.settings import find_course
 
 
 def collect_download(
-    layout: Layout, assignment: str, download: Path, roster: Sequence[Student], timezone: str | None
+    layout: Layout,
+    assignment: str,
+    download: Path,
+    roster: Sequence[Student],
+    timezone: str | None,
+    times: Sequence[GivenTime] = (),
 ) -> Collected:
     """Enrol the roster, and put each student's latest attempt in `download` into `submitted/`."""
     zone = find_zone(timezone) if timezone else None
+    due_in_course_file = (find_course(layout.root).homework or {}).get(assignment)
+    result = Collected(layout.set_aside_folder / assignment)
     with layout.lock(), Gradebook(layout.existing_db_url(), layout.course_id) as book:
-        due_dates = {each.name: each.duedate for each in book.assignments}
-        if assignment not in due_dates:
-            raise unknown("assignment", assignment, due_dates)
+        assignments = {each.name: each for each in book.assignments}
+        if assignment not in assignments:
+            raise unknown("assignment", assignment, assignments)
         students = enrol(book, roster)
         if not students:
             raise LabproofError("The course has no students to match files to. Give --roster FILE.")
+        matcher = Matcher(students, assignment)
         collector = _Collector(
             layout=layout,
             assignment=assignment,
-            matcher=Matcher(students, assignment),
-            due=due_dates[assignment],
+            notebooks=[f"{each.name}.ipynb" for each in assignments[assignment].notebooks],
+            matcher=matcher,
+            due=due_in_course_file or assignments[assignment].duedate,
             zone=zone,
-            result=Collected(layout.set_aside_folder / assignment),
+            given_times=_times_by_student(times, matcher, result),
+            result=result,
         )
-        collector.collect(download)
-    return collector.result
+        with open_download(download) as opened:
+            collector.collect(opened)
+    return result
 
 
-@dataclass(frozen=True)
-class _StudentFile:
-    name: MatchedName
-    member: Member
+def _times_by_student(
+    times: Sequence[GivenTime], matcher: Matcher, result: Collected
+) -> dict[str, datetime]:
+    rows: dict[str, GivenTime] = {}
+    for given in times:
+        try:
+            student = matcher.student_known_as(given.student)
+        except LabproofError as error:
+            result.notes.append(f"Line {given.line} of the times is not used: {error}.")
+            continue
+        first = rows.setdefault(student, given)
+        if first.time != given.time:
+            raise LabproofError(
+                f"Lines {first.line} and {given.line} of the times both fit {student}. Keep the "
+                "one for the work in this download."
+            )
+    return {student: given.time for student, given in rows.items()}
 
 
 @dataclass(frozen=True)
 class _Collector:
     layout: Layout
     assignment: str
+    notebooks: Sequence[str]  # the file names of the assignment's
     matcher: Matcher
     due: datetime | None  # in UTC, as all times here
     zone: tzinfo | None  # of the download's times; None is this machine's
+    given_times: Mapping[str, datetime]  # by student
     result: Collected
 
-    def collect(self, path: Path) -> None:
-        with open_download(path) as download:
-            for name in download.skipped:
-                reason = "a link to elsewhere, or not a plain file; left where it is"
-                self.result.unmatched[name] = reason
-            files_by_student = self._match(download.members)
-            for student in sorted(files_by_student):
-                self._collect_student(student, files_by_student[student])
+    def collect(self, download: Download) -> None:
+        files_by_student = self._match(download.members)
+        for name in download.skipped:
+            self._skip(name, with_files=files_by_student.keys())
+        trust_dates = self._are_dated_by_hand_in(files_by_student, download)
+        for student, files in sorted(files_by_student.items()):
+            folder = self._folder_of(student)
+            try:
+                self._collect_student(folder, files, trust_dates)
+            except (LabproofError, OSError) as error:
+                folder.refuse(str(error), date_of(files, self.zone))
+        if without_files := sorted(self.given_times.keys() - files_by_student.keys()):
+            names = ", ".join(without_files)
+            self.result.notes.append(f"The download holds nothing of {names}, who have times.")
 
-    def _match(self, members: list[Member]) -> dict[str, list[_StudentFile]]:
+    def _folder_of(self, student: str) -> SubmittedFolder:
+        return SubmittedFolder(self.layout, self.assignment, student, self.result)
+
+    def _skip(self, name: str, with_files: Collection[str]) -> None:
+        """Report what cannot be read. If its owner has no other file, it may be their work."""
+        reason = "a link to elsewhere, or not a plain file that can be read"
+        self.result.unmatched[name] = f"{reason}; left where it is"
+        owner = self.matcher.owner_of_folder(name)
+        if owner is not None and owner not in with_files:
+            now = datetime.now(UTC).replace(tzinfo=None)
+            self._folder_of(owner).refuse(f"{name} is {reason}", now)
+
+    def _match(self, members: list[Member]) -> dict[str, list[StudentFile]]:
         """Return each student's files. Those that fit nobody are kept aside."""
         files_by_student = defaultdict(list)
         for member in members:
             try:
                 name = self.matcher.match(member.name)
             except LabproofError as error:
-                self.result.unmatched[member.name] = str(error)
-                write_member(member, self.result.aside / "unmatched" / member.name)
+                self._keep_unmatched(member, str(error))
             else:
-                files_by_student[name.student].append(_StudentFile(name, member))
+                files_by_student[name.student].append(StudentFile(name, member))
         return files_by_student
 
-    def _collect_student(self, student: str, files: list[_StudentFile]) -> None:
-        latest = _without_replaced_notebooks(_last_attempt(files))
+    def _keep_unmatched(self, member: Member, reason: str) -> None:
+        try:
+            kept_as = write_member(member, self.result.aside / "unmatched", member.name)
+            if kept_as != member.name:
+                reason += f"; kept as {kept_as}"
+        except LabproofError as error:
+            reason += f"; it is only in the download, since {error}"
+        self.result.unmatched[member.name] = reason
+
+    def _are_dated_by_hand_in(
+        self, files_by_student: Mapping[str, list[StudentFile]], download: Download
+    ) -> bool:
+        """Whether the files' dates can be taken for the times at which they were handed in."""
+        for files in files_by_student.values():
+            for file in files:
+                if file.name.from_canvas or file.member.name in download.dated_on_arrival:
+                    return False
+        dates = [date_of(files, self.zone) for files in files_by_student.values()]
+        return are_spread_like_hand_ins(dates)
+
+    def _collect_student(
+        self, folder: SubmittedFolder, files: list[StudentFile], trust_dates: bool
+    ) -> None:
+        student = folder.student
+        latest = latest_attempt(files, self.notebooks)
         used = set(latest)
         for file in files:
             if file not in used:
-                write_member(file.member, self._earlier_folder(student) / file.member.name)
+                self._keep_earlier(folder, file.member)
         with tempfile.TemporaryDirectory(dir=self.layout.own_folder) as scratch:
             staged = Path(scratch, "new")
-            self._stage(student, latest, staged)
-            self._submit(student, latest, staged)
+            self._stage(folder, latest, staged)
+            folder.take(staged, self._hand_in(student, latest, staged, trust_dates))
+        if is_upper_bound(self.layout, student, self.assignment) and self._is_late(folder.time()):
+            self.result.maybe_late.append(student)
 
-    def _stage(self, student: str, files: list[_StudentFile], staged: Path) -> None:
-        """Write the files as they would lie in `submitted/`."""
+    def _keep_earlier(self, folder: SubmittedFolder, member: Member) -> None:
+        try:
+            kept = folder.earlier / write_member(member, folder.earlier, member.name)
+            folder.note(f"a file of an earlier attempt was set aside as {kept}.")
+        except LabproofError as error:
+            folder.note(f"of an earlier attempt, {error}.")
+
+    def _stage(self, folder: SubmittedFolder, files: list[StudentFile], staged: Path) -> None:
+        """Write the files as they would lie in `submitted/`. Raise if any cannot be read."""
+        staged.mkdir()
+        written = []
+        errors = []
         for file in files:
             name = file.name.file
-            if file.name.from_system and name in RECEIPTS:
-                name = f"own-{name}"  # a time that a student sent in is no receipt
-            path = unused_path(staged / name)
-            write_member(file.member, path)
+            if file.name.from_system or name not in RECEIPTS:
+                name = without_reserved_name(name)
             try:
-                unpack_if_it_holds_a_notebook(path)
+                written.append(write_member(file.member, staged, name))
+                _note_new_name(folder, file.name.file, written[-1])
             except LabproofError as error:
-                self.result.notes.append(f"{student}: {path.name} was left packed. It is {error}.")
+                errors.append(str(error))
+        if errors:
+            folder.keep_incomplete(staged)
+            raise LabproofError("; ".join(errors))
+        # Last, so that a file in an archive never takes the name of one that was handed in as such.
+        for name in written:
+            try:
+                for old, new in unpack_if_it_holds_a_notebook(staged / name).items():
+                    _note_new_name(folder, old, new)
+            except LabproofError as error:
+                folder.note(f"{name} was left packed: {error}.")
 
-    def _submit(self, student: str, files: list[_StudentFile], staged: Path) -> None:
-        """Move `staged` into `submitted/`, unless the same work or later work is there."""
-        time = stamp_in(staged) or self._time_handed_in(student, files)
-        target = self.layout.folder("submitted", student, self.assignment)
-        if target.exists():
-            time_before = self.layout.submitted_at(student, self.assignment)
-            is_later_attempt = _names_give_the_time(files) and time_before and time > time_before
-            if content_fingerprint(target) == content_fingerprint(staged) and not is_later_attempt:
-                self.result.unchanged.append(student)
-                return
-            if time_before and time < time_before:
-                self._set_aside(staged, student)
+    def _hand_in(
+        self, student: str, files: list[StudentFile], staged: Path, trust_dates: bool
+    ) -> HandIn:
+        """Return the time of handing in, from the best source that there is."""
+        receipt = self._receipt_time(student, staged)
+        dated = receipt or date_of(files, self.zone)
+        on_time_in_canvas = all(file.name.on_time for file in files)
+        if student in self.given_times:
+            given = self.given_times[student]
+            self._note_doubts(student, files, given, dated)
+            return HandIn(given, TimeSource.GIVEN, dated)
+        if receipt:
+            return HandIn(dated, TimeSource.RECEIPT, dated)
+        if any(file.name.attempt for file in files):
+            return HandIn(dated, TimeSource.ATTEMPT, dated)
+        if trust_dates:
+            if self._is_late(dated):
                 self.result.notes.append(
-                    f"{student}: kept the later attempt, of {time_before} UTC."
+                    f"{student}: late by the file's own date, {dated:%Y-%m-%d %H:%M} UTC. "
+                    "If that is wrong, give the time with --times."
                 )
-                return
-        _write_receipts(staged, time)
-        if target.exists():
-            Records(self.layout, self.assignment).reset(student)
-            self._set_aside(target, student)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(staged, target)
-        self.result.new.append(student)
-
-    def _time_handed_in(self, student: str, files: list[_StudentFile]) -> datetime:
-        latest = max(file.name.attempt or file.member.modified or datetime.now() for file in files)
-        if latest.tzinfo is None:
-            latest = latest.replace(tzinfo=self.zone)
-        time = latest.astimezone(UTC).replace(tzinfo=None)
-        if self.due and time > self.due and not _names_give_the_time(files):
-            if all(file.name.on_time for file in files):
-                return self.due
+            return HandIn(dated, TimeSource.FILE_DATE, dated)
+        if self.due and on_time_in_canvas:
+            return HandIn(min(dated, self.due), TimeSource.UPPER_BOUND, dated)
+        if files[0].name.from_canvas and not on_time_in_canvas and not self._is_late(dated):
             self.result.notes.append(
-                f"{student}: counted as late by the file's own date, {time:%Y-%m-%d %H:%M} UTC, "
-                "which may be the download's. If so, correct their timestamp.txt."
+                f"{student}: late in Canvas, but not here. Check the due date and --timezone."
             )
-        return time
+        return HandIn(dated, TimeSource.UPPER_BOUND, dated)
 
-    def _set_aside(self, folder: Path, student: str) -> None:
-        target = self._earlier_folder(student) / content_fingerprint(folder)[:_FOLDER_NAME_DIGITS]
-        shutil.copytree(folder, target, symlinks=True, dirs_exist_ok=True)
-        shutil.rmtree(folder)
+    def _receipt_time(self, student: str, staged: Path) -> datetime | None:
+        """Return the time in the download's `timestamp.txt`. One that holds none is renamed."""
+        try:
+            return stamp_in(staged)
+        except LabproofError as error:
+            kept = unused_path(staged / without_reserved_name(TIMESTAMP_FILE))
+            (staged / TIMESTAMP_FILE).rename(kept)
+            self.result.notes.append(f"{student}: {error} It was collected as {kept.name}.")
+            return None
 
-    def _earlier_folder(self, student: str) -> Path:
-        return self.result.aside / "earlier" / student
+    def _note_doubts(
+        self, student: str, files: list[StudentFile], given: datetime, dated: datetime
+    ) -> None:
+        """Say where the download speaks against a time that was given, which is used even so."""
+        if self._is_late(given) and all(file.name.on_time for file in files):
+            self.result.notes.append(
+                f"{student}: on time in Canvas, but late by the time given. If they had longer "
+                "there, run `labproof extend`."
+            )
+        if given > dated and all(file.name.from_system for file in files):
+            self.result.notes.append(
+                f"{student}: the time given is after the files' date. If they handed in again "
+                "since, download again. Otherwise check --timezone."
+            )
 
-
-def _last_attempt(files: list[_StudentFile]) -> list[_StudentFile]:
-    """Return the files of the latest attempt. Those whose names give no time count as the first."""
-    last = max((file.name.attempt for file in files if file.name.attempt), default=None)
-    return [file for file in files if file.name.attempt == last]
-
-
-def _names_give_the_time(attempt: list[_StudentFile]) -> bool:
-    return any(file.name.attempt for file in attempt)
-
-
-def _without_replaced_notebooks(files: list[_StudentFile]) -> list[_StudentFile]:
-    """Leave out each notebook that has a later version.
-
-    Other files all stay, since shot-1.png and shot-2.png may both be meant.
-    """
-    newest: dict[str, int] = defaultdict(int)
-    for file in files:
-        original = first_version(file.name.file)
-        newest[original] = max(newest[original], file.name.version)
-
-    def is_replaced(name: MatchedName) -> bool:
-        return name.file.endswith(".ipynb") and name.version < newest[first_version(name.file)]
-
-    return [file for file in files if not is_replaced(file.name)]
+    def _is_late(self, time: datetime | None) -> bool:
+        return self.due is not None and time is not None and time > self.due
 
 
-def _write_receipts(folder: Path, time: datetime) -> None:
-    (folder / TIMESTAMP_FILE).write_text(f"{time:%Y-%m-%d %H:%M:%S.%f} UTC")
-    if not (folder / SECRET_FILE).exists():  # release_feedback needs one
-        (folder / SECRET_FILE).write_text(secrets.token_hex(64))
+def _note_new_name(folder: SubmittedFolder, old: str, new: str) -> None:
+    if new != old:
+        folder.note(f"{old} was collected as {new}, since its name is too long or taken.")

@@ -7,17 +7,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from labproof.course.roster import Student
+from labproof.course.roster import Student, is_word_character
 from labproof.errors import LabproofError
 from labproof.proof.identity import fold
 
 _FOLDERS = r"(?:[^/]*/)*?"
 _BLACKBOARD = re.compile(
-    _FOLDERS + r"(?P<who>[^/]+?)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)"
+    _FOLDERS + r"(?P<who>[^/]+?)_attempt_(?P<time>2\d{3}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)"
 )
 _MOODLE = re.compile(
     _FOLDERS + r"(?P<who>[^/]+?)_+\d+_assignsubmission_(?:file|onlinetext)_?/?(?P<file>.+)"
 )
+_MOODLE_MARK = "_assignsubmission_"
 _CANVAS = re.compile(
     _FOLDERS
     + r"(?P<who>[^/]*?)_(?P<late>LATE_)?(?P<id>\d+)_(?:\d+_(?P<file>.+)|(?P<text>\w+\.html))",
@@ -36,7 +37,8 @@ class MatchedName:
     student: str
     file: str  # its path within the student's submission
     attempt: datetime | None = None  # local time, where the name gives one
-    on_time: bool = False  # the learning system says that it was
+    from_canvas: bool = False
+    on_time: bool = False  # Canvas says that it was, by this student's own due date there
     version: int = 0  # Canvas's count of how often this name was handed in before
     from_system: bool = True  # a learning system named it, and not a person
 
@@ -60,24 +62,64 @@ class Matcher:
                 if name:
                     self._by_name[name].add(student.id)
         # An address stands for its owner, unless it is already someone's id.
+        ids = set(self._by_id)
         for student in students:
-            if student.email and fold(student.email) not in self._by_id:
+            if student.email and fold(student.email) not in ids:
                 self._by_id[fold(student.email)].add(student.id)
 
     def match(self, name: str) -> MatchedName:
         """Return whose file this is. Unless exactly one student fits, raise with the reason."""
-        return (
-            self._from_blackboard(name)
-            or self._from_moodle(name)
-            or self._from_canvas(name)
-            or self._from_folder(name)
-            or self._from_file_name(name.rpartition("/")[2])
-        )
+        try:
+            by_system = self._from_a_system(name)
+        except LabproofError:
+            in_folder = self._from_folder(name)
+            # Below Moodle's own folder the student chooses the names.
+            if in_folder and _MOODLE_MARK not in name.removesuffix(in_folder.file):
+                return in_folder  # a person put it there, to say whose it is
+            raise
+        if by_system is None:
+            return self._from_folder(name) or self._from_file_name(name.rpartition("/")[2])
+        in_folder = self._from_folder(name.removesuffix(by_system.file))
+        if in_folder and in_folder.student != by_system.student:
+            raise LabproofError(
+                f"it is named as {by_system.student}'s, in the folder of {in_folder.student}"
+            )
+        return by_system
 
-    def _from_blackboard(self, name: str) -> MatchedName | None:
-        parts = _BLACKBOARD.fullmatch(name)
-        if parts is None:
+    def owner_of_folder(self, path: str) -> str | None:
+        """Return the one student in or at whose folder `path` is, or None."""
+        try:
+            in_folder = self._from_folder(f"{path}/")
+        except LabproofError:
             return None
+        return in_folder.student if in_folder else None
+
+    def student_known_as(self, student: Student) -> str:
+        """Return who this is in the roster, by id, address or else name. Raise unless one fits."""
+        name = f"{student.first_name or ''} {student.last_name or ''}".strip()
+        email = student.email or ""
+        owners = (
+            self._with_id(student.id)
+            or self._with_id(email)
+            or self._by_lms_id.get(student.lms_user_id or student.id)
+            or self._with_id_or_name(name)
+        )
+        return _only(owners, student.id or email or name or student.lms_user_id or "")
+
+    def _from_a_system(self, name: str) -> MatchedName | None:
+        """Match by the first pattern in the name, since a student chose all that follows it."""
+        readers = {
+            _BLACKBOARD: self._from_blackboard,
+            _MOODLE: self._from_moodle,
+            _CANVAS: self._from_canvas,
+        }
+        found = [parts for pattern in readers if (parts := pattern.fullmatch(name))]
+        for parts in sorted(found, key=lambda parts: parts.end("who")):
+            if matched := readers[parts.re](parts):
+                return matched
+        return None
+
+    def _from_blackboard(self, parts: re.Match[str]) -> MatchedName | None:
         student = self._id_at_the_end(parts["who"])
         try:
             attempt = datetime.strptime(parts["time"], "%Y-%m-%d-%H-%M-%S")
@@ -95,17 +137,13 @@ class Matcher:
                 break
         return _only(owners, words[-1])
 
-    def _from_moodle(self, name: str) -> MatchedName | None:
-        parts = _MOODLE.fullmatch(name)
-        if parts is None:
-            return None
+    def _from_moodle(self, parts: re.Match[str]) -> MatchedName | None:
         # Moodle's number is the participant's in this assignment, and in no roster.
         student = _only(self._with_id_or_name(parts["who"]), parts["who"])
         return MatchedName(student, parts["file"])
 
-    def _from_canvas(self, name: str) -> MatchedName | None:
-        parts = _CANVAS.fullmatch(name)
-        if parts is None or "/" in name[parts.start("who") :]:
+    def _from_canvas(self, parts: re.Match[str]) -> MatchedName | None:
+        if "/" in parts.string[parts.start("who") :]:
             return None
         # A namesake whose own Canvas id is known, and is another, is not this student.
         namesakes = self._by_name.get(_letters(parts["who"]), set()) - self._with_lms_id
@@ -117,6 +155,7 @@ class Matcher:
         return MatchedName(
             student=_only(owners, parts["who"]),
             file=file,
+            from_canvas=True,
             on_time=not parts["late"],
             version=int(again["version"]) if again else 0,
         )
@@ -147,7 +186,8 @@ class Matcher:
         A run inside a longer one that fits does not count, so that ann_lee.txt is not also ann's.
         """
         stem = file.rpartition(".")[0] or file
-        words = list(re.finditer(r"[^\W_]+", stem))[:_MOST_WORDS]
+        spaced = "".join(each if is_word_character(each) else " " for each in stem)
+        words = list(re.finditer(r"\S+", spaced))[:_MOST_WORDS]
         owners: set[str] = set()
         matched_up_to = 0
         for place, first in enumerate(words):
@@ -182,4 +222,8 @@ def _only(owners: set[str], wanted: str) -> str:
 def _letters(name: str) -> str:
     """Return a name as Canvas spells it in a file's: no case, accents, spaces or punctuation."""
     decomposed = unicodedata.normalize("NFKD", name.casefold())
-    return "".join(character for character in decomposed if character.isalnum())
+    return "".join(
+        character
+        for character in decomposed
+        if is_word_character(character) and not unicodedata.combining(character)
+    )

@@ -1,0 +1,32 @@
+"""The notice that keeps a student from getting a grade while their latest work cannot be read."""
+
+from pathlib import Path
+
+from labproof.errors import LabproofError
+from labproof.system.listing import is_file_within
+
+NOTICE_FILE = "NOT-COLLECTED.txt"
+NEXT_STEP = (
+    "Mend that or download the work again, and collect again. To grade what is in submitted/ "
+    f"instead, delete the {NOTICE_FILE} there."
+)
+_MAX_CAUSE_CHARACTERS = 1000
+
+
+def leave_notice(folder: Path, cause: str) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    remove_notice(folder)  # a link of that name would be written through
+    (folder / NOTICE_FILE).write_text(cause, "utf-8", "replace")
+
+
+def remove_notice(folder: Path) -> None:
+    (folder / NOTICE_FILE).unlink(missing_ok=True)
+
+
+def refuse_if_uncollected(folder: Path) -> None:
+    """Raise if the submission in `folder` has a notice, so that it is not the student's latest."""
+    path = folder / NOTICE_FILE
+    if is_file_within(path, folder.resolve()):
+        with path.open(encoding="utf-8", errors="replace") as file:
+            cause = file.read(_MAX_CAUSE_CHARACTERS)
+        raise LabproofError(f"The latest work could not be collected: {cause}. {NEXT_STEP}")
