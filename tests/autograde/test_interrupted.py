@@ -59,7 +59,7 @@ if "autograde" in sys.argv:
     from labproof.autograde.grading import saving
     from labproof.course import gradebook
     real = {step}
-    {step} = lambda *arguments: (real(*arguments), os.kill(os.getpid(), 9))""")
+    {step} = lambda *given, **named: (real(*given, **named), os.kill(os.getpid(), 9))""")
     course.autograde("--student=s00", "--force", status=-9)
     assert course.standings()["s00"].status == "ungraded"
     course.configure()

@@ -1,16 +1,26 @@
 import json
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
-from labproof.course.fingerprints import content_fingerprint, grading_fingerprint
+from labproof.course.fingerprints import content_fingerprint
 from labproof.course.layout import Layout
-from labproof.course.records import GradingState, Record, Records
+from labproof.course.records import (
+    Failure,
+    Format1Record,
+    LapsedMark,
+    MadeFrom,
+    Record,
+    Records,
+    Result,
+    WrittenRow,
+)
 from labproof.errors import LabproofError
 from labproof.proof.verdict import Outcome, Verdict
-from support.released import RELEASED
 
-STORED = json.loads((Path(__file__).parents[1] / "fixtures/record-format-1.json").read_text())
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+STORED = json.loads((FIXTURES / "record-format-1.json").read_text())
 VERDICT = STORED["verdicts"]["minilm"]
 
 
@@ -33,7 +43,22 @@ def without(key, mapping):
 def test_a_record_comes_back_as_written_even_with_a_name_that_is_not_utf8(records):
     name = "caf\udce9.txt"
     verdict = Verdict(Outcome.VERIFIED, "Fine.", "a", "b", "c", source=name, runs=("block 1",))
-    record = Record(GradingState.GRADED, (name,), {"minilm": verdict}, "hash", {"minilm": [name]})
+    made_from = MadeFrom(work="w", tests="t", data="d", settings="s")
+    result = Result(
+        made_from,
+        {"test": WrittenRow("id", 0.1 + 0.2)},
+        datetime(2027, 1, 1, 9, 0, 0, 5),
+        (name,),
+        {"minilm": verdict},
+        file_name=name,
+    )
+    record = Record(
+        {"hw": result},
+        Failure(made_from, name),
+        {"id": "hash"},
+        {"id": LapsedMark(3, name)},
+        {"id": (4.0,)},
+    )
     records.write("ada", record)
     assert records.read("ada") == record
 
@@ -43,13 +68,21 @@ def test_no_file_is_no_record(records):
 
 
 @pytest.mark.parametrize("content", [STORED, STORED | {"added_later": 1}])
-def test_a_whole_record_is_graded(records, content):
-    assert read(records, content).state is GradingState.GRADED
+def test_a_record_of_format_1_is_read(records, content):
+    record = read(records, content)
+    assert isinstance(record, Format1Record)
+    assert (record.state, record.verdicts["minilm"].outcome) == ("graded", "verified")
 
 
-@pytest.mark.parametrize("key", STORED)
+def test_a_stored_record_of_format_2_is_read(records):
+    record = read(records, (FIXTURES / "record-format-2.json").read_text())
+    assert record.results["hw"].rows["labproof-minilm"].id in record.answers
+    assert record.verdicts["minilm"].outcome == "evidenced"
+
+
+@pytest.mark.parametrize("key", ["format", "state", "notes", "verdicts"])
 def test_a_record_that_lacks_a_field_is_graded_again(records, key):
-    assert read(records, without(key, STORED)) == Record(GradingState.PENDING)
+    assert read(records, without(key, STORED)) == Record()
 
 
 @pytest.mark.parametrize(
@@ -64,19 +97,12 @@ def test_a_record_that_lacks_a_field_is_graded_again(records, key):
     ],
 )
 def test_a_damaged_record_is_graded_again(records, content):
-    assert read(records, content) == Record(GradingState.PENDING)
+    assert read(records, content) == Record()
 
 
 def test_a_newer_format_asks_for_an_upgrade(records):
     with pytest.raises(LabproofError, match="Upgrade labproof"):
-        read(records, {"format": 2})
-
-
-def test_the_grading_fingerprint_is_the_one_that_release_1_stored():
-    course = RELEASED / "course"
-    stored = json.loads((course / ".labproof/records/minilm/same1.json").read_text())
-    found = grading_fingerprint(course / "submitted/same1/minilm", ["run.log"], None)
-    assert found == stored["fingerprint"]
+        read(records, {"format": 3})
 
 
 def test_the_content_fingerprint_is_that_of_release_1_whatever_the_receipts():

@@ -6,7 +6,6 @@ import subprocess
 
 import nbformat
 import pytest
-from nbgrader.api import Gradebook
 
 from labproof.course.layout import Layout
 from labproof.course.review.queue import Decision, ReviewQueue
@@ -33,17 +32,6 @@ evidenced = 0.5
 def hand_in(course, student, time=ON_TIME, **answers):
     course.submit(student, course.handout(**{"code": RIGHT, **answers}))
     course.submit(student, time, "timestamp.txt")
-
-
-def mark(course, student, cell, points, comment=None):
-    """Do what Formgrader does when a person types a score."""
-    with Gradebook(f"sqlite:///{course.root}/gradebook.db") as book:
-        grade = book.find_grade(cell, "hw", "ps", student)
-        grade.manual_score = points
-        grade.needs_manual_grade = False
-        if comment:
-            book.find_comment(cell, "hw", "ps", student).manual_comment = comment
-        book.db.commit()
 
 
 def edit_source(course, cell, source=None, points=None):
@@ -123,9 +111,9 @@ def test_g02_work_that_arrives_while_the_old_runs_is_graded_next(course):
 
 def test_g03_a_mark_goes_back_to_review_when_its_answer_changes(course):
     later = "2027-01-01 10:00:00 UTC"
-    mark(course, "ann", "why", 0)
-    mark(course, "bo", "why", 16, "Well put.")
-    mark(course, "cy", "why", 16)
+    course.mark("ann", "why", 0)
+    course.mark("bo", "why", 16, "Well put.")
+    course.mark("cy", "why", 16)
     hand_in(course, "ann", later, why="A real essay.")
     hand_in(course, "bo", later)
     hand_in(course, "cy", later, code=WRONG, why="Because.")
@@ -138,7 +126,7 @@ def test_g03_a_mark_goes_back_to_review_when_its_answer_changes(course):
 
 @pytest.mark.parametrize("change", [{"source": "assert double(21) == 43"}, {"points": 0}])
 def test_g04_a_changed_test_is_graded_again(course, change):
-    mark(course, "bo", "why", 16)
+    course.mark("bo", "why", 16)
     edit_source(course, "test", **change)
     labproof(course, "update")
     assert standing(course, "bo") == ("ungraded", None)
@@ -155,12 +143,12 @@ def test_g06_a_regrade_that_cannot_start_changes_nothing(course):
 
 
 def test_g08_the_late_penalty_follows_marks_by_hand(course):
-    mark(course, "cy", "why", 16)
+    course.mark("cy", "why", 16)
     assert standing(course, "cy") == ("graded", 10)
     course.nbgrader("generate_feedback", "--student=cy")
     assert "Score: 10.0 / 20.0" in course.feedback("cy")
 
-    mark(course, "cy", "test", 1)
+    course.mark("cy", "test", 1)
     assert standing(course, "cy") == ("graded", 8.5)
     course.nbgrader("generate_feedback", "--student=cy")  # with no --force
     assert "Score: 8.5 / 20.0" in course.feedback("cy")

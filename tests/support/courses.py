@@ -8,6 +8,7 @@ from pathlib import Path
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from nbgrader.api import Gradebook
 from nbgrader.converters import GenerateAssignment
 
 from labproof.course.grades import standings
@@ -106,6 +107,17 @@ class Course:
     def standings(self):
         rows = standings(Layout.find(self.root))
         return {row.student: row for row in rows if row.assignment == self.assignment}
+
+    def mark(self, student, cell, points, comment=None):
+        """Do what Formgrader does when a person types a score."""
+        with Gradebook(f"sqlite:///{self.root}/gradebook.db") as book:
+            names = (cell, self.notebook, self.assignment, student)
+            grade = book.find_grade(*names)
+            grade.manual_score = points
+            grade.needs_manual_grade = False
+            if comment:
+                book.find_comment(*names).manual_comment = comment
+            book.db.commit()
 
     def sql(self, statement, *values):
         with closing(sqlite3.connect(self.root / "gradebook.db")) as db, db:

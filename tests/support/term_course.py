@@ -1,0 +1,163 @@
+"""A small real course in which a term can be played quickly, all in this process.
+
+Each different notebook runs once in a real kernel, and its outputs are remembered. All else is the
+product's own code, on real files and a real gradebook.
+"""
+
+import itertools
+import json
+import shutil
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict
+from datetime import datetime, timedelta
+from pathlib import Path
+from threading import Lock
+from unittest.mock import patch
+
+import nbformat
+from nbgrader.converters import Autograde, NbGraderException
+from sqlalchemy.orm import Session
+from traitlets.config import Config
+
+from labproof.autograde.grading import trial
+from labproof.autograde.kernels.messages import RunResult
+from labproof.autograde.kernels.pool import Pool
+from labproof.course.records import Records
+from labproof.course.steps import nbgrader_step
+from support import groq_logs
+from support.courses import Course, answer, cell_named, check, essay
+from support.term_model import ESSAY_POINTS, PROOF_POINTS
+
+STUDENTS = ("ann", "bo", "cy")
+PROOF = "labproof-minilm"
+DATA_FILE = "wanted.txt"
+_FIRST_HOUR = datetime(2027, 1, 1)
+_TEST = f"assert number == int(open('{DATA_FILE}').read()) + {{adds}}"
+
+
+def time_at(hour):
+    return _FIRST_HOUR + timedelta(hours=hour)
+
+
+def make_course(root):
+    cells = [
+        answer("code", f"number = int(open('{DATA_FILE}').read())"),
+        check("test", _TEST.format(adds=0), 4),
+        essay("essay", ESSAY_POINTS),
+    ]
+    course = Course.make(root, cells, files={DATA_FILE: "42"}, lab=[essay(PROOF, PROOF_POINTS)])
+    for student in STUDENTS:
+        course.sql("INSERT INTO student (id) VALUES (?)", student)
+    return course
+
+
+def copy_course(course, root):
+    copy = Course(shutil.copytree(course.root, root))
+    # The trial of a solution that fails would start a stock kernel at every step.
+    copy.configure("c.LabProof.isolation = 'off'\nc.LabProof.check_source = False")
+    return copy
+
+
+def write_course_file(course, term):
+    (course.root / "labproof.toml").write_text(f"""
+timezone = "UTC"
+homework.ps.due = {time_at(term.due_hour)}
+late.per_day = {term.per_day}
+credit.evidenced = {term.evidenced}
+""")
+
+
+def write_test(course, adds, points):
+    path = course.root / "source/ps/hw.ipynb"
+    notebook = nbformat.read(path, as_version=4)
+    cell_named(notebook, "test").source = _TEST.format(adds=adds)
+    cell_named(notebook, "test").metadata.nbgrader.points = points
+    nbformat.write(notebook, path)
+
+
+def files_of(course, answers):
+    """Return the text of each file in a submission with these answers, by name."""
+    written = {"essay": answers["essay"]} if answers["essay"] else {}
+    homework = json.dumps(course.handout(code=f"number = {answers['test']}", **written))
+    return {
+        "hw.ipynb": homework[:100] if answers["test"] == "damaged" else homework,
+        "lab.ipynb": json.dumps(course.handout("lab")),
+        "run.log": groq_logs.run(answers["proof"]) if answers["proof"] else "",
+    }
+
+
+def shown_in_formgrader(course, student):
+    """Return the code's number and the essay in `autograded/`, or None if nothing is there."""
+    if not (course.folder(student, "autograded") / "hw.ipynb").is_file():
+        return None
+    notebook = course.autograded(student)
+    written = cell_named(notebook, "essay").source
+    return {
+        "test": int(cell_named(notebook, "code").source.removeprefix("number = ")),
+        "essay": "" if written == "YOUR ANSWER HERE" else written,
+    }
+
+
+def autograde(course, force=False, student="*", notebook="*"):
+    config = Config()
+    config.BaseConverter.force = force
+    config.CourseDirectory.update(student_id=student, notebook_id=notebook)
+    # It raises if a notebook is damaged, or if there is nothing to grade.
+    with patch.object(trial, "Pool", _RememberingPool), suppress(NbGraderException):
+        nbgrader_step(Autograde, course.root, course.assignment, config)
+
+
+class _Killed(BaseException):
+    """Nothing in the grader catches this, or writes anything on its way out."""
+
+
+@contextmanager
+def killed_at(moment):
+    """End the grader just before its write of this number, if it makes so many."""
+    moments = itertools.count()
+
+    def dying(real):
+        def write(*arguments, **named):
+            if next(moments) == moment:
+                raise _Killed
+            return real(*arguments, **named)
+
+        return write
+
+    with suppress(_Killed), ExitStack() as stack:
+        for owner, name in ((Records, "write"), (Session, "commit"), (shutil, "move")):
+            stack.enter_context(patch.object(owner, name, dying(getattr(owner, name))))
+        yield
+
+
+_results = {}
+
+
+class _RememberingPool(Pool):
+    """Starts its nursery only for a notebook that it has not seen."""
+
+    def __init__(self, *arguments):
+        self._arguments = arguments
+        self._starting = Lock()
+        self._is_started = False
+
+    def preload(self, imports):
+        pass
+
+    def run(self, job, notebook):
+        code = [cell.source if cell.cell_type == "code" else None for cell in notebook.cells]
+        key = (*code, Path(job.folder, DATA_FILE).read_text())
+        if key not in _results:
+            with self._starting:
+                if not self._is_started:
+                    super().__init__(*self._arguments)
+                    self._is_started = True
+            result = super().run(job, notebook)
+            if result.failure:  # as when the grader was killed under it
+                return result
+            _results[key] = json.dumps(asdict(result))
+        return RunResult(**json.loads(_results[key]))
+
+    def close(self):
+        if self._is_started:
+            super().close()

@@ -1,0 +1,81 @@
+"""What each student should get, knowing nothing of how labproof stores or decides it."""
+
+import itertools
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+
+ESSAY_POINTS, PROOF_POINTS = 16, 8
+WAITS = None
+
+
+@dataclass(frozen=True)
+class Mark:
+    answer: object  # that the person read
+    version: int | None  # how often that answer had changed; None if they read an old one
+    value: object  # points, or True and False for a decision
+
+
+@dataclass
+class Book:
+    """What a backup of the gradebook holds."""
+
+    adds: int = 0  # the test wants the data file's number plus this
+    test_points: int = 4
+    marks: dict = field(default_factory=dict)  # by student and cell
+    extra_days: dict = field(default_factory=dict)
+
+
+@dataclass
+class Term:
+    book: Book = field(default_factory=Book)
+    answers: dict = field(default_factory=dict)  # by student, then cell
+    versions: Counter = field(default_factory=Counter)  # by student and cell
+    hours: dict = field(default_factory=dict)  # when each handed in
+    settled: set = field(default_factory=set)  # graded, with no input changed since
+    data: int = 42
+    due_hour: int = 24
+    per_day: float = 0.1
+    evidenced: float = 0.5
+
+    def hand_in(self, student, answers, hour):
+        for cell, answer in answers.items():
+            self.versions[student, cell] += answer != self.answers.get(student, {}).get(cell)
+        self.answers[student], self.hours[student] = answers, hour
+        self.settled.discard(student)
+
+    def scores(self, student):
+        """Return the right score. Only an answer that changed and changed back can have two."""
+        if student not in self.answers or self.answers[student]["test"] == "damaged":
+            return {WAITS}
+        hours_late = self.hours[student] - self.due_hour - 24 * self.book.extra_days.get(student, 0)
+        kept = 1 - min(self.per_day * math.ceil(max(hours_late, 0) / 24), 1)
+        parts = itertools.product(*(self._points(student, c) for c in self.answers[student]))
+        return {WAITS if WAITS in part else round(kept * sum(part), 4) for part in parts}
+
+    def _points(self, student, cell):
+        answer, mark = self.answers[student][cell], self.book.marks.get((student, cell))
+        if mark is None:
+            return self._unmarked(student, cell, answer)
+        lapsed = self._unmarked(student, cell, answer) if cell == "proof" else {WAITS}
+        if mark.answer != answer:
+            return lapsed
+        points = mark.value * self.evidenced * PROOF_POINTS if cell == "proof" else mark.value
+        if cell == "test" and points > self.book.test_points:
+            points = WAITS
+        return {points} if mark.version == self.versions[student, cell] else {points} | lapsed
+
+    def _unmarked(self, student, cell, answer):
+        if cell == "test":
+            return {self.book.test_points * (answer == self.data + self.book.adds)}
+        if not answer:
+            return {0}
+        others = {each: work for each, work in self.answers.items() if each != student}
+        twins = {each for each, work in others.items() if work["proof"] == answer}
+        if cell == "essay" or any(
+            others[each]["test"] != "damaged" for each in twins & self.settled
+        ):
+            return {WAITS}
+        # Until a classmate's new work is graded, their last graded log is the one that counts.
+        all_known = all(e in self.settled and w["test"] != "damaged" for e, w in others.items())
+        return {self.evidenced * PROOF_POINTS} | (set() if all_known else {WAITS})

@@ -1,0 +1,256 @@
+"""A term of random events, played against `support/term_model.py`.
+
+After every step the export has the model's score or none. Where the model knows that a student's
+work is graded, it has exactly the model's. Whatever can change a grade needs a rule here.
+"""
+
+import copy
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import Phase, seed, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    rule,
+    run_state_machine_as_test,
+)
+
+from labproof.course.collect import collect_download
+from labproof.course.extensions import grant_extension
+from labproof.course.layout import Layout
+from labproof.course.review.queue import Decision, ReviewQueue
+from labproof.course.update import apply_course_file
+from support import term_course
+from support.archives import zipped
+from support.term_course import STUDENTS, time_at
+from support.term_model import Mark, Term
+
+students = st.sampled_from(STUDENTS)
+CHOICES = {
+    "test": [42, 43, 42, 43, "damaged"],
+    "essay": ["Because.", "", "Since."],
+    "proof": [2003.81, 2100.5, 0],
+}
+any_answers = st.fixed_dictionaries({c: st.sampled_from(each) for c, each in CHOICES.items()})
+one_change = st.sampled_from([{c: answer} for c, each in CHOICES.items() for answer in each])
+then = st.sampled_from(["grade", "wait"])
+flags = st.fixed_dictionaries(
+    {
+        "force": st.booleans(),
+        "student": st.sampled_from(["*", *STUDENTS]),
+        "notebook": st.sampled_from(["*", "hw", "lab"]),
+    }
+)
+
+
+class PlayedTerm(RuleBasedStateMachine):
+    steps = 0
+    scores_compared = 0
+
+    def __init__(self, new_course):
+        super().__init__()
+        self.folder = Path(tempfile.mkdtemp(dir=new_course.root.parent))
+        self.course = term_course.copy_course(new_course, self.folder / "course")
+        self.layout = Layout.find(self.course.root)
+        self.term = Term()
+        self.source_test = (0, 4)
+        self.backups = []
+        self.hour = 0
+        term_course.write_course_file(self.course, self.term)
+
+    def teardown(self):
+        shutil.rmtree(self.folder)
+
+    @initialize(first=any_answers, second=any_answers)
+    def begin(self, first, second):
+        self.back_up()
+        self.submit("ann", first, hours=1)
+        self.submit("bo", second, hours=1)
+        self.back_up()
+        self.grade_and_settle()
+        self.back_up()
+
+    @rule(student=students, answers=any_answers, hours=st.sampled_from([1, 30]))
+    def submit(self, student, answers, hours):
+        """With no hours, the files change and their timestamp does not."""
+        if hours or student not in self.term.hours:
+            self.hour += hours
+            self.course.submit(student, f"{time_at(self.hour)} UTC", "timestamp.txt")
+        for name, text in term_course.files_of(self.course, answers).items():
+            self.course.submit(student, text, name)
+        self.term.hand_in(student, answers, self.hour if hours else self.term.hours[student])
+
+    @rule(student=students, change=one_change, hours=st.sampled_from([0, 1, 30]), then=then)
+    def resubmit(self, student, change, hours, then):
+        if student in self.term.answers:
+            self.submit(student, self.term.answers[student] | change, hours)
+            self.go_on(then)
+
+    def go_on(self, then):
+        if then == "grade":
+            self.check_the_export()
+            self.grade()
+
+    @rule(student=students, answers=any_answers)
+    def collect(self, student, answers):
+        self.hour += 5
+        prefix = f"ps_{student}_attempt_{time_at(self.hour):%Y-%m-%d-%H-%M-%S}_"
+        files = term_course.files_of(self.course, answers)
+        download = self.folder / "download.zip"
+        download.write_bytes(zipped({prefix + name: text for name, text in files.items()}))
+        collect_download(self.layout, "ps", download, [], "UTC")
+        self.term.hand_in(student, answers, self.hour)
+
+    @rule()
+    def grade(self):
+        term_course.autograde(self.course)
+        self.term.settled = set(self.term.answers)
+        self.formgrader_agrees()
+
+    @rule(points=st.sampled_from([3, 0]), accept=st.booleans())
+    def grade_and_settle(self, points=3, accept=True):
+        """A whole evening's work. Without it, few scores would ever be there to compare."""
+        self.grade()
+        self.check_the_export()
+        for student, row in self.course.standings().items():
+            if row.status == "review":
+                self.mark_by_hand(student, "essay", points)
+                self.decide(student, accept)
+
+    @rule(flags=flags)
+    def grade_with_flags(self, flags):
+        term_course.autograde(self.course, **flags)
+        if flags["notebook"] == "*":
+            self.term.settled |= {
+                each for each in self.term.answers if flags["student"] in ("*", each)
+            }
+
+    @rule(flags=flags, moment=st.integers(0, 24))
+    def kill_the_grader(self, flags, moment):
+        with term_course.killed_at(moment):
+            term_course.autograde(self.course, **flags)
+
+    @rule(student=students, cell=st.sampled_from(["essay", "test"]), points=st.sampled_from([0, 3]))
+    def mark_by_hand(self, student, cell, points):
+        """Formgrader shows what is in `autograded/`, however old."""
+        shown = term_course.shown_in_formgrader(self.course, student)
+        if shown is None or cell not in self.course.rows().get(student, {}):
+            return
+        is_current = self.course.standings()[student].status.has_cell_scores
+        self.course.mark(student, cell, points)
+        version = self.term.versions[student, cell] if is_current else None
+        self.term.book.marks[student, cell] = Mark(shown[cell], version, points)
+
+    @rule(student=students, accept=st.sampled_from([True, False, None]))
+    def decide(self, student, accept):
+        queue = ReviewQueue(self.layout, "ps")
+        for case in queue.cases():
+            if case.student == student:
+                queue.decide(Decision(student, case.lab, case.fingerprint, accept, comment=""))
+                log, version = (
+                    self.term.answers[student]["proof"],
+                    self.term.versions[student, "proof"],
+                )
+                self.term.book.marks[student, "proof"] = (
+                    None if accept is None else Mark(log, version, accept)
+                )
+
+    @rule(student=students, days=st.sampled_from([0, 1, 3]))
+    def extend(self, student, days):
+        grant_extension(self.layout, "ps", student, str(time_at(self.term.due_hour + 24 * days)))
+        self.term.book.extra_days[student] = days
+
+    @rule(adds=st.sampled_from([0, 1]), points=st.sampled_from([4, 2]), update=st.booleans())
+    def edit_a_test(self, adds, points, update):
+        term_course.write_test(self.course, adds, points)
+        if adds != self.source_test[0]:
+            self.term.settled.clear()
+        self.source_test = (adds, points)
+        if update:
+            self.update()
+
+    @rule(number=st.sampled_from([42, 43]))
+    def edit_the_data(self, number):
+        (self.course.root / "source/ps" / term_course.DATA_FILE).write_text(str(number))
+        if number != self.term.data:
+            self.term.settled.clear()
+        self.term.data = number
+
+    @rule(
+        due_hour=st.sampled_from([24, 100]),
+        per_day=st.sampled_from([0.1, 0.0, 0.05]),
+        evidenced=st.sampled_from([0.5, 1.0]),
+    )
+    def edit_the_course_file(self, due_hour, per_day, evidenced):
+        self.term.due_hour, self.term.per_day, self.term.evidenced = due_hour, per_day, evidenced
+        term_course.write_course_file(self.course, self.term)
+
+    @rule()
+    def update(self):
+        apply_course_file(self.layout)
+        book = self.term.book
+        if (book.adds, book.test_points) != self.source_test:
+            self.term.settled.clear()
+        book.adds, book.test_points = self.source_test
+
+    @rule()
+    def back_up(self):
+        gradebook = (self.course.root / "gradebook.db").read_bytes()
+        self.backups.append((gradebook, copy.deepcopy(self.term.book)))
+
+    @rule(age=st.integers(1, 3), then=then)
+    def restore_a_backup(self, age, then):
+        gradebook, book = self.backups[-min(age, len(self.backups))]
+        (self.course.root / "gradebook.db").write_bytes(gradebook)
+        self.term.book = copy.deepcopy(book)
+        self.term.settled.clear()
+        self.go_on(then)
+
+    @invariant()
+    def the_export_is_right_or_has_no_score(self):
+        PlayedTerm.steps += 1
+        self.check_the_export()
+
+    def check_the_export(self):
+        for student, row in self.course.standings().items():
+            score = None if row.score is None else round(row.score, 4)
+            if score is not None or student in self.term.settled:
+                assert score in self.term.scores(student), row
+            if score is None:
+                assert row.status != "graded"
+                assert row.reasons
+            else:
+                PlayedTerm.scores_compared += 1
+
+    def formgrader_agrees(self):
+        """Right after grading, nbgrader's own sums are the export's."""
+        columns = "COALESCE(manual_score, auto_score), n.id, COALESCE(late_submission_penalty, 0)"
+        stored = self.course.rows(columns=columns)
+        for student, row in self.course.standings().items():
+            if row.score is not None:
+                cells = stored[student].values()
+                penalties = {notebook: penalty for _, notebook, penalty in cells}
+                total = sum(points for points, _, _ in cells) - sum(penalties.values())
+                assert total == pytest.approx(row.score)
+
+
+@pytest.mark.parametrize("steps", [300, pytest.param(20_000, marks=pytest.mark.slow)])
+def test_a_term(tmp_path, steps):
+    new_course = term_course.make_course(tmp_path / "new")
+    PlayedTerm.steps = PlayedTerm.scores_compared = 0
+    # No shrinking, which would take minutes: the steps that are printed are few enough to read.
+    terms = settings(
+        max_examples=8, stateful_step_count=40, derandomize=False, phases=[Phase.generate]
+    )
+    next_seed = int(os.environ.get("LABPROOF_SEED", 0))
+    while PlayedTerm.steps < steps:
+        run_state_machine_as_test(seed(next_seed)(lambda: PlayedTerm(new_course)), settings=terms)
+        next_seed += 1
+    print(f"{PlayedTerm.steps} steps, {PlayedTerm.scores_compared} scores compared")
+    assert PlayedTerm.scores_compared > steps / 4  # or "no score" would pass it all
