@@ -266,6 +266,12 @@ def test_ids_that_differ_by_a_vowel_sign_or_hold_a_plus(course):
     assert owners == {"रमा": "1", "रम": "2", "a+b@x.edu": "3"}
 
 
+def test_work_replaces_that_in_a_folder_whose_name_differs_in_case(course):
+    course.submit("AN", "old")
+    assert "unknown for an:" in collect({"an/hw.ipynb": "new"})
+    assert submitted() == {"AN/ps/hw.ipynb": "new"}
+
+
 def dated(dates):
     return {zipfile.ZipInfo(name, (2027, 1, *date, 0)): name for name, date in dates.items()}
 

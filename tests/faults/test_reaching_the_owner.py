@@ -107,6 +107,13 @@ def course(tmp_path_factory):
     }
     course.moodle = zipped(moodle, FOUR_DAYS_LATER)
     collect(course, course.moodle)
+    (course.root / "more.csv").write_text("id\na+b@x.edu\nप्रिया\n")
+    collect(
+        course,
+        zipped({"a+b@x.edu_hw.ipynb": right, "प्रिया.ipynb": right}, BEFORE_IT_IS_DUE),
+        "--roster",
+        "more.csv",
+    )
     grade(course)
     return course
 
@@ -183,6 +190,11 @@ def test_g24_the_times_come_from_a_worksheet_or_a_person(course, tmp_path):
         ("graded", 3.6),
         ("graded", 3.6),
     ]
+
+
+@pytest.mark.parametrize("student", ["a+b@x.edu", "प्रिया"])
+def test_an_id_with_a_plus_or_in_devanagari_gets_its_grade(course, student):
+    assert standing(course, student) == ("graded", 4)
 
 
 def test_moodle_gets_the_late_penalty_although_it_takes_no_negative_grade(in_two_parts):

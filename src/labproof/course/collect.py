@@ -17,6 +17,7 @@ from labproof.course.enrolment import enrol
 from labproof.course.hand_in_times import is_upper_bound
 from labproof.course.layout import RECEIPTS, TIMESTAMP_FILE, Layout, stamp_in
 from labproof.course.roster import Student
+from labproof.course.submissions import Submissions
 from labproof.course.submitted_folder import HandIn, SubmittedFolder, TimeSource
 from labproof.course.time_sheet import GivenTime
 from labproof.course.unpacking import (
@@ -56,6 +57,7 @@ def collect_download(
             assignment=assignment,
             notebooks=[f"{each.name}.ipynb" for each in assignments[assignment].notebooks],
             matcher=matcher,
+            submissions=Submissions.find(layout, assignment, {each.id for each in students}),
             due=due_in_course_file or assignments[assignment].duedate,
             zone=zone,
             given_times=_times_by_student(times, matcher, result),
@@ -91,6 +93,7 @@ class _Collector:
     assignment: str
     notebooks: Sequence[str]  # the file names of the assignment's
     matcher: Matcher
+    submissions: Submissions  # as they were before
     due: datetime | None  # in UTC, as all times here
     zone: tzinfo | None  # of the download's times; None is this machine's
     given_times: Mapping[str, datetime]  # by student
@@ -112,7 +115,9 @@ class _Collector:
             self.result.notes.append(f"The download holds nothing of {names}, who have times.")
 
     def _folder_of(self, student: str) -> SubmittedFolder:
-        return SubmittedFolder(self.layout, self.assignment, student, self.result)
+        names = self.submissions.names.get(student, [student])
+        name = student if student in names else names[0]
+        return SubmittedFolder(self.layout, self.assignment, student, name, self.result)
 
     def _skip(self, name: str, with_files: Collection[str]) -> None:
         """Report what cannot be read. If its owner has no other file, it may be their work."""
@@ -168,7 +173,8 @@ class _Collector:
             staged = Path(scratch, "new")
             self._stage(folder, latest, staged)
             folder.take(staged, self._hand_in(student, latest, staged, trust_dates))
-        if is_upper_bound(self.layout, student, self.assignment) and self._is_late(folder.time()):
+        is_unknown = is_upper_bound(self.layout, folder.name, self.assignment)
+        if is_unknown and self._is_late(folder.time()):
             self.result.maybe_late.append(student)
 
     def _keep_earlier(self, folder: SubmittedFolder, member: Member) -> None:

@@ -11,7 +11,6 @@ from labproof.course import hand_in_times
 from labproof.course.collected import Collected
 from labproof.course.fingerprints import content_fingerprint
 from labproof.course.layout import SECRET_FILE, TIMESTAMP_FILE, Layout
-from labproof.course.records import Records
 from labproof.course.uncollected import leave_notice, remove_notice
 from labproof.course.unpacking import unused_path
 from labproof.errors import LabproofError
@@ -43,11 +42,12 @@ class SubmittedFolder:
     layout: Layout
     assignment: str
     student: str
+    name: str  # of the folder, which may differ from the student's id in case
     result: Collected
 
     @property
     def path(self) -> Path:
-        return self.layout.folder("submitted", self.student, self.assignment)
+        return self.layout.folder("submitted", self.name, self.assignment)
 
     @property
     def earlier(self) -> Path:
@@ -60,7 +60,7 @@ class SubmittedFolder:
     def time(self) -> datetime | None:
         """Return the time of the work that is here, or None if it has none that can be read."""
         try:
-            return self.layout.submitted_at(self.student, self.assignment)
+            return self.layout.submitted_at(self.name, self.assignment)
         except LabproofError:
             return None
 
@@ -77,7 +77,6 @@ class SubmittedFolder:
         # Receipts and mark come first, so that a kill cannot leave the work here without them.
         self._write_receipts(staged, hand_in)
         if self.path.exists():
-            Records(self.layout, self.assignment).reset(self.student)
             self._set_aside_what_is_here()
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._mark(hand_in)
@@ -92,7 +91,6 @@ class SubmittedFolder:
                 self.note(f"kept the later attempt. Of the one in the download, {cause}.")
                 return
             leave_notice(self.path, cause)
-            Records(self.layout, self.assignment).reset(self.student)
         except (LabproofError, OSError) as error:
             cause += f". What is in {self.path} could not be kept from being graded ({error})"
         self.result.failed[self.student] = cause
@@ -115,7 +113,7 @@ class SubmittedFolder:
         return dated_here is not None and dated_here > dated
 
     def _date_of_download(self) -> datetime | None:
-        return hand_in_times.date_of_download(self.layout, self.student, self.assignment)
+        return hand_in_times.date_of_download(self.layout, self.name, self.assignment)
 
     def _correct_time(self, hand_in: HandIn) -> None:
         """Give the work that is here the time of `hand_in`, if that is the better one."""
@@ -159,10 +157,10 @@ class SubmittedFolder:
     def _mark(self, hand_in: HandIn) -> None:
         if hand_in.source is TimeSource.UPPER_BOUND:
             hand_in_times.mark_upper_bound(
-                self.layout, self.student, self.assignment, _timestamp_text(hand_in), hand_in.dated
+                self.layout, self.name, self.assignment, _timestamp_text(hand_in), hand_in.dated
             )
         else:
-            hand_in_times.mark_known(self.layout, self.student, self.assignment)
+            hand_in_times.mark_known(self.layout, self.name, self.assignment)
 
     def _write_receipts(self, folder: Path, hand_in: HandIn) -> None:
         write_atomically(folder / TIMESTAMP_FILE, _timestamp_text(hand_in))
