@@ -197,6 +197,16 @@ def test_an_id_with_a_plus_or_in_devanagari_gets_its_grade(course, student):
     assert standing(course, student) == ("graded", 4)
 
 
+def test_new_work_of_the_same_time_does_not_inherit_a_result_of_stock_nbgraders(course, tmp_path):
+    copy = Course(shutil.copytree(course.root, tmp_path / "copy"))
+    copy.configure()
+    shutil.rmtree(copy.root / ".labproof/records")  # stock nbgrader leaves only the gradebook
+    assert standing(copy, "lee") == ("graded", 4)
+    wrong = json.dumps(copy.handout(code=WRONG))
+    collect(copy, zipped({"leelee_4102_903_hw.ipynb": wrong}, FOUR_DAYS_LATER))
+    assert standing(copy, "lee") == ("ungraded", None)
+
+
 def test_moodle_gets_the_late_penalty_although_it_takes_no_negative_grade(in_two_parts):
     with chdir(in_two_parts.root):
         result = labproof("export", "--format", "moodle", "--by-question")

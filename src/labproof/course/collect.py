@@ -14,6 +14,7 @@ from labproof.course.collected import Collected
 from labproof.course.download_names import Matcher
 from labproof.course.downloads import Download, open_download
 from labproof.course.enrolment import enrol
+from labproof.course.grades.facts import Facts
 from labproof.course.hand_in_times import is_upper_bound
 from labproof.course.layout import RECEIPTS, TIMESTAMP_FILE, Layout, stamp_in
 from labproof.course.roster import Student
@@ -26,10 +27,10 @@ from labproof.course.unpacking import (
     without_reserved_name,
     write_member,
 )
+from labproof.course.upkeep import adopt_earlier_results
 from labproof.deadlines import find_zone
 from labproof.errors import LabproofError, unknown
 from labproof.proof.files.archives import Member
-from labproof.settings import find_course
 
 
 def collect_download(
@@ -42,23 +43,24 @@ def collect_download(
 ) -> Collected:
     """Enrol the roster, and put each student's latest attempt in `download` into `submitted/`."""
     zone = find_zone(timezone) if timezone else None
-    due_in_course_file = (find_course(layout.root).homework or {}).get(assignment)
     result = Collected(layout.set_aside_folder / assignment)
     with layout.lock(), Gradebook(layout.existing_db_url(), layout.course_id) as book:
-        assignments = {each.name: each for each in book.assignments}
+        assignments = [each.name for each in book.assignments]
         if assignment not in assignments:
             raise unknown("assignment", assignment, assignments)
         students = enrol(book, roster)
         if not students:
             raise LabproofError("The course has no students to match files to. Give --roster FILE.")
+        facts = Facts.read(layout, assignment)
+        adopt_earlier_results(facts)
         matcher = Matcher(students, assignment)
         collector = _Collector(
             layout=layout,
             assignment=assignment,
-            notebooks=[f"{each.name}.ipynb" for each in assignments[assignment].notebooks],
+            notebooks=[f"{name}.ipynb" for name in facts.rows.notebooks],
             matcher=matcher,
-            submissions=Submissions.find(layout, assignment, {each.id for each in students}),
-            due=due_in_course_file or assignments[assignment].duedate,
+            submissions=facts.submissions,
+            due=facts.lateness.due,
             zone=zone,
             given_times=_times_by_student(times, matcher, result),
             result=result,
