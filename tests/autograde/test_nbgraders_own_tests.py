@@ -16,7 +16,13 @@ pytestmark = pytest.mark.slow
 THEIR_TESTS = Path(nbgrader.__file__).parent / "tests/apps"
 COMMANDS = ["autograde", "generate_feedback", "export"]
 # Each test that fails on purpose, with the manual's words for that difference.
-DIFFERENCES = {}
+DIFFERENCES = {
+    "TestNbGraderAutograde.test_filter_notebook": "A notebook is deleted from `autograded/`",
+    "TestNbGraderAutograde.test_handle_failure": "graded cells that the homework does not have",
+    "TestNbGraderAutograde.test_handle_failure_single_notebook": "graded cells that the homework does not have",
+    "TestNbGraderAutograde.test_missing_source_kernelspec": "The source notebook names no kernel",
+    "TestNbGraderAutograde.test_missing_files": "A submission holds no notebook",
+}
 
 
 @pytest.fixture(scope="module")
@@ -33,14 +39,15 @@ def outcomes(tmp_path_factory):
     found = {}
     for case in ElementTree.parse(folder / "results.xml").iter("testcase"):
         name = f"{case.get('classname').rpartition('.')[2]}.{case.get('name')}"
-        faults = [each for each in case if each.tag in ("failure", "error", "skipped")]
-        found[name] = faults[0].text if faults else None
+        faults = [each for each in case if each.tag in ("failure", "error")]
+        if case.find("skipped") is None:  # nbgrader itself skips two as too large
+            found[name] = faults[0].text if faults else None
     return found
 
 
 def test_only_those_fail_that_differ_on_purpose(outcomes):
     failures = {name: text for name, text in outcomes.items() if text is not None}
-    assert len(outcomes) >= 57
+    assert len(outcomes) == 57
     assert failures.keys() == DIFFERENCES.keys(), "\n\n".join(failures.values())
 
 

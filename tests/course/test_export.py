@@ -9,12 +9,14 @@ from nbgrader.api import Gradebook
 from support.commands import labproof
 from support.courses import Course, answer, check, essay
 
+PROOF = "labproof-minilm"
+
 
 @pytest.fixture
 def course(tmp_path, monkeypatch):
     course = Course.make(
         tmp_path / "course",
-        [answer("code", "x = 1"), check("test", "assert x", 3), essay("why", 2)],
+        [answer("code", "x = 1"), check("test", "assert x", 3), essay(PROOF, 2)],
     )
     with Gradebook(f"sqlite:///{course.root}/gradebook.db") as book:
         book.add_student("007", last_name="King, Jr.", first_name="=HYPERLINK(1)")
@@ -23,7 +25,7 @@ def course(tmp_path, monkeypatch):
             book.update_or_create_student(student)
             book.add_submission("ps", student).notebooks[0].late_submission_penalty = 0.5
             book.find_grade("test", "hw", "ps", student).auto_score = 3
-            book.find_grade("why", "hw", "ps", student).manual_score = by_hand
+            book.find_grade(PROOF, "hw", "ps", student).manual_score = by_hand
             book.find_grade("test", "hw", "ps", student).extra_credit = 1
             book.db.commit()
     course.submit("new", course.handout())

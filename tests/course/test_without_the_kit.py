@@ -9,7 +9,7 @@ import pytest
 
 from labproof.system.packages import KIT_ONLY
 from support.commands import shell
-from support.released import RELEASED, copy_of_the_course, stored_export
+from support.released import RELEASED, assert_as_released, copy_of_the_course
 
 LIGHT_LABPROOF = (
     sys.executable,
@@ -51,7 +51,7 @@ def test_collect(course, tmp_path):
 
 
 def test_export(course):
-    assert light("export", "--format", "json", cwd=course).stdout == stored_export("json")
+    assert_as_released(light("export", "--format", "json", cwd=course).stdout, "json")
 
 
 def test_report(course):

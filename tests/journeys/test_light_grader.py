@@ -16,7 +16,7 @@ from support.courses import OURS, Course, answer, check
 from support.homework import solved
 from support.installs import Environment, built_wheel, git_url
 from support.proofs import stored
-from support.released import copy_of_the_course, stored_export
+from support.released import assert_as_released, copy_of_the_course
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def test_its_wheel_has_the_same_files_as_the_whole_kits(installed):
 
 def test_a_released_course_exports_as_it_did(light, tmp_path):
     printed = light.run("labproof", "export", cwd=copy_of_the_course(tmp_path)).stdout
-    assert printed == stored_export("csv")
+    assert_as_released(printed, "csv")
 
 
 def picture_as(kind):

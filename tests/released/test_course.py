@@ -1,22 +1,16 @@
 """A course that the first release made and graded opens, grades and exports as it did."""
 
-import json
-import re
-
 import pytest
 
+from labproof.course.grades.facts import Facts
+from labproof.course.layout import Layout
 from support.commands import shell
 from support.courses import Course
-from support.released import RELEASED, copy_of_the_course, stored_export
+from support.released import RELEASED, assert_as_released, copy_of_the_course
 
 
 def export(root, *options):
     return shell("labproof", "export", *options, cwd=root).stdout
-
-
-def without_distances(text):
-    """The third decimal of a recomputation differs between processors."""
-    return re.sub(r"distance of 0\.0\d\d", "distance of 0.0", text)
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +29,21 @@ def regraded(tmp_path_factory):
 
 @pytest.mark.parametrize("kind", ["json", "csv", "canvas", "moodle"])
 def test_it_exports_as_it_did(opened, kind):
-    assert export(opened, "--format", kind) == stored_export(kind)
+    assert_as_released(export(opened, "--format", kind), kind)
+
+
+def test_its_decision_is_exported_as_one(opened):
+    row = Course(opened, "minilm").standings()["same1"]
+    assert (row.score, row.verdict) == (8, "evidenced")
+    assert row.reasons[0] == "Accepted on review. Shown in the lab."
+
+
+def test_the_recipes_of_the_stored_hashes_have_not_changed(opened):
+    """Another hash for the same course would put every stored result out of date."""
+    assert (
+        Facts.read(Layout.find(opened), "minilm").made_from("solution").digest
+        == "942a4023d8c711517a000353ce6d9a114e8871d8f0e8970686688aafecf14ef8"
+    )
 
 
 def test_its_results_count_as_finished(opened):
@@ -54,8 +62,7 @@ def test_its_report_names_the_parts_that_were_lost(opened, tmp_path):
 
 def test_a_regrade_gives_the_same_scores_verdicts_and_reasons(regraded):
     found = export(regraded, "--format", "json", "--by-question")
-    stored = stored_export("json-by-question")
-    assert json.loads(without_distances(found)) == json.loads(without_distances(stored))
+    assert_as_released(found, "json-by-question")
 
 
 @pytest.mark.parametrize("step", ["source", "release", "submitted"])

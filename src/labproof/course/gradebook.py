@@ -146,8 +146,9 @@ class AssignmentGradebook:
         submission = self._find_or_add(student)
         submission.timestamp = timestamp or submission.timestamp
         present = {notebook.notebook_id for notebook in submission.notebooks}
-        for notebook_id in self._names.keys() - present:
-            submission.notebooks.append(self._empty_notebook(notebook_id))
+        for notebook_id in self._names:
+            if notebook_id not in present:
+                submission.notebooks.append(self._empty_notebook(notebook_id))
         for notebook in submission.notebooks:
             name = self._names[notebook.notebook_id].name
             if name in grades:

@@ -162,8 +162,5 @@ class Records:
         content = {"format": FORMAT, **asdict(record)}
         write_atomically(self._path(student), json.dumps(content, indent=1, default=str))
 
-    def reset(self, student: str) -> None:
-        """TEMP: until collect no longer calls it."""
-
     def _path(self, student: str) -> Path:
         return self._folder / f"{student}.json"

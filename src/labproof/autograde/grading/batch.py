@@ -36,9 +36,11 @@ def grade_batch(converter: Autograde, exporter: Exporter, layout: Layout) -> Non
             _grade_assignment(Saver(converter, homework, facts, gradebook, progress), students)
     converter.log.info("%s", progress.summary())
     if progress.failed:
+        # Formgrader's button grades one student, and shows this first.
+        cause = f" {progress.last_failure}" if progress.failed == 1 else ""
         raise LabproofError(
-            f"{progress.failed} could not be graded. The causes are above, and in "
-            "`labproof export`. The next run tries them again."
+            f"{progress.failed} could not be graded.{cause} `labproof export` lists each cause, "
+            "and the next run tries again."
         )
 
 

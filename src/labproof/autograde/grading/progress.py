@@ -17,6 +17,7 @@ class Progress:
         self.graded = 0
         self.repaired = 0
         self.failed = 0
+        self.last_failure = ""
         self.skipped = 0
         self.to_review = 0
         self._log = log
@@ -42,6 +43,7 @@ class Progress:
 
     def fail(self, student: str, cause: str) -> None:
         self.failed += 1
+        self.last_failure = f"{student}: {cause}"
         self._advance(logging.ERROR, student, [cause])
 
     def compare(self, before: Facts, after: Facts, graded: Collection[str]) -> None:

@@ -107,7 +107,8 @@ class GradedFeedback(FeedbackExporter):
         for notebook in map(Path, notebooks):
             page = folder / f"{notebook.stem}{self.file_extension}"
             if not page.is_file():
-                is_outdated = folder.is_dir()
+                # Others have pages, so this one was out of date when they were made.
+                is_outdated = any(folder.glob(f"*{self.file_extension}"))
             elif _STAMP.encode() in (content := page.read_bytes()):
                 is_outdated = (
                     self._stamp(student, assignment, notebook.stem).encode() not in content

@@ -1,0 +1,364 @@
+"""Single events in a term, with what the instructor and the student are told."""
+
+import shutil
+from datetime import datetime
+from pathlib import Path
+from unittest.mock import patch
+
+import nbformat
+import pytest
+from nbgrader.api import Gradebook, MissingEntry
+from nbgrader.apps.api import NbGraderAPI
+from nbgrader.converters import GenerateFeedback
+
+from labproof.autograde.grading import local
+from labproof.course import update
+from labproof.course.layout import Layout, read_config
+from labproof.course.review.queue import Decision, ReviewQueue
+from labproof.course.steps import nbgrader_step
+from support import term_course
+from support.commands import labproof
+from support.term_course import PROOF, autograde, time_at
+from support.term_model import Term
+
+RIGHT = {"test": 42, "essay": "Because.", "proof": 2003.81}
+QUICK = "c.LabProof.isolation = 'off'\nc.LabProof.check_source = False\n"
+
+
+def hand_in(course, student, hour=1, **changes):
+    for name, text in term_course.files_of(course, RIGHT | changes).items():
+        course.submit(student, text, name)
+    course.submit(student, f"{time_at(hour)} UTC", "timestamp.txt")
+
+
+@pytest.fixture(scope="module")
+def graded(tmp_path_factory):
+    """ann has 4 + 10 + 4. bo and cy have the same log, and bo's essay is not marked."""
+    folder = tmp_path_factory.mktemp("events")
+    course = term_course.copy_course(term_course.make_course(folder / "new"), folder / "course")
+    term_course.write_course_file(course, Term())
+    hand_in(course, "ann", proof=2100.5)
+    hand_in(course, "bo")
+    hand_in(course, "cy", essay="")
+    autograde(course)
+    course.mark("ann", "essay", 10, "Fair.")
+    return course
+
+
+@pytest.fixture
+def course(graded, tmp_path, monkeypatch):
+    course = term_course.copy_course(graded, tmp_path / "course")
+    monkeypatch.chdir(course.root)
+    return course
+
+
+def standing(course, student="ann"):
+    row = course.standings()[student]
+    return row.status, row.score
+
+
+def reasons(course, student="ann"):
+    return " ".join(course.standings()[student].reasons)
+
+
+def feedback(course, student, notebook="hw"):
+    nbgrader_step(GenerateFeedback, course.root, "ps")
+    return (course.folder(student, "feedback") / f"{notebook}.html").read_text()
+
+
+def decide(course, student, accept, comment=""):
+    queue = ReviewQueue(Layout.find(course.root), "ps")
+    (case,) = (case for case in queue.cases() if case.student == student)
+    queue.decide(Decision(student, case.lab, case.fingerprint, accept, comment))
+
+
+def add_to(path, text):
+    path.write_text(path.read_text() + text)
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "reason"),
+    [
+        ("submitted/ann/ps/run.log", "\n", "student's files have changed"),
+        ("source/ps/wanted.txt", "\n", "files beside the source notebook have changed"),
+        ("nbgrader_config.py", "c.Execute.timeout = 99", "grading settings have changed"),
+        ("nbgrader_config.py", "c.LabProof.memory_mb = 999", "grading settings have changed"),
+        ("labproof.toml", 'term = "another"', "grading settings have changed"),
+        ("labproof.toml", 'models.minilm = ["minilm", "gpt2"]', "grading settings have changed"),
+    ],
+)
+def test_a_changed_input_is_named_and_graded_again(course, file, text, reason):
+    add_to(course.root / file, text)
+    assert standing(course) == ("ungraded", None)
+    assert reason in reasons(course)
+    autograde(course)
+    assert standing(course) == ("graded", 18)
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("nbgrader_config.py", "c.LabProof.jobs = 1\nc.LabProof.hide_tests = True"),
+        ("labproof.toml", 'site = "della"\nmodels.groqflow = []  # of another homework'),
+    ],
+)
+def test_a_setting_that_cannot_change_a_result_leaves_it_current(course, file, text):
+    add_to(course.root / file, text)
+    assert standing(course) == ("graded", 18)
+
+
+def test_a_copy_of_the_course_with_new_dates_and_clutter_is_current(course):
+    for path in course.root.rglob("*"):
+        path.touch()
+    course.submit("ann", "{}", ".ipynb_checkpoints/hw-checkpoint.ipynb")
+    assert standing(course) == ("graded", 18)
+
+
+def test_a_test_that_was_edited_and_not_updated_is_said_aloud(course):
+    term_course.write_test(course, adds=1, points=4)
+    autograde(course)
+    assert standing(course) == ("graded", 18)
+    assert "differs from the gradebook in test" in reasons(course)
+    assert "3 results are out of date" in labproof("update").stdout
+    autograde(course)
+    assert standing(course) == ("graded", 14)
+    assert "differs" not in reasons(course)
+
+
+def test_a_mark_from_a_page_that_shows_the_old_answer_finds_no_row(course):
+    with Gradebook(f"sqlite:///{course.root}/gradebook.db") as book:
+        shown = book.find_grade("essay", "hw", "ps", "bo").id
+    hand_in(course, "bo", hour=2, essay="Since.")
+    autograde(course)
+    with Gradebook(f"sqlite:///{course.root}/gradebook.db") as book, pytest.raises(MissingEntry):
+        book.find_grade_by_id(shown)
+
+
+def test_an_essay_is_also_the_cells_below_it_and_the_picture_that_it_names(course):
+    def hand_in_essay(below, picture):
+        notebook = course.handout(code="number = 42", essay="See ![](plot.svg)")
+        notebook.cells.append(nbformat.v4.new_markdown_cell(below))
+        course.submit("ann", notebook)
+        course.submit("ann", picture, "plot.svg")
+        autograde(course)
+        status, _ = standing(course)
+        course.mark("ann", "essay", 10)
+        return status
+
+    hand_in_essay("More.", "a")
+    assert hand_in_essay("More.", "a") == "graded"
+    assert hand_in_essay("Less.", "a") == "review"
+    assert hand_in_essay("Less.", "b") == "review"
+
+
+def test_a_decision_outlasts_mended_code_and_not_another_log(course):
+    decide(course, "cy", accept=False)
+    hand_in(course, "cy", hour=2, essay="", test=43)
+    autograde(course)
+    assert course.standings()["cy"].verdict == "rejected"
+    hand_in(course, "cy", hour=3, essay="", proof=1999.25)
+    autograde(course)
+    assert standing(course, "cy") == ("graded", 8)
+
+
+def test_a_decision_can_be_undone(course):
+    decide(course, "cy", accept=True, comment="Fine.")
+    decide(course, "cy", accept=None)
+    assert standing(course, "cy") == ("review", None)
+    assert course.rows(columns="manual_score, needs_manual_grade")["cy"][PROOF] == (None, 1)
+    assert course.rows("comment", "manual_comment")["cy"][PROOF] is None
+
+
+def test_a_score_typed_over_a_decision_rules(course):
+    decide(course, "cy", accept=True)
+    course.sql("UPDATE grade SET manual_score = 7 WHERE manual_score = 4")
+    autograde(course)
+    assert standing(course, "cy") == ("graded", 11)
+
+
+def test_a_comment_is_plain_in_formgrader_and_text_in_feedback_beside_the_reason(course):
+    decide(course, "cy", accept=False, comment="1 < 2 <b>: ask me@example.edu")
+    stored = course.rows("comment", "manual_comment")["cy"][PROOF]
+    assert stored == "Rejected on review. 1 < 2 <b>: ask me@example.edu"
+    page = feedback(course, "cy", "lab")
+    assert "1 &lt; 2 &lt;b&gt;: ask me@example.edu" in page
+    assert "Another submission shows the same run." in page
+    assert "nothing for you to do yet" not in page
+
+
+def test_feedback_says_when_it_is_not_final_and_is_not_made_from_old_results(course):
+    hand_in(course, "ann", hour=2, test=43, proof=2100.5)
+    assert "This score is not final." in feedback(course, "bo")
+    assert "This score is not final." not in feedback(course, "cy")
+    assert not course.folder("ann", "feedback").exists()
+
+
+def test_a_regrade_that_fails_leaves_a_current_result_standing(course):
+    course.configure(QUICK + "c.Autograde.sanitize_preprocessors.append(lambda *_: 1 / 0)")
+    autograde(course, student="ann")
+    assert standing(course) == ("error", None)  # other settings, so no result is current
+    course.configure(QUICK)
+    assert standing(course) == ("graded", 18)
+
+    with patch.object(local, "prepare", side_effect=OSError(5, "Input/output error", "hw.ipynb")):
+        autograde(course, force=True, student="ann")
+    assert standing(course) == ("graded", 18)
+    assert "a regrade failed: hw.ipynb: Input/output error" in reasons(course)
+    autograde(course)
+    assert "failed" not in reasons(course)
+
+
+def test_a_grade_that_the_courses_own_hook_changes_is_current(course):
+    hook = """
+def lower(**_):
+    import sqlite3
+    with sqlite3.connect("gradebook.db") as db:
+        db.execute("UPDATE grade SET auto_score = 3 WHERE cell_id IN (SELECT id FROM base_cell WHERE name = 'test')")
+c.Autograde.post_convert_hook = lower
+"""
+    course.configure(QUICK + hook)
+    autograde(course, force=True, student="ann")
+    assert standing(course) == ("graded", 17)
+
+
+def test_a_late_plugin_in_the_courses_folder_follows_marks_by_hand(course):
+    (course.root / "labproof.toml").write_text("credit.evidenced = 0.5")
+    (course.root / "half_off.py").write_text("""
+from nbgrader.plugins import BasePlugin
+class HalfOff(BasePlugin):
+    def late_submission_penalty(self, student, score, seconds_late):
+        return score / 2
+""")
+    course.configure(QUICK + "c.AssignLatePenalties.plugin_class = 'half_off.HalfOff'")
+    course.sql("UPDATE assignment SET duedate = '2026-01-01 00:00:00.000000'")
+    assert standing(course) == ("graded", 9)
+
+
+def test_a_penalty_from_a_flag_is_kept(course):
+    (course.root / "labproof.toml").write_text("credit.evidenced = 0.5")
+    course.sql("UPDATE assignment SET duedate = '2026-01-01 00:00:00.000000'")
+    course.autograde("--force", "--student=ann", "--LateSubmissionPlugin.penalty_method=zero")
+    assert standing(course) == ("graded", 0)
+
+
+def test_scores_have_no_binary_noise(course):
+    term_course.write_course_file(course, Term(due_hour=-60, per_day=0.1))
+    assert ",12.6,28.0,graded," in labproof("export").stdout
+    assert "00000" not in labproof("export", "--by-question", "--format=canvas").stdout
+
+
+def test_a_refused_update_names_the_cell_and_keeps_the_handout(course):
+    path = course.root / "source/ps/hw.ipynb"
+    notebook = nbformat.read(path, as_version=4)
+    del notebook.cells[1]
+    nbformat.write(notebook, path)
+    result = labproof("update")
+    assert result.exit_code == 2
+    assert "added, removed or renamed: test in hw.ipynb" in result.stderr
+    assert len(course.handout().cells) == 3
+
+
+def test_an_update_that_nbgrader_cannot_make_keeps_the_handout(course):
+    (course.root / "source/ps/hw.ipynb").write_text("{ damaged")
+    assert "The earlier handout is kept." in labproof("update").stderr
+    assert len(course.handout().cells) == 3
+
+
+def test_update_needs_none_of_the_kits_homework(course, monkeypatch):
+    monkeypatch.setattr(update, "_KIT_SOURCES", Path("removed"))
+    assert "ps: due 2027-01-02" in labproof("update").stdout
+
+
+def test_the_review_page_writes_nothing_and_a_replaced_due_date_is_said_aloud(course):
+    course.sql("UPDATE assignment SET duedate = '2027-03-01 00:00:00.000000'")
+    before = (course.root / "gradebook.db").read_bytes()
+    assert len(ReviewQueue(Layout.find(course.root), "ps").cases()) == 2
+    assert (course.root / "gradebook.db").read_bytes() == before
+    assert "replaces the gradebook's 2027-03-01" in labproof("update").stdout
+
+
+def test_formgrader_does_not_list_an_extension_as_work(course):
+    course.sql("INSERT INTO student (id) VALUES ('di')")
+    labproof("extend", "ps", "di", "2027-01-09")
+    formgrader = NbGraderAPI(config=read_config(course.root))
+    assert [row["student"] for row in formgrader.get_submissions("ps")] == ["ann", "bo", "cy"]
+    hand_in(course, "di", hour=100, essay="", proof=0)
+    autograde(course)
+    assert standing(course, "di") == ("graded", 4)
+
+
+def test_formgrader_shows_the_cause_of_a_failure_with_no_traceback(course):
+    hand_in(course, "ann", test="damaged")
+    result = NbGraderAPI(config=read_config(course.root)).autograde("ps", "ann")
+    assert "hw.ipynb is not a readable notebook" in result["error"]
+    assert len(result["error"].splitlines()) < 12
+
+
+def test_a_folder_that_starts_with_a_dot_is_named(course, caplog):
+    hand_in(course, ".dot")
+    autograde(course)
+    assert "submitted/.dot is left out" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["export", "report", "update", "review ps", "extend ps ann 2027-01-09", "collect ps ."],
+)
+def test_a_damaged_gradebook_is_one_line(course, command):
+    (course.root / "gradebook.db").write_bytes(b"damaged" * 999)
+    result = labproof(*command.split())
+    assert result.exit_code == 2
+    assert "backup" in result.stderr
+
+
+def test_a_damaged_gradebook_or_a_folder_that_cannot_be_written_stops_grading(course, caplog):
+    (course.root / "gradebook.db").write_bytes(b"damaged" * 999)
+    autograde(course)
+    assert "restore a backup" in caplog.text
+    shutil.rmtree(course.root / ".labproof")
+    (course.root / ".labproof").touch()  # which stops root too, as permissions would not
+    autograde(course)
+    assert "Check that the course's folder can be written to" in caplog.text
+
+
+def test_a_record_does_not_grow_with_the_number_of_twins(course):
+    record = course.root / ".labproof/records/ps/bo.json"
+    size = record.stat().st_size
+    for number in range(12):
+        hand_in(course, f"twin{number}")
+    autograde(course, force=True)
+    assert record.stat().st_size == size
+    case = ReviewQueue(Layout.find(course.root), "ps").cases()[0]
+    assert (len(case.twins), case.has_more_twins) == (10, True)
+
+
+def test_the_report_does_not_call_a_class_missing_before_anyone_hands_in(course):
+    with Gradebook(f"sqlite:///{course.root}/gradebook.db") as book:
+        book.add_assignment("later", duedate=datetime(2027, 5, 1))
+    labproof("report")
+    assert "nobody has handed it in yet" in (course.root / "report.html").read_text()
+
+
+class TestAResultThatStockNbgraderLeft:
+    @pytest.fixture(autouse=True)
+    def without_records(self, course):
+        shutil.rmtree(course.root / ".labproof/records")
+
+    def test_is_current_and_keeps_its_mark_through_a_regrade(self, course):
+        assert standing(course) == ("graded", 18)
+        autograde(course, force=True)
+        assert standing(course) == ("graded", 18)
+
+    def test_goes_out_of_date_with_the_next_update(self, course):
+        term_course.write_test(course, adds=0, points=2)
+        labproof("update")
+        assert standing(course) == ("ungraded", None)
+        autograde(course)
+        assert standing(course) == ("graded", 16)
+
+    @pytest.mark.parametrize(("change", "score"), [({"test": 43}, 14), ({"essay": "Since."}, None)])
+    def test_keeps_a_mark_only_for_the_same_answer(self, course, change, score):
+        hand_in(course, "ann", hour=2, proof=2100.5, **change)
+        assert standing(course) == ("ungraded", None)
+        autograde(course)
+        assert course.standings()["ann"].score == score
