@@ -57,8 +57,10 @@ WORK = {
 def run(stock_sample):
     for folder in (sysconfig.get_path("purelib"), kit.ROOT / "src"):
         compileall.compile_dir(folder, quiet=2, workers=0)
-    print("| work | stock, s | labproof, s | times faster | each, ms | peak, MB | export, s |")
-    print("|---|---|---|---|---|---|---|")
+    print(
+        "| work | stock, s | labproof, s | times faster | each, ms | peak, MB | export, s | again, s | start, s |"
+    )
+    print("|---|---|---|---|---|---|---|---|---|")
     for work, sizes in (("minilm", (20, 200)), ("trivial", (200, 2000))):
         with tempfile.TemporaryDirectory() as name:
             _compare(Path(name), work, sizes, stock_sample)
@@ -70,6 +72,8 @@ def _compare(root, work, sizes, sample):
     stock = _course(root / "stock", work, sample, grader="")
     sampled, _ = _timed(stock, "nbgrader", "autograde", "ps")
     scores = [cells for _, cells in sorted(stock.rows().items())]
+    # With one submission that is already graded, stock does nothing but start.
+    start, _ = _timed(Course(root / "stock-1"), "nbgrader", "autograde", "ps")
     assert scores[0] != scores[2], "the wrong answer must lose points"
     for size in sizes:
         ours = _course(root / f"ours-{size}", work, size)
@@ -78,12 +82,13 @@ def _compare(root, work, sizes, sample):
         assert graded[:sample] == scores[:size]
         assert graded == [scores[number % 3] for number in range(size)]
         export, _ = _timed(ours, "labproof", "export")
+        again, _ = _timed(ours, "nbgrader", "autograde", "ps")
         stock_seconds = sampled + (size - sample) * (sampled - one) / (sample - 1)
         label = "measured" if size == sample else f"scaled from {sample}"
         print(
             f"| {size} {work} | {stock_seconds:.0f} ({label}) | {seconds:.1f} "
             f"| {stock_seconds / seconds:.1f} | {1000 * seconds / size:.0f} | {peak / 1e6:.0f} "
-            f"| {export:.2f} |",
+            f"| {export:.2f} | {again:.1f} | {start:.1f} |",
             flush=True,
         )
         shutil.rmtree(ours.root)
