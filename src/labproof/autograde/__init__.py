@@ -7,6 +7,7 @@ Each folder imports only those below it:
     notebook/    reading, repairing and scoring one notebook
     kernels/     running one notebook
     sandbox/     what that notebook's code can reach
+    witness/     runs inside the kernel, and reports on each test
 """
 
 from traitlets.config import Config

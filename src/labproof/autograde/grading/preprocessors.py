@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from nbconvert.exporters import Exporter
+from nbconvert.preprocessors import ClearOutputPreprocessor
 from nbformat import NotebookNode
 from nbgrader import preprocessors as stock
 from nbgrader.converters import Autograde
@@ -33,6 +34,7 @@ class Preprocessors:
     before_run: Sequence[Preprocessor]
     execute: stock.Execute  # only its settings are used
     before_scoring: Sequence[Preprocessor]
+    after_scoring: Sequence[Preprocessor]  # those that only tidy the outputs
     after_saving: Sequence[Preprocessor]
     late_penalties: LatePenalties | None
 
@@ -66,14 +68,24 @@ class Preprocessors:
         return cls(
             before_run=before_run,
             execute=execute,
-            before_scoring=before_scoring,
+            before_scoring=[step for step in before_scoring if not _only_tidies(step)],
+            after_scoring=[step for step in before_scoring if _only_tidies(step)],
             after_saving=after_saving,
             late_penalties=late_penalties,
         )
 
     @property
     def before_saving(self) -> list[Preprocessor]:
-        return [*self.before_run, self.execute, *self.before_scoring]
+        return [*self.before_run, self.execute, *self.before_scoring, *self.after_scoring]
+
+    @property
+    def ignored_stderr(self) -> list[str]:
+        """The patterns of the course's `IgnorePattern`, which scoring applies writer by writer."""
+        return [
+            step.pattern
+            for step in self.after_scoring
+            if isinstance(step, stock.IgnorePattern) and step.enabled and step.pattern
+        ]
 
     @property
     def names_before_saving(self) -> list[str]:
@@ -86,6 +98,12 @@ def preprocess(
     for step in steps:
         notebook, resources = step(notebook, resources)
     return notebook
+
+
+def _only_tidies(step: Preprocessor) -> bool:
+    """Whether it drops outputs, and so could drop a test's failure with them."""
+    cuts_outputs = isinstance(step, stock.LimitOutput | ClearOutputPreprocessor)
+    return cuts_outputs or type(step) is stock.IgnorePattern
 
 
 def _built(entry: Any, exporter: Exporter) -> Any:

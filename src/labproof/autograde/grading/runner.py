@@ -2,9 +2,11 @@
 
 import os
 import re
+import resource
 import shutil
 import sys
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -19,10 +21,13 @@ from sqlalchemy import make_url
 from labproof.autograde.kernels.messages import Kernel, RunRequest, RunResult, Sandbox
 from labproof.autograde.kernels.pool import Pool, isolation_problem
 from labproof.autograde.notebook.failed_imports import FailedImport
-from labproof.autograde.notebook.read import with_cells
+from labproof.autograde.notebook.read import all_outputs, grade_id, with_cells
+from labproof.autograde.notebook.reading import Reading, read_test
 from labproof.autograde.notebook.template import Template
 from labproof.autograde.options import LabProof
 from labproof.autograde.sandbox import view
+from labproof.autograde.witness import TEST
+from labproof.autograde.witness.authors import INSTRUCTOR, STUDENT
 from labproof.course.layout import STEPS, Layout
 from labproof.errors import LabproofError
 from labproof.settings import STUDENT_VARIABLE
@@ -30,11 +35,26 @@ from labproof.settings import STUDENT_VARIABLE
 # For a course that sets no `c.Execute.timeout`. The trial run raises it to fit the homework.
 CELL_SECONDS = 60
 
+_FILE_TOO_LARGE = "[Errno 27]"
+_DISK_FULL = "[Errno 28]"
+
 
 @dataclass(frozen=True)
 class NotebookRun:
     notebook: NotebookNode  # with its new outputs, unless the result is a failure
     result: RunResult
+    readings: Mapping[str, Reading] = field(default_factory=dict)  # by test
+
+    @property
+    def ran_out_of_disk(self) -> bool:
+        has_error = self.has_os_error(_FILE_TOO_LARGE) or self.has_os_error(_DISK_FULL)
+        return self.result.disk_full or has_error
+
+    def has_os_error(self, number: str) -> bool:
+        if self.result.failure:
+            return number in self.result.failure
+        errors = (output.get("evalue", "") for output in all_outputs(self.notebook))
+        return any(error.startswith(number) for error in errors)
 
 
 @dataclass(frozen=True)
@@ -44,6 +64,10 @@ class Runner:
     pool: Pool
     sandbox: Sandbox
     kernel: Kernel
+    template: Template
+    instructors_files: Collection[str]
+    # What each test gave in the trial, unless it raised an error there.
+    solution: Mapping[str, Reading] = field(default_factory=dict)
     # What the source notebook could not import, so that no student can be expected to.
     source_lacks: tuple[FailedImport, ...] = ()
 
@@ -58,17 +82,47 @@ class Runner:
         return replace(self, kernel=replace(self.kernel, forked=False))
 
     def run(self, notebook: NotebookNode, folder: Path, workdir: Path, student: str) -> NotebookRun:
-        """The code sees `folder`'s files at `workdir`. What it writes is copied to `folder`."""
+        """The code sees `folder`'s files at `workdir`. What it writes is copied to `folder`.
+
+        Raises if a limit that the grader itself was started with got in the way.
+        """
+        roles = _cell_roles(notebook, self.template)
+        modules = [str(path.relative_to(folder)) for path in folder.rglob("*.py")]
         request = RunRequest(
             folder=str(folder),
             workdir=os.path.realpath(workdir),
+            file_name=self.template.file_name,
             sandbox=self.sandbox,
             kernel=replace(self.kernel, env=self.kernel.env | {STUDENT_VARIABLE: student}),
+            cell_roles=roles,
+            file_authors={
+                name: INSTRUCTOR if name in self.instructors_files else STUDENT for name in modules
+            },
         )
         result = self.pool.run(request, notebook)
         if result.failure:
-            return NotebookRun(notebook, result)
-        return NotebookRun(_with_outputs(notebook, result), result)
+            run = NotebookRun(notebook, result)
+        else:
+            executed = _with_outputs(notebook, result)
+            readings = {
+                grade_id(cell): read_test(cell.outputs, report)
+                for cell, role, report in zip(executed.cells, roles, result.reports, strict=True)
+                if role == TEST
+            }
+            run = NotebookRun(executed, result, readings)
+        self._refuse_if_cut_short_by_ulimit(run)
+        return run
+
+    def _refuse_if_cut_short_by_ulimit(self, run: NotebookRun) -> None:
+        limit, _hard_limit = resource.getrlimit(resource.RLIMIT_FSIZE)
+        if limit == resource.RLIM_INFINITY or not run.has_os_error(_FILE_TOO_LARGE):
+            return
+        if run.result.failure or limit < self.sandbox.disk_bytes:
+            raise LabproofError(
+                f"{self.template.file_name} needs a file of over {limit / 2**20:.3g} MB, which is "
+                "the file size limit that the grader was started with. Raise `ulimit -f`, and "
+                "grade again."
+            )
 
 
 def plan_sandbox(options: LabProof, layout: Layout, staging: Path) -> Sandbox:
@@ -105,15 +159,22 @@ def plan_sandbox(options: LabProof, layout: Layout, staging: Path) -> Sandbox:
     )
 
 
-def plan_runner(pool: Pool, sandbox: Sandbox, template: Template, execute: Execute) -> Runner:
+def plan_runner(
+    pool: Pool,
+    sandbox: Sandbox,
+    template: Template,
+    execute: Execute,
+    instructors_files: Collection[str],
+) -> Runner:
     """Return a runner for the notebook's kernel, which is forked if it is our own IPython."""
     spec = _kernel_spec(template, execute)
     program, *arguments = [part.replace("{resource_dir}", spec.resource_dir) for part in spec.argv]
     program = _full_path(program)
     is_ipython = any(part.startswith("ipykernel") for part in arguments)
     arguments += execute.extra_arguments
-    if is_ipython:
-        arguments.append("--HistoryManager.enabled=False")
+    history_option = "--HistoryManager.hist_file"  # which nbclient adds in the same way
+    if is_ipython and not any(part.startswith(history_option) for part in arguments):
+        arguments.append(f"{history_option}=:memory:")
 
     is_ours = _is_in_this_environment(program)
     if not is_ours:
@@ -130,7 +191,7 @@ def plan_runner(pool: Pool, sandbox: Sandbox, template: Template, execute: Execu
         cell_seconds=seconds if seconds and seconds > 0 else None,
         startup_seconds=execute.startup_timeout,
     )
-    return Runner(pool, sandbox, kernel)
+    return Runner(pool, sandbox, kernel, template, instructors_files)
 
 
 def sets_timeout(execute: Execute) -> bool:
@@ -161,6 +222,22 @@ def _full_path(program: str) -> str:
 
 def _is_in_this_environment(program: str) -> bool:
     return Path(program).parent == Path(sys.executable).parent
+
+
+def _cell_roles(notebook: NotebookNode, template: Template) -> list[str]:
+    """Say of each cell whether it is a test, other code of the instructor's, or the student's."""
+    originals = [given for given in (template.handout, template.source) if given]
+    unmarked = {cell.source for given in originals for cell in given.cells if not grade_id(cell)}
+    roles = []
+    for cell in notebook.cells:
+        wanted = template.cells.get(grade_id(cell))
+        if wanted and wanted.is_test:
+            roles.append(TEST)
+        elif (wanted and not wanted.solution) or cell.source in unmarked:
+            roles.append(INSTRUCTOR)
+        else:
+            roles.append(STUDENT)
+    return roles
 
 
 def _with_outputs(notebook: NotebookNode, result: RunResult) -> NotebookNode:

@@ -1,7 +1,8 @@
 """Running the instructor's own notebooks before any student's.
 
-The trial shows what to import ahead and how long a cell may take. It also shows whether the
-sandbox itself fails a test, which would otherwise cost every student the points without a word.
+The trial shows what to import ahead, how long a cell may take and which tests end on a score. It
+also shows whether a cell fails only in our kernel, which could cost every student points without
+a word.
 """
 
 import copy
@@ -27,9 +28,11 @@ from labproof.autograde.grading.runner import (
 from labproof.autograde.kernels import imports
 from labproof.autograde.kernels.pool import Pool
 from labproof.autograde.notebook.failed_imports import FailedImport, failed_imports
-from labproof.autograde.notebook.read import all_outputs
+from labproof.autograde.notebook.outcome import Outcome, shortfall
+from labproof.autograde.notebook.read import grade_id
+from labproof.autograde.notebook.reading import Reading, has_error
 from labproof.autograde.notebook.repair import repair
-from labproof.autograde.notebook.scoring import score_notebook
+from labproof.autograde.notebook.scoring import Evidence, gives_a_score, score_notebook
 from labproof.autograde.notebook.template import Template
 from labproof.errors import LabproofError
 from labproof.settings import STUDENT_VARIABLE
@@ -37,8 +40,6 @@ from labproof.system.listing import copy_files
 
 _STUDENT = "instructor"
 _HEADROOM = 5  # a student's cell may take this many times the instructor's slowest
-
-_Scores = Mapping[str, float]  # by test
 
 
 @contextmanager
@@ -52,11 +53,14 @@ def ready_runners(homework: Homework, folder: Path) -> Iterator[dict[str, Runner
         homework.fetch_models()
         sandbox = plan_sandbox(homework.options, homework.layout, folder)
         templates = [template for template in homework.wanted if not template.is_lesson]
+        instructors_files = set(homework.source_files) - set(homework.students_own)
 
         runners = {}
         to_import = []
         for template in templates:
-            runners[template.name] = plan_runner(pool, sandbox, template, execute)
+            runners[template.name] = plan_runner(
+                pool, sandbox, template, execute, instructors_files
+            )
             if runners[template.name].kernel.forked:
                 to_import += imports.written_imports(_code(template))
         pool.preload(to_import)
@@ -81,21 +85,20 @@ class _Trial:
         return self.homework.preprocessors.execute
 
     def adjusted(self, runner: Runner) -> Runner:
-        """Return `runner`, changed as far as needed for the source to score as under nbgrader."""
-        tests = [cell for cell in self.template.cells.values() if cell.is_test]
-        full_marks = {cell.name: cell.points or 0.0 for cell in tests}
+        """Return `runner`, changed as far as needed for the source to run as under nbgrader."""
         run = self._run_in_sandbox(runner)
-        if self._shortfall(run, full_marks):
-            stock_scores = self._stock_scores()
-            if stock_scores != full_marks:
-                self._execute.log.warning(
-                    "Source notebook %s fails its own tests.", self.template.name
-                )
-            if stock_scores is None:
-                return runner
-            runner, run = self._catch_up(runner, run, stock_scores)
-            if stock_scores != full_marks:
-                runner = replace(runner, source_lacks=self._lacking_packages(run))
+        if self._shortfall(run, Outcome.flawless(self.template)):
+            stock = self._stock_outcome()
+            if stock is None:
+                self._warn("dies or hangs under stock nbgrader")
+                return replace(runner, solution=_solution(run))
+            runner, run = self._catch_up(runner, run, stock)
+
+        runner = replace(runner, solution=_solution(run))
+        if failed := self._tests_short_of_full_marks(run):
+            self._warn(f"fails its own tests: {', '.join(failed)}")
+            runner = replace(runner, source_lacks=self._lacking_packages(run))
+        self._warn_of_numbers_that_are_no_scores(runner.solution)
 
         changes_imports = any(imports.changes_imports(source) for source in _code(self.template))
         if runner.kernel.forked and not changes_imports:
@@ -105,23 +108,42 @@ class _Trial:
         fitting = math.ceil(_HEADROOM * max(run.result.seconds, default=0))
         return runner.with_cell_seconds(max(runner.kernel.cell_seconds or 0, fitting))
 
+    def _tests_short_of_full_marks(self, run: NotebookRun) -> list[str]:
+        evidence = Evidence(run.readings, _solution(run))
+        ignored = self.homework.preprocessors.ignored_stderr
+        grades = score_notebook(run.notebook, self.template, evidence, ignored)
+        return [name for name in run.readings if grades[name].score != self._points(name)]
+
+    def _points(self, test: str) -> float:
+        return self.template.cells[test].points or 0.0
+
+    def _warn(self, predicate: str) -> None:
+        self._execute.log.warning("Source notebook %s %s.", self.template.name, predicate)
+
+    def _warn_of_numbers_that_are_no_scores(self, solution: Mapping[str, Reading]) -> None:
+        for name, reading in solution.items():
+            number = (reading.result or reading.shown).number
+            points = self._points(name)
+            if points and number is not None and not gives_a_score(reading, points):
+                self._warn(
+                    f"ends test {name} on {number:g}, and not on its {points:g} points, so that "
+                    "result is not read as a score. If it is one, end the test on `float(...)`"
+                )
+
     def _catch_up(
-        self, runner: Runner, run: NotebookRun, stock_scores: _Scores
+        self, runner: Runner, run: NotebookRun, stock: Outcome
     ) -> tuple[Runner, NotebookRun]:
-        """Return a runner that scores as stock nbgrader did, and its run. Raise if none does."""
-        if self._shortfall(run, stock_scores):
+        """Return a runner that does as well as stock nbgrader, and its run. Raise if none does."""
+        if self._shortfall(run, stock):
             # The run outside may have filled the model cache, so the same runner gets another try.
             run = self._run_in_sandbox(runner)
-        if self._shortfall(run, stock_scores):
+        if self._shortfall(run, stock):
             runner = runner.without_forking()
             run = self._run_in_sandbox(runner)
-        if shortfall := self._shortfall(run, stock_scores):
+        if problem := self._shortfall(run, stock):
             raise LabproofError(
-                f"Nothing was graded: source notebook {self.template.name} "
-                f"works as it is, but in the sandbox it {shortfall}. If it reads files or "
-                "variables from outside its folder, name them in c.LabProof.readable or "
-                "c.LabProof.environment. If it needs the network or a GPU, set "
-                'c.LabProof.isolation = "off". To skip this trial, set '
+                f"Nothing was graded: source notebook {self.template.name} works as it is, but "
+                f"{_cause_and_remedy(run, runner, problem)} To skip this trial, set "
                 "c.LabProof.check_source = False."
             )
         return runner, run
@@ -143,7 +165,7 @@ class _Trial:
         workdir = self.homework.autograded_folder(_STUDENT)
         return runner.run(notebook, self._working_folder("inside"), workdir, _STUDENT)
 
-    def _stock_scores(self) -> _Scores | None:
+    def _stock_outcome(self) -> Outcome | None:
         """Run it as stock nbgrader would, with no sandbox. Return None if it dies or hangs."""
         notebook = _solved(self.template)
         resources = {"metadata": {"path": str(self._working_folder("outside"))}}
@@ -155,7 +177,7 @@ class _Trial:
                 stock.preprocess(notebook, resources)
         except (RuntimeError, TimeoutError):
             return None
-        return self._scores(notebook)
+        return Outcome.of(notebook.cells, self.template)
 
     def _working_folder(self, side: str) -> Path:
         """All the notebooks on one side share it, since one may read what another wrote."""
@@ -169,22 +191,39 @@ class _Trial:
                     write_without_hidden_tests(_solved(template), template, folder)
         return folder
 
-    def _scores(self, notebook: NotebookNode) -> _Scores:
-        return {
-            name: grade.score or 0.0
-            for name, grade in score_notebook(notebook, self.template).items()
-            if self.template.cells[name].is_test
-        }
-
-    def _shortfall(self, run: NotebookRun, wanted: _Scores) -> str:
-        """Say how the run fell short of these scores, if it did, as the end of a sentence."""
+    def _shortfall(self, run: NotebookRun, wanted: Outcome) -> str:
+        """Say how the run fell short of this outcome, if it did, as the end of a sentence."""
         if run.result.failure:
             return run.result.failure
-        scores = self._scores(run.notebook)
-        failed = [name for name, score in wanted.items() if scores[name] < score]
-        if not failed:
-            return ""
-        return f"fails {', '.join(failed)} ({_first_error(run.notebook)})"
+        # The cell that lists the modules is not the source's own.
+        own_cells = run.notebook.cells[: len(_solved(self.template).cells)]
+        return shortfall(own_cells, run.readings, self.template, wanted)
+
+
+def _cause_and_remedy(run: NotebookRun, runner: Runner, problem: str) -> str:
+    if run.ran_out_of_disk:
+        return (
+            f"it writes more than the limit of {runner.sandbox.disk_mb} MB, and so {problem}. "
+            "Raise c.LabProof.disk_mb."
+        )
+    if run.result.timed_out:
+        return f"here a cell times out, and so it {problem}. Raise c.Execute.timeout."
+    if "(c.LabProof." in run.result.failure:
+        return f"here it {problem}. Raise that limit."
+    return (
+        f"in the sandbox it {problem}. If it reads files or variables from outside its folder, "
+        "name them in c.LabProof.readable or c.LabProof.environment. If it needs the network or a "
+        'GPU, set c.LabProof.isolation = "off".'
+    )
+
+
+def _solution(run: NotebookRun) -> dict[str, Reading]:
+    """Return what each test gave. One that raised an error shows nothing of a right answer."""
+    return {
+        grade_id(cell): run.readings[grade_id(cell)]
+        for cell in run.notebook.cells
+        if grade_id(cell) in run.readings and not has_error(cell.outputs)
+    }
 
 
 def _solved(template: Template) -> NotebookNode:
@@ -201,10 +240,3 @@ def _code(template: Template) -> list[str]:
 def _printed_by_last_cell(notebook: NotebookNode) -> str:
     outputs = notebook.cells[-1].outputs
     return "".join(output.text for output in outputs if output.get("name") == "stdout")
-
-
-def _first_error(notebook: NotebookNode) -> str:
-    for output in all_outputs(notebook):
-        if output.output_type == "error":
-            return f"{output.ename}: {output.evalue[:200]}"
-    return "no error"

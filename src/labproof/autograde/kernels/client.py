@@ -13,6 +13,7 @@ from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from nbformat import NotebookNode, from_dict
 from nbformat.v4 import new_output
 
+from labproof.autograde import witness
 from labproof.autograde.kernels.kernel import ChildKernel
 from labproof.autograde.kernels.messages import RunRequest, RunResult
 
@@ -24,6 +25,16 @@ _DROPPABLE = ("stream", "display_data", "update_display_data", "comm_open", "com
 _LONG_TEXT = 20_000
 _MAX_NAME_LENGTH = 100
 _MAX_TRACEBACK_LINES = 100
+# What a test writes to stderr may fail it, so each test may show this many more such messages.
+_SPARE_STDERR_MESSAGES = 20
+
+_LOAD_WITNESS = """
+import importlib.util, sys, IPython
+spec = importlib.util.spec_from_file_location("_labproof_witness", path)
+module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(module)
+module.install(IPython.get_ipython(), file_authors)
+"""
 
 
 def warm_up() -> None:
@@ -57,10 +68,14 @@ class _GradingClient(NotebookClient):
             raise_on_iopub_timeout=True,
             allow_errors=True,
             record_timing=False,
-            on_cell_executed=self._record_failure,
+            on_cell_execute=self._announce_role,
+            on_cell_executed=self._take_reply,
         )
         self.timed_out: list[int] = []
+        self.reports: list[Any] = [None] * len(notebook.cells)
+        self._roles = request.cell_roles
         self._output_bytes_left = request.sandbox.output_bytes
+        self._spare_stderr_messages = 0
 
     @property
     def is_over_output_limit(self) -> bool:
@@ -72,17 +87,32 @@ class _GradingClient(NotebookClient):
         size = _size_of(msg)
         self._output_bytes_left -= size
         if self.is_over_output_limit:
-            if msg["msg_type"] in _DROPPABLE:
+            if _is_stderr(msg) and self._spare_stderr_messages > 0:
+                self._spare_stderr_messages -= 1
+            elif msg["msg_type"] in _DROPPABLE:
                 return None
             if size > _LONG_TEXT:
                 _shorten(msg)
         return super().process_message(msg, cell, cell_index)
 
-    def _record_failure(
+    def _announce_role(self, cell: NotebookNode, cell_index: int) -> None:
+        """Tell the witness, in the metadata of the coming request, what kind of cell this is."""
+        assert self.kc
+        role = self._roles[cell_index]
+        self.kc.session.metadata = {witness.KEY: role}
+        self._spare_stderr_messages = _SPARE_STDERR_MESSAGES if role == witness.TEST else 0
+
+    def _take_reply(
         self, cell: NotebookNode, cell_index: int, execute_reply: dict[str, Any]
     ) -> None:
-        """Add an error to a cell that failed without one: a notebook can switch tracebacks off."""
         reply = execute_reply["content"]
+        for payload in reply.get("payload") or []:
+            if payload.get("source") == witness.KEY:
+                self.reports[cell_index] = payload
+        self._record_failure(cell, cell_index, reply)
+
+    def _record_failure(self, cell: NotebookNode, cell_index: int, reply: dict[str, Any]) -> None:
+        """Add an error to a cell that failed without one: a notebook can switch tracebacks off."""
         if reply["status"] == "ok":
             return
         name = reply.get("ename", "Aborted")
@@ -100,10 +130,16 @@ def _size_of(message: dict[str, Any]) -> int:
     return len(content) + sum(len(buffer) for buffer in message["buffers"])
 
 
+def _is_stderr(message: dict[str, Any]) -> bool:
+    return bool(message["msg_type"] == "stream" and message["content"].get("name") == "stderr")
+
+
 def _shorten(message: dict[str, Any]) -> None:
-    """Cut an error down to its name, or replace a result by a note."""
+    """Cut an error down to its name and text down to its start, or replace a result by a note."""
     content = message["content"]
-    if message["msg_type"] == "error":
+    if message["msg_type"] == "stream":
+        content.update(text=content["text"][:_LONG_TEXT])
+    elif message["msg_type"] == "error":
         content.update(evalue="", traceback=[content["ename"][:_MAX_NAME_LENGTH]])
     elif message["msg_type"] == "execute_result":
         content.update(data={"text/plain": "[too long to keep]"}, metadata={})
@@ -115,6 +151,8 @@ async def _execute(client: _GradingClient, manager: ChildKernel, request: RunReq
     except DeadKernelError:
         program = request.kernel.argv[0]
         return RunResult(failure=f"could not be run: kernel `{program}` did not start")
+    if kernel_info.get("implementation") == "ipython":
+        _install_witness(client, request)
 
     seconds = []
     for index, cell in enumerate(client.nb.cells):
@@ -139,10 +177,18 @@ async def _execute(client: _GradingClient, manager: ChildKernel, request: RunReq
             for cell in client.nb.cells
         ],
         metadata=metadata,
+        reports=client.reports,
         seconds=seconds,
         timed_out=client.timed_out,
         output_cut=client.is_over_output_limit,
     )
+
+
+def _install_witness(client: NotebookClient, request: RunRequest) -> None:
+    """This leaves no name or history behind. The kernel takes requests in order, so none waits."""
+    assert client.kc
+    names = {"path": witness.__file__, "file_authors": request.file_authors}
+    client.kc.execute(f"exec({_LOAD_WITNESS!r}, {names!a})", silent=True, stop_on_error=False)
 
 
 async def _connect(client: NotebookClient, manager: ChildKernel, seconds: int) -> dict[str, Any]:

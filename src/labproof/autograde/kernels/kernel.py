@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import ipykernel_launcher
 from ipykernel.kernelapp import IPKernelApp
 from jupyter_client.manager import AsyncKernelManager
 
@@ -16,7 +17,8 @@ from labproof.autograde.kernels.forking import fork
 from labproof.autograde.kernels.messages import RunRequest
 
 _ANY_CHILD = -1
-_STANDARD_STREAMS = (0, 1, 2)
+_STDIN = 0
+_STDOUT_AND_STDERR = (1, 2)
 _MAX_SOCKET_FOLDER_LENGTH = 89  # a Unix socket's whole path may be only about 100 bytes
 
 
@@ -74,7 +76,12 @@ def _become_kernel(
     _detach(withheld)
     _limit_files(request.sandbox.disk_bytes)
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    os.environ.update(request.kernel.env, TMPDIR=str(temporary))
+    os.environ.update(
+        request.kernel.env,
+        TMPDIR=str(temporary),
+        JPY_PARENT_PID=str(os.getppid()),
+        JPY_SESSION_NAME=os.path.abspath(request.file_name),
+    )
     tempfile.tempdir = None  # so that it reads TMPDIR again
 
     if request.kernel.forked and not _has_module_named_like_a_loaded_one():
@@ -88,9 +95,14 @@ def _detach(withheld: Sequence[int]) -> None:
     os.setsid()
     for descriptor in withheld:
         os.close(descriptor)
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for stream in _STANDARD_STREAMS:
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    for stream in _STDOUT_AND_STDERR:
         os.dup2(nowhere, stream)
+    # As in Jupyter, stdin is a pipe that nobody writes to.
+    reading_end, writing_end = os.pipe()
+    os.dup2(reading_end, _STDIN)
+    for descriptor in (nowhere, reading_end, writing_end):
+        os.close(descriptor)
 
 
 def _limit_files(disk_bytes: int) -> None:
@@ -98,6 +110,9 @@ def _limit_files(disk_bytes: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     largest_given = max((path.stat().st_size for path in Path().iterdir()), default=0)
     limit = largest_given + disk_bytes
+    inherited_limit, _hard_limit = resource.getrlimit(resource.RLIMIT_FSIZE)
+    if inherited_limit != resource.RLIM_INFINITY:
+        limit = min(limit, inherited_limit)
     resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
 
 
@@ -111,22 +126,24 @@ def _is_module(path: Path) -> bool:
 
 
 def _run_ipython_in_this_process(argv: list[str]) -> None:
+    """Do as `python -m ipykernel_launcher` would, had it been started in this folder."""
     _reseed()
-    _make_working_folder_importable()
+    _resolve_python_path_again()
     # What comes before `-f CONNECTION_FILE` is for Python itself, which is running already.
     options = argv[argv.index("-f") :]
-    sys.argv = ["ipykernel_launcher", *options]
+    sys.orig_argv = argv
+    sys.argv = [ipykernel_launcher.__file__, *options]
     IPKernelApp.launch_instance(options)
 
 
-def _make_working_folder_importable() -> None:
-    """Put it after the standard library and before the installed packages, as IPython would.
-
-    IPython skips this in a Python that was started with -P, as the nursery was.
-    """
-    package_folders = ("site-packages", "dist-packages")
-    places = [place for place, path in enumerate(sys.path) if Path(path).name in package_folders]
-    sys.path.insert(min(places, default=0), "")
+def _resolve_python_path_again() -> None:
+    """A relative entry of PYTHONPATH means this folder, and not the nursery's, which is home."""
+    if python_path := os.environ.get("PYTHONPATH"):
+        moved = {
+            os.path.abspath(Path.home() / entry): os.path.abspath(entry)
+            for entry in python_path.split(os.pathsep)
+        }
+        sys.path[:] = [moved.get(entry, entry) for entry in sys.path]
 
 
 def _reseed() -> None:

@@ -53,8 +53,11 @@ class RunRequest:
 
     folder: str
     workdir: str
+    file_name: str  # of the notebook's copy in that folder
     sandbox: Sandbox
     kernel: Kernel
+    cell_roles: list[str]  # one for each cell: see `witness`
+    file_authors: dict[str, str]  # of the modules in the folder
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
@@ -62,8 +65,11 @@ class RunRequest:
         return cls(
             folder=fields["folder"],
             workdir=fields["workdir"],
+            file_name=fields["file_name"],
             sandbox=Sandbox(**fields["sandbox"]),
             kernel=Kernel(**fields["kernel"]),
+            cell_roles=fields["cell_roles"],
+            file_authors=fields["file_authors"],
         )
 
 
@@ -73,6 +79,7 @@ class RunResult:
 
     cells: list[dict[str, Any]] = field(default_factory=list)  # outputs and execution_count
     metadata: dict[str, Any] = field(default_factory=dict)  # to add to the notebook's
+    reports: list[Any] = field(default_factory=list)  # the witness's for each cell, or None
     seconds: list[float] = field(default_factory=list)  # that each cell took
     timed_out: list[int] = field(default_factory=list)  # the indexes of interrupted cells
     output_cut: bool = False

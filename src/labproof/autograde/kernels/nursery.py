@@ -29,6 +29,8 @@ del sys.modules["rfc3987_syntax"]
 
 
 def main(control_descriptor: int, graders_folder: str) -> None:
+    if not sys.flags.safe_path:
+        del sys.path[0]  # the folder that this program started in, as ipykernel's launcher does
     with suppress(EOFError, ConnectionError):
         serve(socket.socket(fileno=control_descriptor))
     # A grader that finishes kills us first. So this one was killed itself, and has left its copies

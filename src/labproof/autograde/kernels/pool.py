@@ -113,7 +113,8 @@ class Pool:
 
     def _start_nursery(self) -> None:
         self._control, theirs = socket.socketpair()
-        program = _python_running("labproof.autograde.kernels.nursery")
+        # Without -P, which every kernel would inherit. It starts in a folder of our own.
+        program = [sys.executable, "-m", "labproof.autograde.kernels.nursery"]
         with theirs:
             self._nursery = subprocess.Popen(
                 [*program, str(theirs.fileno()), str(self._folder)],
@@ -135,17 +136,13 @@ def isolation_problem() -> str:
     if sys.platform != "linux":
         return "isolation needs Linux"
     with tempfile.TemporaryDirectory() as scratch:
-        probe = [*_python_running("labproof.autograde.sandbox.probe"), scratch]
+        # -P keeps the working directory off its `sys.path`.
+        probe = [sys.executable, "-P", "-m", "labproof.autograde.sandbox.probe", scratch]
         result = subprocess.run(probe, capture_output=True, text=True, check=False)
     if result.returncode == 0:
         return ""
     _, _, last_line = result.stderr.strip().rpartition("\n")
     return f"this system does not allow user namespaces ({last_line})"
-
-
-def _python_running(module: str) -> list[str]:
-    """Return the command that runs a module. -P keeps the working directory off its `sys.path`."""
-    return [sys.executable, "-P", "-m", module]
 
 
 def _without_outputs(notebook: "NotebookNode") -> dict[str, Any]:

@@ -131,9 +131,18 @@ def _become_client(request: RunRequest, scratch: Scratch, channels: _ClientChann
         result = execute(notebook, manager, request)
     except OSError as error:
         result = _could_not_run(error)
-    channels.result_file.write(json.dumps(vars(result)).encode())
-    channels.result_file.flush()
+    try:
+        _write_result(result, channels.result_file)
+    except OSError as error:  # the disk is full, or the grader has a limit on the size of a file
+        _write_result(_could_not_run(error), channels.result_file)
     os.close(channels.running_pipe)
+
+
+def _write_result(result: RunResult, result_file: IO[bytes]) -> None:
+    with open(result_file.fileno(), "wb", closefd=False) as file:
+        file.seek(0)
+        file.truncate()
+        file.write(json.dumps(vars(result)).encode())
 
 
 def _could_not_run(error: Exception) -> RunResult:

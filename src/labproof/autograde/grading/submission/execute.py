@@ -1,6 +1,5 @@
 """The second step: run a submission's notebooks. It is the only one that runs in a thread."""
 
-import re
 from collections.abc import Mapping
 
 from labproof.autograde.grading.homework import Homework
@@ -8,10 +7,10 @@ from labproof.autograde.grading.runner import NotebookRun, Runner
 from labproof.autograde.grading.submission.lacking import lacking_package
 from labproof.autograde.grading.submission.values import Executed, Prepared
 from labproof.autograde.notebook.failed_imports import failed_imports
-from labproof.autograde.notebook.read import all_outputs, grade_id
+from labproof.autograde.notebook.read import grade_id
+from labproof.autograde.notebook.scoring import Evidence
 from labproof.errors import LabproofError
 
-_NO_SPACE = re.compile(r"\[Errno 2[78]\]")  # the file is too large, or the disk is full
 _MOST_MODULES_NAMED = 5
 
 
@@ -22,6 +21,7 @@ def execute(homework: Homework, prepared: Prepared, runners: Mapping[str, Runner
     notes = list(prepared.notes)
     flagged = set()
     lacking = {}
+    evidence = {}
     for name, runner in runners.items():
         if name not in notebooks:
             continue
@@ -31,6 +31,7 @@ def execute(homework: Homework, prepared: Prepared, runners: Mapping[str, Runner
                 f"{name}.ipynb {run.result.failure}. Mend it or the limit, and grade again."
             )
         notebooks[name] = run.notebook
+        evidence[name] = Evidence(run.readings, runner.solution)
         for limit in _limits_met(run, runner):
             notes.append(f"{name}.ipynb: {limit}")
             flagged.add(name)
@@ -41,6 +42,7 @@ def execute(homework: Homework, prepared: Prepared, runners: Mapping[str, Runner
     return Executed(
         prepared=prepared,
         notebooks=notebooks,
+        evidence=evidence,
         flagged=frozenset(flagged),
         lacking=lacking,
         notes=tuple(notes),
@@ -52,8 +54,7 @@ def _limits_met(run: NotebookRun, runner: Runner) -> list[str]:
     for index in run.result.timed_out:
         cell = grade_id(run.notebook.cells[index]) or index + 1
         notes.append(f"cell {cell} timed out after {runner.kernel.cell_seconds} s.")
-    errors = (output.get("evalue", "") for output in all_outputs(run.notebook))
-    if run.result.disk_full or any(_NO_SPACE.match(error) for error in errors):
+    if run.ran_out_of_disk:
         notes.append(f"writing past the disk limit of {runner.sandbox.disk_mb} MB was refused.")
     if run.result.output_cut:
         notes.append(f"output past the limit of {runner.sandbox.output_mb} MB was dropped.")

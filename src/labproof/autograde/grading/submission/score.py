@@ -12,7 +12,7 @@ from labproof.autograde.grading.preprocessors import preprocess
 from labproof.autograde.grading.submission.proofs import proof_grade
 from labproof.autograde.grading.submission.values import Executed, Scored
 from labproof.autograde.notebook.repair import repair
-from labproof.autograde.notebook.scoring import score_notebook
+from labproof.autograde.notebook.scoring import Evidence, saved_solution, score_notebook
 from labproof.autograde.notebook.template import Template
 from labproof.course.gradebook import CellGrade, NotebookGrades
 from labproof.errors import LabproofError
@@ -26,10 +26,10 @@ def score(homework: Homework, executed: Executed) -> Scored:
     verdicts = {}
     lacking = ""
     for template in homework.wanted:
-        notebook = _ready_to_score(homework, executed, template)
-        if notebook:
+        notebook = None
+        if template.name in executed.notebooks:
+            notebook, cells = _scored_notebook(homework, executed, template)
             notebooks[template.name] = notebook
-            cells = score_notebook(notebook, template)
         else:
             cells = dict.fromkeys(template.cells, CellGrade(0.0))
             if template.proof_cells:  # the feedback needs a page to show the verdict on
@@ -66,17 +66,18 @@ def score(homework: Homework, executed: Executed) -> Scored:
     )
 
 
-def _ready_to_score(
+def _scored_notebook(
     homework: Homework, executed: Executed, template: Template
-) -> NotebookNode | None:
-    """Return the notebook after the course's preprocessors, or None if it was not handed in."""
-    if template.name not in executed.notebooks:
-        return None
+) -> tuple[NotebookNode, dict[str, CellGrade]]:
+    """Return the notebook after the course's preprocessors, and the grades of its cells."""
     resources = homework.resources(template, executed.prepared.student, executed.prepared.stage)
-    steps = homework.preprocessors.before_scoring
-    notebook = preprocess(steps, executed.notebooks[template.name], resources)
+    steps = homework.preprocessors
+    notebook = preprocess(steps.before_scoring, executed.notebooks[template.name], resources)
     nbformat.validate(notebook, relax_add_props=True)
-    return notebook
+    # With --no-execute, there are only the outputs that the student and the instructor saved.
+    evidence = executed.evidence.get(template.name) or Evidence(solution=saved_solution(template))
+    cells = score_notebook(notebook, template, evidence, steps.ignored_stderr)
+    return preprocess(steps.after_scoring, notebook, resources), cells
 
 
 def _blank_notebook(template: Template) -> NotebookNode:

@@ -8,6 +8,7 @@ from pathlib import Path
 from nbformat import NotebookNode
 
 from labproof.autograde.grading.submission.proofs import ProofFiles
+from labproof.autograde.notebook.scoring import Evidence
 from labproof.autograde.notebook.template import Notebook
 from labproof.course.gradebook import NotebookGrades
 from labproof.proof.verdict import Verdict
@@ -33,6 +34,7 @@ class Executed:
 
     prepared: Prepared
     notebooks: Mapping[str, NotebookNode]  # with their outputs
+    evidence: Mapping[str, Evidence]  # about the tests of each notebook that was run
     flagged: frozenset[str]  # the notebooks that met a limit
     lacking: Mapping[str, str]  # by notebook: a package that it needed and the grader lacks
     notes: tuple[str, ...]  # all so far
