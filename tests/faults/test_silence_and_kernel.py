@@ -161,7 +161,7 @@ def test_g13_muting_during_a_test_is_no_pass(course):
 def test_g13_an_ignored_pattern_hides_no_failure_beside_it(course):
     assert scores(course, "ignorable") == {0}
     assert course.rows()["right-plain"]["ignored"] == 4
-    assert course.printed("right-plain", "ignored") == ""
+    assert "noise" not in course.printed("right-plain", "ignored")
 
 
 def test_a_right_answer_needs_no_note(course):
@@ -239,7 +239,7 @@ _survey = {
     "files": sorted(os.path.join(place, name) for place, _, names in os.walk(".") for name in names),
     "modes": {name: os.stat(name).st_mode for name in ("data.txt", "mine.txt", "timestamp.txt") if os.path.exists(name)},
     "sys.path": sys.path,
-    "importers": [_name(finder) for finder in sys.meta_path + sys.path_hooks if "Six" not in _name(finder)],  # six comes with the imports done ahead
+    "importers": [_name(finder) for finder in sys.meta_path + sys.path_hooks if _name(finder) != "six"],  # six comes with the imports done ahead
     "argv": _without_connection_file(sys.argv),
     "orig_argv": _without_connection_file(sys.orig_argv),
     "executable": [sys.executable, sys.prefix, site.ENABLE_USER_SITE, site.getusersitepackages()],

@@ -39,12 +39,17 @@ class StderrRecord:
     def __init__(self, authors: Authors) -> None:
         self._authors = authors
         self.stream = sys.stderr  # the kernel's own, which leads to the cell's outputs
-        self._start_afresh()
+        self._texts: dict[tuple[str, bool], set[str]] = {}  # by writer, and whether a failure
+        self._length = 0
+        self._passage: _Passage | None = None
+        self._awaited_log_entry: _Passage | None = None
 
     @contextmanager
     def watching(self) -> Iterator[None]:
         """Watch the stream itself and not `sys.stderr`, since log handlers hold on to it."""
-        self._start_afresh()
+        self._end_passage()
+        self._texts = {}
+        self._length = 0
         write_to_cell = self.stream.write
 
         def write(text: str) -> int:
@@ -53,7 +58,7 @@ class StderrRecord:
             self.note_write(text, sys._getframe(1))
             return written
 
-        self.stream.write = write  # type: ignore[method-assign, assignment]
+        self.stream.write = write  # type: ignore[method-assign]
         try:
             yield
         finally:
@@ -91,12 +96,6 @@ class StderrRecord:
             for text in texts
         ]
         return {"stderr": passages, "stderr_length": self._length}
-
-    def _start_afresh(self) -> None:
-        self._texts: dict[tuple[str, bool], set[str]] = {}
-        self._length = 0
-        self._passage: _Passage | None = None
-        self._awaited_log_entry: _Passage | None = None
 
     def _start_passage(self, writer: str) -> _Passage:
         self._end_passage()
