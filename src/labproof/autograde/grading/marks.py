@@ -39,6 +39,7 @@ class Regrade:
     inputs: Inputs
     scored: Scored
     made_from: MadeFrom
+    file_hashes: Files
     record: Record
     rows: SubmissionRows
 
@@ -107,9 +108,8 @@ class Regrade:
 
     @cached_property
     def _files(self) -> Files:
-        hashes = self.inputs.file_hashes(self.homework.submitted_folder(self.scored.student))
         given = (*RECEIPTS, COURSE_FILE)
-        return {name: digest for name, digest in hashes.items() if name not in given}
+        return {name: digest for name, digest in self.file_hashes.items() if name not in given}
 
     def _was_shown(self, template: Template, cell: CellTemplate) -> bool:
         """Whether `autograded/` has the same answer, for a mark on a row that no record knows.

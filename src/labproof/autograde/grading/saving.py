@@ -17,6 +17,7 @@ from labproof.autograde.grading.progress import Progress
 from labproof.autograde.grading.submission.failures import attempt
 from labproof.autograde.grading.submission.publish import publish, withdraw
 from labproof.autograde.grading.submission.values import Failed, Scored
+from labproof.autograde.notebook.answers import Files
 from labproof.course.gradebook import AssignmentGradebook
 from labproof.course.grades.facts import Facts
 from labproof.course.grades.lateness import penalty_by
@@ -31,7 +32,9 @@ class Saver:
     facts: Facts  # as they were before this run
     gradebook: AssignmentGradebook
     progress: Progress
-    _begun: dict[str, MadeFrom] = field(default_factory=dict)  # by student
+    # Of each student who is being graded.
+    _made_from: dict[str, MadeFrom] = field(default_factory=dict)
+    _file_hashes: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def begin(self, student: str) -> None:
         """Note what the student's result will be made from.
@@ -39,16 +42,18 @@ class Saver:
         That comes before their files are copied, so a change at any later time shows.
         """
         run_pre_convert_hook(self.converter, self.homework, student)
-        folders = self.homework.submissions.folders(student)
-        self._begun[student] = self.facts.inputs.made_from(folders)
+        submissions, inputs = self.homework.submissions, self.facts.inputs
+        self._made_from[student] = inputs.made_from(submissions.folders(student))
+        self._file_hashes[student] = inputs.file_hashes(submissions.folder(student))
 
     def finish(self, outcome: Scored | Failed) -> None:
         student = outcome.student
-        made_from = self._begun.pop(student, None) or self.facts.made_from(student)
+        made_from = self._made_from.pop(student, None) or self.facts.made_from(student)
+        files = self._file_hashes.pop(student, {})
         if isinstance(outcome, Failed):
             self._save_failure(outcome, made_from)
             return
-        failed = attempt(self.homework, student, lambda: self._save(outcome, made_from))
+        failed = attempt(self.homework, student, lambda: self._save(outcome, made_from, files))
         if failed:
             self._save_failure(failed, made_from)
 
@@ -60,11 +65,19 @@ class Saver:
         stored = self._records.read(student)
         return stored if isinstance(stored, Record) else Record()
 
-    def _save(self, scored: Scored, made_from: MadeFrom) -> None:
+    def _save(self, scored: Scored, made_from: MadeFrom, files: Files) -> None:
         homework, student = self.homework, scored.student
         rows = self.gradebook.rows_of(student)
         earlier = self._record_of(student)
-        plan = Regrade(homework, self.facts.inputs, scored, made_from, earlier, rows).plan()
+        plan = Regrade(
+            homework,
+            self.facts.inputs,
+            scored,
+            made_from=made_from,
+            file_hashes=files,
+            record=earlier,
+            rows=rows,
+        ).plan()
         self._records.write(student, plan.record)
 
         # Or Formgrader could show the earlier answer above the new one's row.

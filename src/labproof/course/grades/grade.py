@@ -58,10 +58,9 @@ class Grade:
 def grade_of(facts: Facts, student: str, only: str = "") -> Grade:
     """Work out the student's grade, for the whole assignment or for the notebook `only`."""
     record = facts.record(student)
-    if student not in facts.submissions and not facts.submission(student).has_score:
-        has_verdict = record.verdicts and facts.submission(student).notebooks
-        if not has_verdict:
-            return Grade(Status.MISSING, ["Nothing was handed in."])
+    was_graded = record.results and facts.submission(student).notebooks
+    if student not in facts.submissions and not was_graded:
+        return Grade(Status.MISSING, ["Nothing was handed in."])
 
     names = [only] if only else _notebooks_that_count(facts)
     for name in names:
