@@ -373,3 +373,10 @@ def test_times_that_do_not_fit_the_download_are_named(course):
     assert "holds nothing of jo1" in printed
     assert "an: on time in Canvas, but late by the time given" in printed
     assert "an: the time given is after the files' date" in printed
+
+
+def test_a_module_that_canvas_numbered_can_be_imported_by_its_own_name(course):
+    collect(
+        {"kingjrmartin_4101_901_helper-1.py": "old", "kingjrmartin_4101_902_helper-2.py": "new"}
+    )
+    assert submitted()["007/ps/helper.py"] == "new"

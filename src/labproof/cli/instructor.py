@@ -50,9 +50,9 @@ def collect(
 ) -> None:
     """Put a Canvas, Moodle or Blackboard download, or a plain folder, into submitted/."""
     from labproof.course.collect import collect_download
+    from labproof.course.collect.time_sheet import read_times
     from labproof.course.layout import Layout
     from labproof.course.roster import read_roster
-    from labproof.course.time_sheet import read_times
     from labproof.settings import find_course
 
     layout = Layout.find(Path.cwd())

@@ -9,7 +9,6 @@ from nbformat import NotebookNode
 
 from labproof.autograde.notebook.read import grade_id, read_notebook
 from labproof.autograde.notebook.template import Template
-from labproof.course.uncollected import refuse_if_uncollected
 from labproof.errors import LabproofError
 from labproof.proof.files.archives import is_clutter
 
@@ -43,7 +42,6 @@ def find_homework(
 
     A file that the student has worked in comes before an untouched handout, whatever its name.
     """
-    refuse_if_uncollected(folder)
     exact = None
     if template.file_name in files:
         exact = Match(template.file_name, read_notebook(folder / template.file_name))

@@ -1,11 +1,11 @@
 """Getting a homework ready: its proof beside it, the verdict on that, and one file to upload."""
 
-import re
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from labproof.course.own_labs import lab_from
+from labproof.course.roster import is_word_character
 from labproof.errors import LabproofError
 from labproof.files import write_atomically
 from labproof.proof.evidence import read_path
@@ -83,7 +83,9 @@ def _better_proof_in_the_lab(folder: Path, verdict: Verdict, expected: Expected)
 
 def _zip(folder: Path, name: str, student: str) -> Path:
     """Write the folder's archive beside it, under a name that `labproof collect` can match."""
-    safe_id = re.sub(r"[^0-9A-Za-z._@-]", "-", student)
+    safe_id = "".join(
+        each if is_word_character(each) or each in "._@+" else "-" for each in student
+    )
     file = folder.parent / f"{safe_id}_{name}.zip"
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         for member in list_files(folder, _LEFT_OUT).sizes:

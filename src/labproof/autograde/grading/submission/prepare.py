@@ -15,6 +15,7 @@ from labproof.autograde.notebook.matching import (
 )
 from labproof.autograde.notebook.repair import repair
 from labproof.course.layout import RECEIPTS, stamp_in
+from labproof.course.uncollected import refuse_if_uncollected
 from labproof.errors import LabproofError
 from labproof.system.listing import Listing, copy_files, list_files
 
@@ -22,6 +23,7 @@ from labproof.system.listing import Listing, copy_files, list_files
 def prepare(homework: Homework, student: str, stage: Path) -> Prepared:
     submitted = homework.submitted_folder(student)
     listing = _checked_listing(homework, submitted)
+    refuse_if_uncollected(submitted)
     notes = []
     if listing.skipped:
         names = ", ".join(listing.skipped[:10])

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import pairwise
 from statistics import median_low
 
-from labproof.course.download_names import MatchedName, first_version
+from labproof.course.collect.download_names import MatchedName, first_version
 from labproof.proof.files import archives
 from labproof.proof.files.archives import Member
 
@@ -38,6 +38,17 @@ def latest_attempt(files: Sequence[StudentFile], notebooks: Collection[str]) -> 
         for file in attempt
         if not any(_is_later_version(repeat, file, notebooks) for repeat in repeats)
     ]
+
+
+def renamed_modules(files: Sequence[StudentFile]) -> dict[str, StudentFile]:
+    """Return each Python file that Canvas numbered, as in helper-1.py, by the name that it had."""
+    names = {file.name.file for file in files}
+    return {
+        first_version(file.name.file): file
+        for file in sorted(files, key=lambda file: file.name.version)
+        if file.name.file.endswith(".py") and file.name.version
+        if first_version(file.name.file) not in names
+    }
 
 
 def date_of(files: Iterable[StudentFile], zone: tzinfo | None) -> datetime:

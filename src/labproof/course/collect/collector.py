@@ -7,26 +7,31 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 
-from nbgrader.api import Gradebook
-
-from labproof.course.attempts import StudentFile, are_spread_like_hand_ins, date_of, latest_attempt
-from labproof.course.collected import Collected
-from labproof.course.download_names import Matcher
-from labproof.course.downloads import Download, open_download
-from labproof.course.enrolment import enrol
-from labproof.course.grades.facts import Facts
-from labproof.course.hand_in_times import is_upper_bound
-from labproof.course.layout import RECEIPTS, TIMESTAMP_FILE, Layout, stamp_in
-from labproof.course.roster import Student
-from labproof.course.submissions import Submissions
-from labproof.course.submitted_folder import HandIn, SubmittedFolder, TimeSource
-from labproof.course.time_sheet import GivenTime
-from labproof.course.unpacking import (
+from labproof.course.collect.attempts import (
+    StudentFile,
+    are_spread_like_hand_ins,
+    date_of,
+    latest_attempt,
+    renamed_modules,
+)
+from labproof.course.collect.collected import Collected
+from labproof.course.collect.download_names import Matcher
+from labproof.course.collect.downloads import Download, open_download
+from labproof.course.collect.submitted_folder import HandIn, SubmittedFolder, TimeSource
+from labproof.course.collect.time_sheet import GivenTime
+from labproof.course.collect.unpacking import (
     unpack_if_it_holds_a_notebook,
     unused_path,
     without_reserved_name,
     write_member,
 )
+from labproof.course.enrolment import enrol
+from labproof.course.gradebook import open_gradebook
+from labproof.course.grades.facts import Facts
+from labproof.course.hand_in_times import is_upper_bound
+from labproof.course.layout import RECEIPTS, TIMESTAMP_FILE, Layout, stamp_in
+from labproof.course.roster import Student
+from labproof.course.submissions import Submissions
 from labproof.course.upkeep import adopt_earlier_results
 from labproof.deadlines import find_zone
 from labproof.errors import LabproofError, unknown
@@ -44,7 +49,7 @@ def collect_download(
     """Enrol the roster, and put each student's latest attempt in `download` into `submitted/`."""
     zone = find_zone(timezone) if timezone else None
     result = Collected(layout.set_aside_folder / assignment)
-    with layout.lock(), Gradebook(layout.existing_db_url(), layout.course_id) as book:
+    with layout.lock(), open_gradebook(layout) as book:
         assignments = [each.name for each in book.assignments]
         if assignment not in assignments:
             raise unknown("assignment", assignment, assignments)
@@ -203,6 +208,9 @@ class _Collector:
         if errors:
             folder.keep_incomplete(staged)
             raise LabproofError("; ".join(errors))
+        for name, file in renamed_modules(files).items():
+            write_member(file.member, staged, name)
+            folder.note(f"{file.name.file} was also collected as {name}, for its import.")
         # Last, so that a file in an archive never takes the name of one that was handed in as such.
         for name in written:
             try:

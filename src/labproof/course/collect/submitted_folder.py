@@ -8,11 +8,11 @@ from enum import Enum, auto
 from pathlib import Path
 
 from labproof.course import hand_in_times
-from labproof.course.collected import Collected
+from labproof.course.collect.collected import Collected
+from labproof.course.collect.unpacking import unused_path
 from labproof.course.fingerprints import content_fingerprint
 from labproof.course.layout import SECRET_FILE, TIMESTAMP_FILE, Layout
 from labproof.course.uncollected import leave_notice, remove_notice
-from labproof.course.unpacking import unused_path
 from labproof.errors import LabproofError
 from labproof.files import write_atomically
 
