@@ -55,11 +55,11 @@ DISPLAY_SETTINGS = {
     "rich": "from rich import pretty; pretty.install()",
     "interactivity": "%config InteractiveShell.ast_node_interactivity = 'none'",
     "formats": "%precision %.1f points\nnp.set_printoptions(legacy='1.25', formatter={'all': lambda x: 'x'})",
-    "no-text": "get_ipython().display_formatter.active_types = ['text/html']",
+    "formatter": "get_ipython().display_formatter.format = lambda *_, **__: ({}, {})",
     "displayhook": "get_ipython().display_trap.hook = sys.displayhook = lambda value: None",
-    "captured": "from IPython.utils.capture import capture_output\ncapture_output(display=False).__enter__()",
 }
 MUTING = {
+    "captured": "from IPython.utils.capture import capture_output\ncapture_output(display=False).__enter__()",
     "to-stdout": "sys.stderr = sys.stdout",
     "disabled": "logging.disable(logging.CRITICAL)\nwarnings.filterwarnings('ignore')",
     "to-a-file": "logging.basicConfig(filename='log.txt')",
@@ -142,7 +142,7 @@ def test_g12_nbgraders_limit_on_lines_hides_no_failure(course):
     assert "Output truncated" in course.printed("chatty", "unit")
 
 
-@pytest.mark.parametrize("setting", ["plain", "captured", *MUTING])
+@pytest.mark.parametrize("setting", ["plain", *MUTING])
 def test_g13_what_the_instructors_code_writes_to_stderr_fails_a_test(course, setting):
     assert scores(course, f"wrong-{setting}", ["unit", *REPORTS]) == {0}
     assert scores(course, f"right-{setting}", ["unit", *REPORTS]) == {4}
@@ -174,8 +174,14 @@ def test_g14_a_result_that_the_solution_shows_too_is_no_score(course):
     assert output.data["text/plain"] == "array([0.3])"
 
 
-def test_g17_an_answer_imports_the_students_own_file(course):
-    assert course.rows()["own-module"]["number"] == 4
+def test_g17_an_answer_imports_the_students_own_file(tmp_path):
+    """The solution imports no file, so the trial has no reason to give up forking."""
+    cells = [answer("code", RIGHT), check("test", "assert double(21) == 42", 4)]
+    course = Course.make(tmp_path / "course", cells)
+    course.submit("ada", course.handout(code="from mine import double"))
+    course.submit("ada", RIGHT, "mine.py")
+    course.autograde()
+    assert course.rows()["ada"]["test"] == 4
 
 
 def test_g11_without_the_trial_isolation_or_a_fork_nothing_is_silently_wrong(tmp_path):
