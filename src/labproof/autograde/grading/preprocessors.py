@@ -11,7 +11,7 @@ from nbgrader import preprocessors as stock
 from nbgrader.converters import Autograde
 from traitlets.utils.importstring import import_item
 
-from labproof.course.gradebook import LatePenalties
+from labproof.course.grades.lateness import LatePenalties
 
 Resources = dict[str, Any]
 Preprocessor = Callable[[NotebookNode, Resources], tuple[NotebookNode, Resources]]

@@ -53,7 +53,7 @@ def ready_runners(homework: Homework, folder: Path) -> Iterator[dict[str, Runner
         homework.fetch_models()
         sandbox = plan_sandbox(homework.options, homework.layout, folder)
         templates = [template for template in homework.wanted if not template.is_lesson]
-        instructors_files = set(homework.source_files) - set(homework.students_own)
+        instructors_files = set(homework.instructors_files)
 
         runners = {}
         to_import = []

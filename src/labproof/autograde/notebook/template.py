@@ -11,7 +11,7 @@ from nbgrader import api
 from pydantic import PlainValidator
 
 from labproof.autograde.notebook.read import grade_id, read_notebook
-from labproof.course.gradebook import PROOF_PREFIX
+from labproof.course.grades.rows import PROOF_PREFIX
 
 # A notebook in a value that travels as JSON, between the grader and the tasks of a job array.
 Notebook = Annotated[NotebookNode, PlainValidator(nbformat.from_dict)]

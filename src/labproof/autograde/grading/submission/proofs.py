@@ -29,7 +29,6 @@ class ProofFiles:
 
     folder: Path
     names: Sequence[str]
-    fingerprint: str = ""  # TEMP
 
     @classmethod
     def of(cls, homework: Homework, folder: Path, files: Sequence[str]) -> Self:

@@ -61,7 +61,6 @@ def score(homework: Homework, executed: Executed) -> Scored:
         file_names=prepared.file_names,
         grades=grades,
         verdicts=verdicts,
-        fingerprint=prepared.proof_files.fingerprint if prepared.proof_files else "",
         notes=tuple(notes),
     )
 

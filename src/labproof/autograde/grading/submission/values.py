@@ -21,7 +21,7 @@ class Prepared:
     student: str
     stage: Path  # a temporary folder, which becomes the one in `autograded/`
     timestamp: datetime | None
-    receipts: tuple[str, ...]  # nbgrader's own files, which stay off the stage until the end
+    receipts: tuple[str, ...]  # nbgrader's own files, which are put back at the end
     notebooks: Mapping[str, NotebookNode]  # those that were handed in, by their template's name
     file_names: Mapping[str, str]  # the student's own name for each of those
     proof_files: ProofFiles | None  # None if the homework asks for no proof
@@ -52,7 +52,6 @@ class Scored:
     file_names: Mapping[str, str]
     grades: Mapping[str, NotebookGrades]  # by notebook
     verdicts: Mapping[str, Verdict]  # by lab
-    fingerprint: str  # of the files that the verdicts are about; "" if there are none
     notes: tuple[str, ...]
 
 
