@@ -20,7 +20,7 @@ def recompute(proof):
     # Whatever is in `proof.inputs` is only the student's word: check it before you use it.
     powers = np.exp(drawn_input(proof.who))
     probabilities = powers / powers.sum(axis=1, keepdims=True)
-    return compare(proof, probabilities, tolerance=0.03)
+    return compare(proof, probabilities, tolerance=0.03, check_size=True)
 
 
 LAB = Lab(name="example", draw=draw, recompute=recompute)

@@ -6,12 +6,32 @@ import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_markdown_cell
 
+from labproof.lesson import Lab, drawn_array, whoami
 from support import groq_logs
 from support.browser import chromium
 from support.commands import labproof, shell
 from support.courses import Course, answer, check, essay
 
 TYPED = "Spearman Correlation\ngroq 0.50 2000.00\n"
+OWN_LAB = """\
+from labproof.lesson import Lab, compare, drawn_array
+
+def recompute(proof):
+    squares = drawn_array(proof.drawn, 64) ** 2
+    return compare(proof, {outputs}, tolerance=0.03)
+
+LAB = Lab("{name}", lambda who: who.student, recompute)
+"""
+# What a release without sizes printed for the student `old`, whose output was 42.
+OLD_BLOCK = """\
+BEGIN LABPROOF 1
+lab "total"  student "old"  course "labproof"  term "default"
+model "none"  revision "none"
+drawn "old"
+backend "cpu"  host "vm"  made "2026-12-27T11:56:13Z"
+EPWRTWN3 AADAKAKA RARARARA RARARARA KAKAKARA KAKAKARA RARAKARA RAKAKARA
+RAKAKARA KARA
+END LABPROOF"""
 IN_PARTS = """\
 from labproof.lesson import Marks, expect
 
@@ -78,6 +98,44 @@ def test_g15_figures_without_their_build_and_run_wait_for_review(logs, student):
 
 def test_g15_a_stock_log_earns_half_in_a_new_course(logs):
     assert logs["whole"] == ("graded", "evidenced", 4)
+
+
+@pytest.fixture(scope="module")
+def own_labs(tmp_path_factory):
+    """The export of a class with a lab whose output is a sum, and one whose output is a row."""
+    files = {
+        "total_lab.py": OWN_LAB.format(name="total", outputs="squares.sum()"),
+        "squares_lab.py": OWN_LAB.format(name="squares", outputs="squares"),
+    }
+    cells = [essay("labproof-total", 4), essay("labproof-squares", 1)]
+    course = Course.make(tmp_path_factory.mktemp("own"), cells, files=files)
+
+    def proof(lab, student, change):
+        outputs = change(drawn_array(student, 64) ** 2)
+        printing = Lab(lab, lambda who: who.student, recompute=None)
+        return printing.prove(whoami(student), {}, outputs, backend="cpu", measured={})
+
+    for student in ("honest", "guess", "scaled", "old"):
+        course.submit(student, proof("total", student, sum), "total.txt")
+        course.submit(student, proof("squares", student, list), "squares.txt")
+    course.submit("guess", proof("total", "guess", lambda squares: 42), "total.txt")
+    course.submit("scaled", proof("squares", "scaled", lambda squares: 2 * squares), "squares.txt")
+    course.submit("old", OLD_BLOCK, "total.txt")
+    course.autograde()
+    return {student: (status, score) for student, (status, _, score) in exported(course).items()}
+
+
+def test_g16_a_single_number_must_be_the_right_one(own_labs):
+    assert own_labs["honest"] == ("graded", 5)
+    assert own_labs["guess"] == ("graded", 1)
+
+
+def test_g16_a_scaled_row_is_not_verified(own_labs):
+    assert own_labs["scaled"] == ("review", None)
+
+
+def test_g16_a_block_without_sizes_is_no_way_round(own_labs):
+    assert own_labs["old"] == ("review", None)
 
 
 @pytest.fixture(scope="module")

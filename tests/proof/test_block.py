@@ -32,6 +32,7 @@ PROOF = Proof(
     made="2027-02-01T09:30:00Z",
     measured={"median_ms": "12.345", "max_ms": "22.1", "runs": "5"},
     digest=bytes(range(60, 156)),
+    sizes=(5.5, 0.0, 1024.25),
 )
 TEXT = block.render(PROOF)
 
@@ -94,9 +95,13 @@ AWKWARD = [*' \n\t"{}>#|`’\u0301\u1100\u1161eL', "{U+41}", "END LABPROOF", "BE
 values = st.text() | st.lists(st.sampled_from(AWKWARD)).map("".join)
 
 
-@given(values, values, st.binary(max_size=200), st.integers(1, 90))
-def test_any_value_comes_back_from_any_wrapping(sentence, student, digest, width):
-    proof = replace(PROOF, who=Identity(student), inputs={"text": sentence}, digest=digest)
+row_sizes = st.lists(st.floats(min_value=0, allow_infinity=False, width=32), max_size=4).map(tuple)
+
+
+@given(values, values, st.binary(max_size=200), row_sizes, st.integers(1, 90))
+def test_any_value_comes_back_from_any_wrapping(sentence, student, digest, sizes, width):
+    inputs = {"text": sentence}
+    proof = replace(PROOF, who=Identity(student), inputs=inputs, digest=digest, sizes=sizes)
     assert find_blocks(quoted(hard_wrapped(block.render(proof), width))) == [proof]
 
 
@@ -124,7 +129,7 @@ def test_shuffled_pieces_are_no_proof(text):
             TEXT.replace("cuda bf16", "groq fp16"), "checksum does not match", id="backend edited"
         ),
         pytest.param(
-            TEXT.replace("LABPROOF 1", "LABPROOF 9"), "upgrade labproof", id="newer format"
+            TEXT.replace("LABPROOF 2", "LABPROOF 9"), "upgrade labproof", id="newer format"
         ),
         pytest.param(TEXT.replace("fox", "x" * 200_000), "too long", id="too long"),
         pytest.param(f"{TEXT}\n" * (MAX_BLOCKS + 1), "too many", id="too many"),

@@ -5,12 +5,13 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
+from labproof.proof.block import render
 from labproof.proof.pictures import ocr
 from labproof.proof.pictures.mending import mend
 from support import groq_logs as logs
 from support import screens
 from support.browser import chromium
-from support.proofs import check, inspect, parsed, setup_proof
+from support.proofs import FIXTURES, check, inspect, parsed, setup_proof
 
 STUDENT = "al10"  # which OCR easily misreads
 PROOF = setup_proof(STUDENT)
@@ -101,6 +102,12 @@ def test_a_slip_of_ocr_is_mended(printed, read):
     misread = PROOF.replace(printed, read)
     assert mended(misread, persist=False) is None
     assert mended(misread) == parsed(PROOF)
+
+
+def test_a_block_of_format_1_is_mended_too():
+    printed = render(parsed((FIXTURES / "setup-format-1.txt").read_text()))
+    assert printed.startswith("BEGIN LABPROOF 1")
+    assert mended(printed.replace('"007"', '"O07"')) == parsed(printed)
 
 
 def test_an_edit_is_not_mended():

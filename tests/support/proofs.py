@@ -87,6 +87,8 @@ def assert_forgeries_are_rejected(text, lab, *edits):
 
     reversed_digest = {"digest": parsed(text).digest[::-1]}
     no_inputs = {"inputs": {}}
+    if sizes := parsed(text).sizes:
+        edits = (*edits, {"sizes": tuple(1.1 * size for size in sizes)})
     for edit in [reversed_digest, no_inputs, *edits]:
         assert verdict_on(altered(text, **edit), lab).outcome == "rejected", edit
 

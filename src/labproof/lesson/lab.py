@@ -12,7 +12,7 @@ from labproof.errors import LabproofError, unknown
 from labproof.lesson.claims import BadClaim
 from labproof.lesson.models import Model, is_repo
 from labproof.proof.block import render
-from labproof.proof.digest import digest
+from labproof.proof.digest import digest, sizes
 from labproof.proof.identity import Identity
 from labproof.proof.judge import Expected
 from labproof.proof.record import Proof
@@ -101,7 +101,7 @@ class Lab:
             measured={name: f"{value:.5g}" for name, value in measured.items()},
             digest=b"",
         )
-        return render(replace(proof, digest=digest(proof, outputs)))
+        return render(replace(proof, digest=digest(proof, outputs), sizes=sizes(outputs)))
 
     def expected_of(self, student: str, course: Course | None = None) -> Expected:
         """Return what the judge should expect of this student's proof."""

@@ -1,9 +1,10 @@
-"""The proof block, format 1: a proof as text, and back. `course/proofs.md` describes it.
+"""The proof block: a proof as text, and back. `course/proofs.md` describes it.
 
 White space in a block means nothing. The code under the fields records where the values have
 spaces, so a block reads the same however it was wrapped.
 """
 
+import math
 import re
 import struct
 import unicodedata
@@ -17,7 +18,7 @@ from labproof.proof.escapes import NOISE, STRAIGHT_QUOTES, escape, unescape
 from labproof.proof.identity import Identity
 from labproof.proof.record import Proof
 
-FORMAT = 1
+FORMATS = (1, 2)  # format 2 adds the size of each row of the outputs
 BEGIN = "BEGIN LABPROOF"
 END = "END LABPROOF"
 COLUMNS = 72
@@ -29,7 +30,9 @@ _MAX_PRINTED = MAX_CHARACTERS // 3  # leaves room for quoting and prefixes
 _HEX_TO_LETTERS = str.maketrans("0123456789abcdef", ALPHABET)
 _LETTERS_TO_HEX = str.maketrans(ALPHABET, "0123456789abcdef")
 _LETTERS_IN_A_WORD = 8
-_HEADER = struct.Struct(">IH")  # the checksum, and the length of the digest
+_HEADER = struct.Struct(">IH")  # the checksum, and the length of what it says of the outputs
+_ROW_COUNT = struct.Struct(">H")
+_SIZE = struct.Struct(">f")
 # Two letters for each byte, and at least the bytes of the header.
 _CODE = re.compile(f"(?:[{ALPHABET}]{{2}}){{{_HEADER.size},}}")
 _COUNT_CONTINUES = 255
@@ -51,13 +54,13 @@ def render(proof: Proof) -> str:
     _check_input_names(proof.inputs)
     groups = _escaped_groups(proof)
     body = "".join(f'{name}"{value}"' for group in groups for name, value in group.items())
-    code = _encode(body, proof.digest)
+    code = _encode(body, proof)
     if len(body) + len(code) > _MAX_PRINTED:
         raise LabproofError(
             f"The proof would be over {_MAX_PRINTED:,} characters. Use shorter inputs."
         )
 
-    lines = [f"{BEGIN} {FORMAT}"]
+    lines = [f"{BEGIN} {_format_of(proof)}"]
     for group in groups:
         fields = [f'{name} "{value}"' for name, value in group.items()]
         lines += _fill_lines(fields, gap="  ")
@@ -74,13 +77,17 @@ def parse(inside: str) -> Proof:
     if not last_quote or not _CODE.fullmatch(code):
         raise DamagedBlock("the lines of code letters are missing, cut short or changed")
     payload = bytes.fromhex(code.translate(_LETTERS_TO_HEX))
-    checksum, digest_size = _HEADER.unpack_from(payload)
-    digest_end = _HEADER.size + digest_size
-    digest = payload[_HEADER.size : digest_end]
-    body = _restore_spaces(fields + last_quote, counts=payload[digest_end:])
-    if _checksum(body, digest) != checksum:
-        raise DamagedBlock("its checksum does not match its text")
-    return _proof_from(_read_fields(body), digest)
+    checksum, outputs_length = _HEADER.unpack_from(payload)
+    outputs_end = _HEADER.size + outputs_length
+    outputs = payload[_HEADER.size : outputs_end]
+    body = _restore_spaces(fields + last_quote, counts=payload[outputs_end:])
+    # The checksum tells the format, since OCR may misread the number in the first marker.
+    if checksum == _checksum(body, outputs, block_format=1):
+        return _proof_from(_read_fields(body), digest=outputs, sizes=())
+    if checksum == _checksum(body, outputs, block_format=2):
+        sizes, digest = _unpack_outputs(outputs)
+        return _proof_from(_read_fields(body), digest, sizes)
+    raise DamagedBlock("its checksum does not match its text")
 
 
 def squeeze(text: str) -> str:
@@ -112,11 +119,35 @@ def _escaped_groups(proof: Proof) -> list[dict[str, str]]:
     return [{name: escape(value) for name, value in group.items()} for group in groups]
 
 
-def _encode(body: str, digest: bytes) -> str:
-    """Return the code letters, which hold the checksum, the digest and the places of spaces."""
-    header = _HEADER.pack(_checksum(body, digest), len(digest))
-    payload = header + digest + _record_spaces(body)
+def _format_of(proof: Proof) -> int:
+    return 2 if proof.sizes else 1
+
+
+def _encode(body: str, proof: Proof) -> str:
+    """Return the code letters: the checksum, the sizes, the digest and the places of spaces."""
+    outputs = _pack_outputs(proof)
+    header = _HEADER.pack(_checksum(body, outputs, _format_of(proof)), len(outputs))
+    payload = header + outputs + _record_spaces(body)
     return payload.hex().translate(_HEX_TO_LETTERS)
+
+
+def _pack_outputs(proof: Proof) -> bytes:
+    if _format_of(proof) == 1:
+        return proof.digest
+    sizes = b"".join(_SIZE.pack(size) for size in proof.sizes)
+    return _ROW_COUNT.pack(len(proof.sizes)) + sizes + proof.digest
+
+
+def _unpack_outputs(outputs: bytes) -> tuple[tuple[float, ...], bytes]:
+    """Return the sizes and the digest in a block of format 2."""
+    rows = int.from_bytes(outputs[: _ROW_COUNT.size])
+    sizes_end = _ROW_COUNT.size + rows * _SIZE.size
+    if not rows or sizes_end > len(outputs):
+        raise DamagedBlock("the sizes of its outputs are missing")
+    sizes = tuple(size for (size,) in _SIZE.iter_unpack(outputs[_ROW_COUNT.size : sizes_end]))
+    if not all(0 <= size < math.inf for size in sizes):
+        raise DamagedBlock("a size of its outputs is negative or no number")
+    return sizes, outputs[sizes_end:]
 
 
 def _read_fields(body: str) -> dict[str, str]:
@@ -130,7 +161,7 @@ def _read_fields(body: str) -> dict[str, str]:
     return {name: unescape(value) for name, value in zip(names, values, strict=True)}
 
 
-def _proof_from(fields: dict[str, str], digest: bytes) -> Proof:
+def _proof_from(fields: dict[str, str], digest: bytes, sizes: tuple[float, ...]) -> Proof:
     inputs = {}
     measured = {}
     for name, value in fields.items():
@@ -150,11 +181,13 @@ def _proof_from(fields: dict[str, str], digest: bytes) -> Proof:
         made=fields["made"],
         measured=measured,
         digest=digest,
+        sizes=sizes,
     )
 
 
-def _checksum(body: str, digest: bytes) -> int:
-    return zlib.crc32(body.encode(errors="replace") + digest)
+def _checksum(body: str, outputs: bytes, block_format: int) -> int:
+    ending = b"" if block_format == 1 else str(block_format).encode()
+    return zlib.crc32(body.encode(errors="replace") + outputs + ending)
 
 
 def _record_spaces(body: str) -> bytes:

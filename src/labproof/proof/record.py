@@ -20,4 +20,5 @@ class Proof:
     host: str
     made: str  # the time, in ISO 8601
     measured: Mapping[str, str]  # timings and the like, by name
-    digest: bytes  # of the model's outputs
+    digest: bytes  # of the direction of each row of the model's outputs
+    sizes: tuple[float, ...] = ()  # the length of each row; a block of format 1 has none

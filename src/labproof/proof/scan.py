@@ -63,10 +63,10 @@ def _follows_code_letters(text: str, position: int) -> bool:
 
 
 def _read_block(text: str, begin: re.Match[str], end: int) -> Proof | Verdict:
-    if int(begin["format"]) != block.FORMAT:
+    if int(begin["format"]) not in block.FORMATS:
         return Verdict.review(
             "The proof block has a format that this labproof does not know.",
-            expected=f"format {block.FORMAT}",
+            expected=f"a format up to {max(block.FORMATS)}",
             found=f"format {begin['format']}",
             next_step="upgrade labproof where the proof is checked",
         )

@@ -72,7 +72,7 @@ def _recompute(proof: Proof) -> Verdict:
             found="no scheduler and job id",
             next_step="submit the script, and hand in the block from the job's output",
         )
-    return compare(proof, product(proof.who), _TOLERANCE)
+    return compare(proof, product(proof.who), _TOLERANCE, check_size=True)
 
 
 LAB = Lab(

@@ -84,7 +84,7 @@ def recompute_with(pinned: Model, proof: Proof) -> Verdict:
                 next_step="run the lab again from the top, and hand in its proof unchanged",
             )
         outputs.append(scoring.summary(logits))
-    return compare(proof, outputs, TOLERANCE)
+    return compare(proof, outputs, TOLERANCE, check_size=True)
 
 
 def _translate(model: "PreTrainedModel", prompting: Prompting, sentence: str) -> list[int]:

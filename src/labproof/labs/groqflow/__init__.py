@@ -31,7 +31,7 @@ def _recompute(proof: Proof) -> Verdict:
     task = replace(task, model=task.model.at(proof.revision))
     length = int(inputs["seq_len"])
     outputs = [task.reference(inputs["text"], length), task.reference(proof.drawn, length)]
-    return compare(proof, outputs, TOLERANCE)
+    return compare(proof, outputs, TOLERANCE, check_size=True)
 
 
 LAB = Lab(

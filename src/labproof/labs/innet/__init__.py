@@ -63,7 +63,9 @@ def _recompute(proof: Proof) -> Verdict:
     from labproof.labs.innet.model import train_alone
 
     run = train_alone(seed, steps)
-    return compare(proof, proof_outputs(seed, run["losses"], run["head"]), TOLERANCE)
+    return compare(
+        proof, proof_outputs(seed, run["losses"], run["head"]), TOLERANCE, check_size=True
+    )
 
 
 LAB = Lab(

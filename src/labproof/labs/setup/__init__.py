@@ -29,7 +29,7 @@ def _draw(who: Identity) -> str:
 
 def _recompute(proof: Proof) -> Verdict:
     rows, matrix = drawn_matrices(proof.who)
-    return compare(proof, rows @ matrix, _TOLERANCE)
+    return compare(proof, rows @ matrix, _TOLERANCE, check_size=True)
 
 
 LAB = Lab(

@@ -79,7 +79,7 @@ def _recompute(proof: Proof) -> Verdict:
     text = some_text("text", proof.inputs.get("text", ""), MAX_CHARACTERS)
     model = GPT2.at(proof.revision)
     outputs = [whole_logits(text, model), whole_logits(proof.drawn, model)]
-    return compare(proof, outputs, TOLERANCE)
+    return compare(proof, outputs, TOLERANCE, check_size=True)
 
 
 LAB = Lab(

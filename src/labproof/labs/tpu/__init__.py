@@ -71,7 +71,9 @@ def _recompute(proof: Proof) -> Verdict:
     seed = drawn_for(proof.who).seed
     from labproof.labs.tpu.reference import train_on_one_device
 
-    return compare(proof, proof_outputs(seed, train_on_one_device(seed, steps)), TOLERANCE)
+    return compare(
+        proof, proof_outputs(seed, train_on_one_device(seed, steps)), TOLERANCE, check_size=True
+    )
 
 
 LAB = Lab(
