@@ -134,6 +134,4 @@ def _error(output: NotebookNode, open_code: _OpenCode) -> NotebookNode:
     line = _LINE_IN_TRACEBACK.search(plain_text("\n".join(output.traceback)))
     is_open = line is not None and int(line["number"]) in open_code.lines
     message = output.evalue if is_open else _FAILED
-    return new_output(
-        "error", ename=output.ename, evalue=message, traceback=[f"{output.ename}: {message}"]
-    )
+    return NotebookNode(output, evalue=message, traceback=[f"{output.ename}: {message}"])
