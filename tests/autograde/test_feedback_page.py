@@ -14,7 +14,7 @@ from nbgrader.coursedir import CourseDirectory
 from labproof.autograde.plugin.feedback import FeedbackExporter
 from labproof.autograde.plugin.hidden_output import outputs_to_show
 from labproof.autograde.plugin.self_contained import self_contained
-from labproof.course.gradebook import PROOF_PREFIX
+from labproof.course.grades.rows import PROOF_PREFIX
 from labproof.course.markdown import escape_markdown
 from labproof.lesson import Marks, expect
 from support.browser import chromium

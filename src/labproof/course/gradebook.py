@@ -12,10 +12,8 @@ from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import selectinload
 from sqlalchemy.orm.attributes import flag_modified
 
-from labproof.course.grades.lateness import LatePenalties
 from labproof.course.grades.rows import (
     NO_SUBMISSION,
-    PROOF_PREFIX,
     CommentRow,
     GradeRow,
     SubmissionRows,
@@ -23,8 +21,6 @@ from labproof.course.grades.rows import (
 )
 from labproof.course.layout import Layout
 from labproof.errors import LabproofError
-
-__all__ = ["PROOF_PREFIX", "LatePenalties"]  # TEMP
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from labproof.autograde.plugin.formulas import FormulaRenderer
 from labproof.autograde.plugin.hidden_output import outputs_to_show
 from labproof.autograde.plugin.part_names import with_named_parts
 from labproof.autograde.plugin.self_contained import self_contained
-from labproof.course.gradebook import PROOF_PREFIX
+from labproof.course.grades.rows import PROOF_PREFIX
 from labproof.proof.masking import mask, mask_code
 
 

@@ -2,7 +2,7 @@
 
 from bs4 import BeautifulSoup, Tag
 
-from labproof.course.gradebook import PROOF_PREFIX
+from labproof.course.grades.rows import PROOF_PREFIX
 
 _HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
 _COMMENT_PREFIX = "comment-"
