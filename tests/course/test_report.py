@@ -1,5 +1,6 @@
 """What `Marks` leaves in a graded notebook, and the report that is made from it."""
 
+import json
 import shutil
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from bs4 import BeautifulSoup
 from nbgrader.utils import determine_grade
 
 from labproof.course.layout import Layout
+from labproof.course.records import GRADERS_RUN
 from labproof.course.report.summary import summarise_course
 from labproof.lesson.marks import Marks
 from labproof.settings import find_course
@@ -131,3 +133,16 @@ def test_an_own_lab_says_which_figure_is_its_speed_if_it_loads(tmp_path, added_t
     summaries = summarise_course(Layout.find(root), find_course(root))
     (own,) = (summary for summary in summaries if summary.name == "softmax2")
     assert [speeds.label for speeds in own.speeds] == [label]
+
+
+def test_the_timings_of_a_proof_that_the_grader_printed_are_not_the_classs(tmp_path):
+    root = copy_of_the_course(tmp_path)
+
+    def speeds():
+        summaries = summarise_course(Layout.find(root), find_course(root))
+        return next(each.speeds for each in summaries if each.name == "minilm")
+
+    assert speeds()
+    record = root / ".labproof/records/minilm/solution.json"
+    record.write_text(record.read_text().replace('"proof.txt"', json.dumps(GRADERS_RUN)))
+    assert speeds() == []

@@ -291,3 +291,35 @@ def test_deciding_by_keyboard_in_a_browser(course, tmp_path):
         assert page.title() == "Review ps"  # the student's markup would have changed it
     assert standing(course, "ada") == FULL_MARKS
     assert standing(course, "bob") == NO_MARKS
+
+
+def test_changing_ones_mind_on_a_narrow_screen(course, server, tmp_path):
+    def comment():
+        return course.rows("comment", "manual_comment")["ada"][PROOF]
+
+    with chromium() as page:
+        page.set_viewport_size({"width": 420, "height": 600})
+        page.route("**/picture?*", lambda route: route.abort())  # its OCR would outlast the test
+        page.goto(server.address)
+        ada = page.locator("article[data-student=ada]")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 420
+
+        page.evaluate("scrollTo(0, document.body.scrollHeight)")
+        expect(ada).not_to_be_in_viewport()
+        page.keyboard.type("r")  # only brings it back
+        expect(ada).to_be_in_viewport()
+        expect(ada).to_be_focused()
+        page.keyboard.type("a")
+        expect(ada.locator("output")).to_have_text("Accepted on review.", timeout=60_000)
+
+        page.reload()
+        ada.focus()
+        page.keyboard.type("cOn second thoughts.\n")
+        expect(ada.locator("output")).to_contain_text("On second thoughts.", timeout=60_000)
+        assert comment() == "Accepted on review. On second thoughts."
+        page.screenshot(path=tmp_path / "narrow.png")
+
+        page.keyboard.type("u")
+        expect(page.locator("h1")).to_contain_text("3 of 3 waiting", timeout=60_000)
+    assert standing(course, "ada") == WAITING
+    assert comment() is None
