@@ -43,6 +43,8 @@ def test_a_killed_grader_loses_nothing_and_the_next_run_finishes(course, how):
         wait_until(lambda: ("graded", 1) in outcomes(course))
         helpers = psutil.Process(grader.pid).children(recursive=True)
         grader.send_signal(how)
+        if how == signal.SIGINT:
+            assert "Traceback" not in grader.stderr.read()
     wait_until(lambda: all(map(has_ended, helpers)))
     assert outcomes(course) == {("graded", 1), ("ungraded", None)}
     assert "already graded" in course.autograde()

@@ -120,7 +120,7 @@ def test_g03_a_mark_goes_back_to_review_when_its_answer_changes(course):
     course.autograde()
     assert standing(course, "ann") == ("review", None)
     assert standing(course, "bo") == ("review", None)
-    assert "given 16 by hand. Its comment was: Well put." in reasons(course, "bo")
+    assert "given 16 by hand. Its comment was “Well put.”" in reasons(course, "bo")
     assert standing(course, "cy") == ("graded", 16)  # only the code changed
 
 

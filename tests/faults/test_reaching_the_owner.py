@@ -13,7 +13,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from support.archives import zipped
 from support.commands import labproof
-from support.courses import Course, answer, check
+from support.courses import Course, answer, as_stock_left_it, check
 
 CELLS = [answer("code", "def double(x): return 2 * x"), check("test", "assert double(21) == 42", 4)]
 RIGHT = "def double(x): return 2 * x"
@@ -200,7 +200,7 @@ def test_an_id_with_a_plus_or_in_devanagari_gets_its_grade(course, student):
 def test_new_work_of_the_same_time_does_not_inherit_a_result_of_stock_nbgraders(course, tmp_path):
     copy = Course(shutil.copytree(course.root, tmp_path / "copy"))
     copy.configure()
-    shutil.rmtree(copy.root / ".labproof/records")  # stock nbgrader leaves only the gradebook
+    as_stock_left_it(copy)
     assert standing(copy, "lee") == ("graded", 4)
     wrong = json.dumps(copy.handout(code=WRONG))
     collect(copy, zipped({"leelee_4102_903_hw.ipynb": wrong}, FOUR_DAYS_LATER))

@@ -1,6 +1,7 @@
 """Small nbgrader courses, and submissions to them."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
@@ -143,3 +144,12 @@ class Course:
             self.sql("SELECT * FROM student ORDER BY id"),
             self.sql("SELECT name FROM sqlite_master ORDER BY name"),
         )
+
+
+def as_stock_left_it(course):
+    """Remove what says which inputs the results were made from."""
+    shutil.rmtree(course.root / ".labproof/records")
+    for path in course.root.glob("autograded/*/*/*.ipynb"):
+        notebook = json.loads(path.read_text())
+        notebook["metadata"].pop("labproof_made_from", None)
+        path.write_text(json.dumps(notebook))

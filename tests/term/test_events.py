@@ -17,7 +17,9 @@ from labproof.course.layout import Layout, read_config
 from labproof.course.review.queue import Decision, ReviewQueue
 from labproof.course.steps import nbgrader_step
 from support import term_course
+from support.archives import zipped
 from support.commands import labproof
+from support.courses import as_stock_left_it
 from support.term_course import PROOF, autograde, time_at
 from support.term_model import Term
 
@@ -339,10 +341,54 @@ def test_the_report_does_not_call_a_class_missing_before_anyone_hands_in(course)
     assert "nobody has handed it in yet" in (course.root / "report.html").read_text()
 
 
+def test_results_whose_records_were_lost_are_graded_again_and_keep_their_marks(course):
+    decide(course, "cy", accept=True)
+    course.mark("bo", "essay", 9)
+    shutil.rmtree(course.root / ".labproof")
+    hand_in(course, "bo", essay="Since.")  # with the same timestamp
+    assert standing(course) == ("ungraded", None)
+    assert "No record in .labproof/" in reasons(course)
+    autograde(course)
+    assert standing(course) == ("graded", 18)
+    assert standing(course, "cy") == ("graded", 8)
+    assert "changed since it was given 9" in reasons(course, "bo")
+
+
+def test_an_unknown_time_stays_unknown_without_the_records(course):
+    files = term_course.files_of(course, RIGHT | {"proof": 2100.5, "test": 43})
+    named = {f"Ann_1_assignsubmission_file/{name}": text for name, text in files.items()}
+    Path("moodle.zip").write_bytes(zipped(named, (2027, 1, 9, 0, 0, 0)))
+    labproof("collect", "ps", "moodle.zip")
+    shutil.rmtree(course.root / ".labproof")
+    autograde(course)
+    assert standing(course) == ("review", None)
+    assert "when it was handed in is unknown" in reasons(course)
+
+
+def test_nobody_is_said_to_have_typed_in_a_test_that_the_instructor_changed(course):
+    term_course.write_test(course, adds=1, points=2)
+    labproof("update")
+    autograde(course)
+    assert "locked" not in reasons(course)
+
+
+def test_nothing_is_regraded_without_the_data_that_it_was_graded_with(course, caplog):
+    shutil.rmtree(course.root / "source")
+    autograde(course)
+    assert "Put it back" in caplog.text
+    assert course.rows()["ann"]["test"] == 4
+
+
+def test_a_new_due_date_names_the_extensions_that_move(course):
+    labproof("extend", "ps", "bo", "2027-01-09")
+    term_course.write_course_file(course, Term(due_hour=48))
+    assert "The extensions of bo move with it." in labproof("update").stdout
+
+
 class TestAResultThatStockNbgraderLeft:
     @pytest.fixture(autouse=True)
     def without_records(self, course):
-        shutil.rmtree(course.root / ".labproof/records")
+        as_stock_left_it(course)
 
     def test_is_current_and_keeps_its_mark_through_a_regrade(self, course):
         assert standing(course) == ("graded", 18)

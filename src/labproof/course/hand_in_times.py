@@ -55,4 +55,6 @@ def mark_known(layout: Layout, student: str, assignment: str) -> None:
 
 
 def _mark_file(layout: Layout, student: str, assignment: str) -> Path:
-    return layout.own_folder / "upper-bounds" / assignment / f"{student}.json"
+    # Beside the folder, so that it is copied with the work and is out of the student's reach.
+    folder = layout.folder("submitted", student, assignment)
+    return folder.with_name(f".{folder.name}.unknown-timestamp.txt")

@@ -20,6 +20,8 @@ from labproof.files import write_atomically
 from labproof.proof.verdict import Verdict
 
 FORMAT = 2
+# In the metadata of a notebook in `autograded/`: the digest of what its result was made from.
+STAMP_KEY = "labproof_made_from"
 # A verdict's `source`, for a proof that the homework itself printed while it was graded.
 GRADERS_RUN = "the grader's run of the .ipynb"
 

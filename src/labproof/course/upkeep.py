@@ -35,9 +35,12 @@ def copy_due_date(facts: Facts, gradebook: AssignmentGradebook) -> str:
     if stored is None:
         return ""
     zone = facts.course.timezone
+    extended = [student for student, rows in facts.rows.submissions.items() if rows.extension]
+    moved = f" The extensions of {', '.join(extended)} move with it." if extended else ""
     return (
         f"{facts.rows.name}: the due date in {COURSE_FILE}, {local_time_text(due, zone)}, replaces "
         f"the gradebook's {local_time_text(stored, zone)}. Change it there, not in Formgrader."
+        f"{moved}"
     )
 
 

@@ -46,6 +46,7 @@ def grade_batch(converter: Autograde, exporter: Exporter, layout: Layout) -> Non
 
 def _grade_assignment(saver: Saver, students: list[str]) -> None:
     converter, homework, facts = saver.converter, saver.homework, saver.facts
+    _refuse_if_the_source_is_gone(facts)
     adopt_earlier_results(facts)
     if replaced := copy_due_date(facts, saver.gradebook):
         converter.log.warning("%s", replaced)
@@ -62,7 +63,7 @@ def _grade_assignment(saver: Saver, students: list[str]) -> None:
 
     after = Facts.read(homework.layout, homework.name) if to_grade else facts
     copy_scores(after, saver.gradebook)
-    saver.progress.compare(facts, after, set(to_grade))
+    saver.progress.compare(facts, after)
 
 
 def _grade(saver: Saver, students: list[str]) -> None:
@@ -74,6 +75,20 @@ def _grade(saver: Saver, students: list[str]) -> None:
         grade_as_array(saver.converter, homework, students, before=saver.begin, finish=saver.finish)
     else:
         grade_here(homework, students, before=saver.begin, finish=saver.finish)
+
+
+def _refuse_if_the_source_is_gone(facts: Facts) -> None:
+    """A regrade without the data that the tests read would turn right answers into zeros."""
+    source = facts.layout.source(facts.rows.name)
+    if source.is_dir():
+        return
+    for student in facts.submissions.names:
+        for result in facts.record(student).results.values():
+            if result.made_from.data != facts.made_from(student).data:
+                raise LabproofError(
+                    f"{source} is gone, and it held files that this homework was graded with. "
+                    "Put it back, and grade again."
+                )
 
 
 def _warnings(facts: Facts) -> list[str]:

@@ -20,7 +20,7 @@ from labproof.course.gradebook import RowChange
 from labproof.course.grades.inputs import Inputs
 from labproof.course.grades.rows import CommentRow, GradeRow, SubmissionRows
 from labproof.course.layout import RECEIPTS
-from labproof.course.records import LapsedMark, MadeFrom, Record
+from labproof.course.records import STAMP_KEY, LapsedMark, MadeFrom, Record
 from labproof.errors import LabproofError
 from labproof.settings import COURSE_FILE
 
@@ -114,7 +114,7 @@ class Regrade:
     def _was_shown(self, template: Template, cell: CellTemplate) -> bool:
         """Whether `autograded/` has the same answer, for a mark on a row that no record knows.
 
-        Such rows come from the first release, or from stock nbgrader.
+        Such rows come from the first release or stock nbgrader, or their record was lost.
         """
         last_result = self.record.results.get(template.name)
         if last_result:
@@ -126,6 +126,8 @@ class Regrade:
             shown = without_notes(read_notebook(folder / template.file_name))
         except (OSError, LabproofError):
             return is_same_work
+        if STAMP_KEY in shown.metadata:  # its record was lost
+            is_same_work = shown.metadata[STAMP_KEY] == self.made_from.digest
         if cell.proof_lab or template.name not in self.scored.file_names:
             return is_same_work
 

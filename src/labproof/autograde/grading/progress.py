@@ -2,13 +2,13 @@
 
 import logging
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
 from tqdm import tqdm
 
 from labproof.course.grades.facts import Facts
-from labproof.course.grades.grade import Status, grade_of
+from labproof.course.grades.grade import Status, grade_of, rests_on_unknown_time
 from labproof.course.grades.scores import scores_of
 
 
@@ -46,18 +46,17 @@ class Progress:
         self.last_failure = f"{student}: {cause}"
         self._advance(logging.ERROR, student, [cause])
 
-    def compare(self, before: Facts, after: Facts, graded: Collection[str]) -> None:
+    def compare(self, before: Facts, after: Facts) -> None:
         """Count those who wait for a person, and list each student whose score has changed."""
         changes = []
         for student in after.submissions.names:
-            earlier = _stored_score(before, student)
-            if student not in graded and earlier == _stored_score(after, student):
-                continue  # a twin's score can change though they were not graded
-            grade = grade_of(after, student)
-            if grade.status is Status.REVIEW:
+            status = grade_of(after, student).status
+            if status is Status.REVIEW:
                 self.to_review += 1
-            now = _stored_score(after, student) if grade.status.has_cell_scores else "no score"
-            if earlier and earlier != now:
+            earlier = _stored_score(before, student)
+            now = "no score" if status is Status.ERROR else _stored_score(after, student)
+            was_error = status is Status.ERROR and grade_of(before, student).status is Status.ERROR
+            if earlier and earlier != now and not was_error:
                 changes.append(f"  {student}: {earlier} -> {now}")
         if changes:
             self._log.info("Scores that changed in %s:\n%s", after.rows.name, "\n".join(changes))
@@ -84,7 +83,10 @@ def _stored_score(facts: Facts, student: str) -> str:
     """Say what the student's stored results are worth, current or not; "" if there are none."""
     if not facts.submission(student).has_score and not facts.record(student).results:
         return ""
-    notebooks = scores_of(facts, student).values()
-    points = f"{sum(notebook.score for notebook in notebooks):g}"
-    waits = any(cell.score is None for notebook in notebooks for cell in notebook.cells.values())
-    return f"{points} so far, with a part to review" if waits else points
+    notebooks = scores_of(facts, student)
+    points = f"{sum(notebook.score for notebook in notebooks.values()):g}"
+    cells = [cell for notebook in notebooks.values() for cell in notebook.cells.values()]
+    waits = any(cell.score is None for cell in cells)
+    if waits or rests_on_unknown_time(facts, student, notebooks):
+        return f"{points} so far, in review"
+    return points

@@ -103,10 +103,13 @@ def _was_typed_into(cell: NotebookNode, wanted: CellTemplate) -> bool:
     if all(line.strip() in instructors for line in cell.source.splitlines() if line.strip()):
         return False
     # The instructor may have changed the cell since. Its checksum is of the text that went out.
+    as_given = cell.metadata.nbgrader if grade_id(cell) else {}
+    if not isinstance(as_given.get("points", 0), int | float) or "checksum" not in as_given:
+        return False
     as_typed = _rebuilt(cell, wanted.cell_type, cell.source.encode(errors="replace").decode())
     as_typed.metadata.nbgrader = from_dict(wanted.metadata())
-    checksum_given = cell.metadata.nbgrader.get("checksum") if grade_id(cell) else None
-    return bool(compute_checksum(as_typed) != checksum_given)
+    as_typed.metadata.nbgrader.points = as_given.get("points", 0)
+    return bool(compute_checksum(as_typed) != as_given["checksum"])
 
 
 def _rebuilt(cell: NotebookNode, cell_type: object, source: str) -> NotebookNode:

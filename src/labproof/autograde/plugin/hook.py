@@ -30,13 +30,15 @@ class GradeEverything(NotebookExporter):
             layout = Layout.of_coursedir(parent.coursedir)
             with chdir(layout.root):
                 grade_batch(parent, self, layout)
-        except (LabproofError, OSError) as error:
+        except (LabproofError, OSError, KeyboardInterrupt) as error:
             message = _explained(error)
             parent.log.error("%s", message)
             raise NbGraderException(message) from None
 
 
-def _explained(error: LabproofError | OSError) -> str:
+def _explained(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "Grading was interrupted. Finished work is kept, and the next run does the rest."
     if isinstance(error, LabproofError):
         return str(error)
     return (

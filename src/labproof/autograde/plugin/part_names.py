@@ -1,10 +1,13 @@
 """Names for the parts in a feedback page's list, where nbgrader says only "Test cell"."""
 
+import re
+
 from bs4 import BeautifulSoup, Tag
 
 from labproof.course.grades.rows import PROOF_PREFIX
 
 _HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
+_OWN_NUMBER = re.compile(r"^\d+\.\s+")  # the list numbers its entries itself
 _COMMENT_PREFIX = "comment-"
 
 
@@ -16,7 +19,7 @@ def with_named_parts(page: str) -> str:
         if link.get_text() == "Comment":
             link.append(f" on {_name_of(target.removeprefix(_COMMENT_PREFIX))}")
         elif heading := _heading_above(document.find("a", attrs={"name": target})):
-            link.string = f"{heading}: {_name_of(target)}"
+            link.string = f"{_OWN_NUMBER.sub('', heading)}: {_name_of(target)}"
         else:
             link.append(f": {_name_of(target)}")
     return str(document)

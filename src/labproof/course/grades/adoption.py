@@ -11,7 +11,15 @@ from labproof.course.grades.rows import (
     NotebookRows,
     SubmittedNotebookRows,
 )
-from labproof.course.records import Failure, Format1Record, MadeFrom, Record, Result, WrittenRow
+from labproof.course.records import (
+    STAMP_KEY,
+    Failure,
+    Format1Record,
+    MadeFrom,
+    Record,
+    Result,
+    WrittenRow,
+)
 from labproof.course.submissions import Submissions
 
 
@@ -35,6 +43,8 @@ def adopted(
         is_finished = earlier.state == "graded" if earlier else submission.has_score
         if not is_finished or _has_newer_work(submissions, student):
             return Record()
+        if _has_lost_its_record(submissions, student):
+            return Record()
 
     results = {}
     for name, stored in submission.notebooks.items():
@@ -57,6 +67,14 @@ def _has_newer_work(submissions: Submissions, student: str) -> bool:
     if submissions.names[student] != [student]:
         return True  # those graders knew a folder only by the student's exact id
     return submissions.layout.resubmitted(student, submissions.assignment)
+
+
+def _has_lost_its_record(submissions: Submissions, student: str) -> bool:
+    """Whether it was graded with hashes after all, as when a copy left out `.labproof/`."""
+    autograded = submissions.layout.folder("autograded", student, submissions.assignment)
+    return any(
+        f'"{STAMP_KEY}"'.encode() in path.read_bytes() for path in autograded.glob("*.ipynb")
+    )
 
 
 def _was_never_run(notebook: NotebookRows, stored: SubmittedNotebookRows) -> bool:

@@ -25,6 +25,7 @@ from labproof.course.submissions import Submissions
 from labproof.settings import find_course
 
 NOT_GRADED = "Not graded yet."
+_NO_RECORD = "No record in .labproof/ says that the gradebook's scores are for this work."
 
 
 class Facts:
@@ -91,7 +92,8 @@ class Facts:
         """Say why the student has no current result for this notebook, or return "" if they do."""
         result = self.record(student).results.get(notebook)
         if result is None:
-            return NOT_GRADED
+            stored = self.submission(student).notebooks.get(notebook)
+            return _NO_RECORD if stored and stored.has_score else NOT_GRADED
         then, now = result.made_from, self.made_from(student)
         # Work that was moved away after grading keeps its grade.
         if then.work != now.work and student in self.submissions:

@@ -72,7 +72,7 @@ def grade_of(facts: Facts, student: str, only: str = "") -> Grade:
     cells = [cell for notebook in notebooks.values() for cell in notebook.cells.values()]
     reasons = [line for cell in cells if cell.proof for line in cell.proof.reasons]
     waits = _what_waits(cells)
-    time_is_unknown = _time_is_unknown(facts, student, notebooks)
+    time_is_unknown = rests_on_unknown_time(facts, student, notebooks)
     if time_is_unknown:
         waits.append(f"It may be late, and when it was handed in is unknown. {HOW_TO_GIVE_TIMES}")
     reasons += waits
@@ -108,7 +108,9 @@ def _what_waits(cells: Sequence[CellScore]) -> list[str]:
     return [count, *(cell.doubt for cell in waiting if cell.doubt)]
 
 
-def _time_is_unknown(facts: Facts, student: str, notebooks: Mapping[str, NotebookScore]) -> bool:
+def rests_on_unknown_time(
+    facts: Facts, student: str, notebooks: Mapping[str, NotebookScore]
+) -> bool:
     """Whether a penalty rests on the time of a download, which only bounds that of handing in."""
     if not any(notebook.late_penalty for notebook in notebooks.values()):
         return False

@@ -105,7 +105,7 @@ def _plain_score(
     name: str, max_score: float, row: GradeRow, lapsed: LapsedMark | None
 ) -> CellScore:
     if row.manual_score is None and lapsed:
-        comment = f" Its comment was: {lapsed.comment}" if lapsed.comment else ""
+        comment = f" Its comment was “{lapsed.comment}”." if lapsed.comment else ""
         doubt = f"The answer to {name} has changed since it was given {lapsed.points:g} by hand."
         return CellScore(max_score, None, doubt=doubt + comment)
     if row.manual_score is not None and row.manual_score > max_score:

@@ -16,6 +16,7 @@ from labproof.autograde.notebook.read import grade_id, with_cells
 from labproof.autograde.notebook.template import Template
 from labproof.course.layout import RECEIPTS
 from labproof.course.markdown import code_block, escape_markdown
+from labproof.course.records import STAMP_KEY
 from labproof.system.listing import copy_files
 
 _NOTES_HEADING = "**Notes from the grader**"
@@ -31,7 +32,7 @@ def publish(homework: Homework, scored: Scored, stamp: str) -> None:
         steps = homework.preprocessors.after_saving
         notebook = preprocess(steps, scored.notebooks[template.name], resources)
         notebook = _for_feedback(notebook, template, scored.notes)
-        notebook.metadata.labproof_made_from = stamp
+        notebook.metadata[STAMP_KEY] = stamp
         text = nbformat.v4.writes(notebook) + "\n"
         (stage / template.file_name).write_text(text, encoding="utf-8")
 
