@@ -7,6 +7,7 @@ import pytest
 from labproof.course.fingerprints import content_fingerprint
 from labproof.course.layout import Layout
 from labproof.course.records import (
+    Answer,
     Failure,
     Format1Record,
     LapsedMark,
@@ -55,9 +56,8 @@ def test_a_record_comes_back_as_written_even_with_a_name_that_is_not_utf8(record
     record = Record(
         {"hw": result},
         Failure(made_from, name),
-        {"id": "hash"},
+        {"id": Answer("hash")},
         {"id": LapsedMark(3, name)},
-        {"id": (4.0,)},
     )
     records.write("ada", record)
     assert records.read("ada") == record
@@ -76,7 +76,7 @@ def test_a_record_of_format_1_is_read(records, content):
 
 def test_a_stored_record_of_format_2_is_read(records):
     record = read(records, (FIXTURES / "record-format-2.json").read_text())
-    assert record.results["hw"].rows["labproof-minilm"].id in record.answers
+    assert record.lapsed[record.results["lab"].rows["labproof-minilm"].id] == LapsedMark(0, "")
     assert record.verdicts["minilm"].outcome == "evidenced"
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from labproof.course.grades.facts import Facts
+from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
 from support.commands import shell
 from support.courses import Course
@@ -41,7 +41,7 @@ def test_its_decision_is_exported_as_one(opened):
 def test_the_recipes_of_the_stored_hashes_have_not_changed(opened):
     """Another hash for the same course would put every stored result out of date."""
     assert (
-        Facts.read(Layout.find(opened), "minilm").made_from("solution").digest
+        Snapshot.read(Layout.find(opened), "minilm").made_from("solution").digest
         == "942a4023d8c711517a000353ce6d9a114e8871d8f0e8970686688aafecf14ef8"
     )
 

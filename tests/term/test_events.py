@@ -1,6 +1,7 @@
 """Single events in a term, with what the instructor and the student are told."""
 
 import shutil
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from unittest.mock import patch
@@ -13,14 +14,16 @@ from nbgrader.converters import GenerateFeedback
 
 from labproof.autograde.grading import local
 from labproof.course import update
+from labproof.course.extensions import grant_extension
 from labproof.course.layout import Layout, read_config
 from labproof.course.review.queue import Decision, ReviewQueue
 from labproof.course.steps import nbgrader_step
-from support import term_course
+from support import groq_logs, term_course
 from support.archives import zipped
 from support.commands import labproof
-from support.courses import as_stock_left_it
-from support.term_course import PROOF, autograde, time_at
+from support.courses import Course, answer, as_stock_left_it, check, essay
+from support.postgres import postgres
+from support.term_course import DATA_FILE, PROOF, autograde, time_at
 from support.term_model import Term
 
 RIGHT = {"test": 42, "essay": "Because.", "proof": 2003.81}
@@ -171,11 +174,78 @@ def test_a_decision_can_be_undone(course):
     assert course.rows("comment", "manual_comment")["cy"][PROOF] is None
 
 
-def test_a_score_typed_over_a_decision_rules(course):
+@pytest.mark.parametrize("typed", [7, 4])
+def test_a_score_typed_over_a_decision_rules(course, typed):
     decide(course, "cy", accept=True)
-    course.sql("UPDATE grade SET manual_score = 7 WHERE manual_score = 4")
+    decide(course, "cy", accept=False)
+    replace(course, notebook="lab").mark("cy", PROOF, typed)
+    autograde(course, force=True)
+    assert standing(course, "cy") == ("graded", 4 + typed)
+
+
+def test_a_decision_goes_with_a_log_in_another_notebook(course):
+    def hand_in_printed(student, log):
+        notebook = course.handout(code="number = 42")
+        notebook.cells[0].outputs = [nbformat.v4.new_output("stream", text=log)]
+        course.submit(student, notebook)
+        course.submit(student, "", "run.log")
+
+    hand_in_printed("bo", groq_logs.run(1999.25))
+    hand_in_printed("cy", groq_logs.run(1999.25))
     autograde(course)
-    assert standing(course, "cy") == ("graded", 11)
+    decide(course, "bo", accept=False)
+    decide(course, "cy", accept=True)
+    hand_in_printed("bo", groq_logs.run(2050.75))
+    hand_in_printed("cy", "")
+    autograde(course)
+    assert (standing(course, "bo"), standing(course, "cy")) == (("graded", 8), ("graded", 4))
+    assert "has changed since it was given 4" in reasons(course, "cy")
+
+
+def test_another_file_leaves_points_for_a_proof_standing_and_reopens_a_refusal(course):
+    decide(course, "cy", accept=True)
+    replace(course, notebook="lab").mark("ann", PROOF, 0)
+    for student in ("ann", "cy"):
+        course.submit(student, "Some thoughts.", "notes.txt")
+    autograde(course)
+    assert (standing(course), standing(course, "cy")) == (("review", None), ("graded", 8))
+    decide(course, "ann", accept=False)
+    assert standing(course) == ("graded", 14)
+
+
+def test_a_typed_time_that_nbgrader_would_misread_is_an_error(course):
+    course.submit("ann", "2027-01-02 5:05 PM", "timestamp.txt")
+    autograde(course)
+    assert standing(course) == ("error", None)
+
+
+def test_a_log_whose_name_is_not_utf8_counts(course):
+    (course.folder("ann") / "run.log").rename(course.folder("ann") / "r\udce9.log")
+    autograde(course)
+    assert standing(course) == ("graded", 18)
+
+
+def test_regrades_decisions_and_extensions_on_postgresql(tmp_path):
+    with postgres() as url:
+        config = f"{QUICK}c.CourseDirectory.update(db_url={url!r}, course_id='course')"
+        cells = [
+            answer("code", "number = 42"),
+            check("test", "assert number == 42", 4),
+            essay(PROOF, 8),
+        ]
+        course = Course.make(tmp_path / "course", cells, config, files={DATA_FILE: ""})
+        term_course.write_course_file(course, Term())
+        for student in ("bo", "cy"):
+            course.submit(student, course.handout(code="number = 0"))
+            course.submit(student, groq_logs.run(2003.81), "run.log")
+            course.submit(student, f"{time_at(30)} UTC", "timestamp.txt")
+        autograde(course)
+        decide(course, "cy", accept=True)
+        course.submit("cy", course.handout(code="number = 42"))
+        autograde(course)
+        assert standing(course, "cy") == ("graded", 7.2)
+        grant_extension(Layout.find(course.root), "ps", "cy", "2027-01-09")
+        assert standing(course, "cy") == ("graded", 8)
 
 
 def test_a_comment_is_plain_in_formgrader_and_text_in_feedback_beside_the_reason(course):
@@ -189,6 +259,7 @@ def test_a_comment_is_plain_in_formgrader_and_text_in_feedback_beside_the_reason
 
 
 def test_feedback_says_when_it_is_not_final_and_is_not_made_from_old_results(course):
+    assert "Score: 14.0" in feedback(course, "ann")
     hand_in(course, "ann", hour=2, test=43, proof=2100.5)
     assert "This score is not final." in feedback(course, "bo")
     assert "This score is not final." not in feedback(course, "cy")
@@ -354,15 +425,27 @@ def test_results_whose_records_were_lost_are_graded_again_and_keep_their_marks(c
     assert "changed since it was given 9" in reasons(course, "bo")
 
 
-def test_an_unknown_time_stays_unknown_without_the_records(course):
+def collect_anns_work_a_week_late(course):
     files = term_course.files_of(course, RIGHT | {"proof": 2100.5, "test": 43})
     named = {f"Ann_1_assignsubmission_file/{name}": text for name, text in files.items()}
     Path("moodle.zip").write_bytes(zipped(named, (2027, 1, 9, 0, 0, 0)))
     labproof("collect", "ps", "moodle.zip")
+
+
+def test_an_unknown_time_stays_unknown_without_the_records(course):
+    collect_anns_work_a_week_late(course)
     shutil.rmtree(course.root / ".labproof")
     autograde(course)
     assert standing(course) == ("review", None)
     assert "when it was handed in is unknown" in reasons(course)
+    assert course.rows(columns="late_submission_penalty")["ann"][PROOF] is None
+
+
+def test_an_unknown_time_stays_unknown_when_the_work_is_moved_away(course):
+    collect_anns_work_a_week_late(course)
+    autograde(course)
+    shutil.rmtree(course.root / "submitted/ann")
+    assert standing(course) == ("review", None)
 
 
 def test_nobody_is_said_to_have_typed_in_a_test_that_the_instructor_changed(course):
@@ -408,3 +491,17 @@ class TestAResultThatStockNbgraderLeft:
         assert standing(course) == ("ungraded", None)
         autograde(course)
         assert course.standings()["ann"].score == score
+
+    def test_is_out_of_date_by_the_gradebooks_time_when_autograded_is_gone(self, course):
+        shutil.rmtree(course.root / "autograded")
+        hand_in(course, "ann", hour=2, proof=2100.5, essay="Since.")
+        assert standing(course) == ("ungraded", None)
+        autograde(course)
+        assert standing(course) == ("review", None)
+
+    def test_goes_out_of_date_although_its_work_was_moved_away(self, course):
+        shutil.rmtree(course.root / "submitted/ann")
+        assert standing(course) == ("graded", 18)
+        term_course.write_test(course, adds=0, points=0)
+        labproof("update")
+        assert standing(course) == ("ungraded", None)

@@ -3,7 +3,7 @@
 from nbgrader.api import Gradebook
 
 from labproof.course.gradebook import AssignmentGradebook, open_gradebook
-from labproof.course.grades.facts import Facts
+from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
 from labproof.course.upkeep import copy_due_date, copy_scores
 from labproof.deadlines import in_utc, local_time_text
@@ -19,8 +19,8 @@ def grant_extension(layout: Layout, assignment: str, student: str, until: str) -
     with layout.lock(), open_gradebook(layout) as book:
         student_id = _enrolled_id(book, student)
         gradebook = AssignmentGradebook(book, assignment)
-        facts = Facts.read(layout, assignment)
-        due = facts.lateness.due
+        snapshot = Snapshot.read(layout, assignment)
+        due = snapshot.lateness.due
         if due is None:
             raise LabproofError(f"{assignment} has no due date. Set one in {COURSE_FILE}.")
         if new_due < due:
@@ -28,9 +28,9 @@ def grant_extension(layout: Layout, assignment: str, student: str, until: str) -
                 f"That is before everyone's due date, {local_time_text(due, zone)}. "
                 "Give a later one."
             )
-        replaced = copy_due_date(facts, gradebook)
+        replaced = copy_due_date(snapshot, gradebook)
         gradebook.extend(student_id, new_due - due)
-        copy_scores(Facts.read(layout, assignment), gradebook)
+        copy_scores(Snapshot.read(layout, assignment), gradebook)
     granted = f"{student_id} has until {local_time_text(new_due, zone)} for {assignment}."
     return f"{replaced}\n{granted}".strip()
 

@@ -19,6 +19,7 @@ from labproof.course.grades.rows import (
     SubmissionRows,
     SubmittedNotebookRows,
 )
+from labproof.course.grades.verdicts import is_decision_note
 from labproof.course.layout import Layout
 from labproof.errors import LabproofError
 
@@ -232,9 +233,11 @@ class AssignmentGradebook:
             _fill_grade(grade, new.cells.get(cell, CellGrade()).score, changes[cell])
         for comment in notebook.comments:
             cell = names.commented_cells[comment.cell_id]
-            comment.auto_comment = new.cells.get(cell, CellGrade()).comment
             if cell in changes and changes[cell].clears_mark:
                 comment.manual_comment = None
+            elif is_decision_note(comment.auto_comment):
+                continue
+            comment.auto_comment = new.cells.get(cell, CellGrade()).comment
 
 
 def _fill_grade(grade: api.Grade, score: float | None, change: RowChange) -> None:

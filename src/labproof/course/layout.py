@@ -154,17 +154,6 @@ class Layout:
         """Return the submission's time in UTC, or None if it has no timestamp."""
         return stamp_in(self.folder("submitted", student, assignment))
 
-    def resubmitted(self, student: str, assignment: str) -> bool:
-        """Return whether the timestamp in `submitted/` is later than that in `autograded/`."""
-        submitted = _stamp_text(self.folder("submitted", student, assignment))
-        graded = _stamp_text(self.folder("autograded", student, assignment))
-        if not submitted or not graded or submitted == graded:
-            return False
-        try:
-            return _parse_stamp(submitted) > _parse_stamp(graded)
-        except LabproofError:
-            return True  # grading it again reports the cause
-
 
 def is_course(folder: Path) -> bool:
     """Return whether `folder` is an instructor's course. A student's has no `source/`."""
@@ -209,6 +198,10 @@ def _parse_stamp(text: str) -> datetime:
     from nbgrader.utils import parse_utc
 
     try:
+        if text.upper().endswith(
+            (" AM", " PM")
+        ):  # nbgrader would take that for a zone, and drop it
+            raise ValueError(text)
         moment: datetime = parse_utc(text)
     except (ValueError, OverflowError) as error:
         raise LabproofError(

@@ -61,6 +61,7 @@ class Result:
     is_stamped: bool = False  # whether its notebook in `autograded/` holds `made_from.digest`
     # A late penalty that the course's files do not explain, as from a flag, and so is a fact.
     given_penalty: float | None = None
+    time_is_a_bound: bool = False  # `handed_in` was only the latest that it can have been
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,33 @@ class Failure:
 
 
 @dataclass(frozen=True)
+class Answer:
+    """Hashes of what a person reads when they mark one cell."""
+
+    itself: str
+    # A proof is picked from among the student's files, so it has two more.
+    rivals: str = ""  # whatever else could be the proof
+    all_files: str = ""
+
+    def is_same_as(self, other: "Answer") -> bool:
+        """Other settings can pick another proof from the same files, which changes no answer."""
+        return self.itself == other.itself or (
+            bool(self.all_files) and self.all_files == other.all_files
+        )
+
+
+@dataclass(frozen=True)
 class LapsedMark:
     """What a person gave an answer that has since changed."""
 
     points: float
     comment: str
+    waits: bool = True  # a wholly new proof does not: it has a verdict of its own
+
+    def sentence(self, cell: str) -> str:
+        comment = f" Its comment was “{self.comment}”." if self.comment else ""
+        given = f"{self.points:g} by hand"
+        return f"The answer to {cell} has changed since it was given {given}.{comment}"
 
 
 @dataclass(frozen=True)
@@ -84,16 +107,14 @@ class Record:
     """All that is known of one submission, beside the gradebook.
 
     A cell's row in the gradebook gets a new id when the student's answer changes. So an id stands
-    for one answer, even in a gradebook that is restored from a backup. The last three fields go by
+    for one answer, even in a gradebook that is restored from a backup. The last two fields go by
     those ids, and forget none.
     """
 
     results: Mapping[str, Result] = field(default_factory=dict)  # by notebook
     failure: Failure | None = None
-    answers: Mapping[str, str] = field(default_factory=dict)  # the answer's hash
+    answers: Mapping[str, Answer] = field(default_factory=dict)
     lapsed: Mapping[str, LapsedMark] = field(default_factory=dict)  # by the row that replaced it
-    # Each score that was written for a decision on a proof. Any other was typed by a person.
-    decided: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
 
     @property
     def verdicts(self) -> dict[str, Verdict]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from labproof.course.hand_in_times import is_upper_bound
 from labproof.course.layout import Layout
 from labproof.errors import LabproofError
 from labproof.proof.identity import fold
@@ -37,6 +38,11 @@ class Submissions:
     def folders(self, student: str) -> list[Path]:
         names = self.names.get(student, [])
         return [self.layout.folder("submitted", name, self.assignment) for name in names]
+
+    def time_is_a_bound(self, student: str) -> bool:
+        """Whether their `timestamp.txt` is only the latest that they can have handed in."""
+        names = self.names.get(student, [])
+        return any(is_upper_bound(self.layout, name, self.assignment) for name in names)
 
     def folder(self, student: str) -> Path:
         """Return the student's one folder. Raise if they have several."""

@@ -9,8 +9,8 @@ from nbgrader.api import Gradebook
 
 from labproof import kit
 from labproof.course.gradebook import AssignmentGradebook, open_gradebook
-from labproof.course.grades.facts import Facts
 from labproof.course.grades.grade import Status, grade_of
+from labproof.course.grades.snapshot import Snapshot
 from labproof.course.handouts import make_handout
 from labproof.course.layout import Layout
 from labproof.course.own_labs import own_lab_names
@@ -44,7 +44,7 @@ def apply_course_file(layout: Layout) -> list[str]:
         for name in wanted:
             _prepare_source(layout, name)
             if name in in_gradebook:
-                adopt_earlier_results(Facts.read(layout, name))
+                adopt_earlier_results(Snapshot.read(layout, name))
             make_handout(layout, name)
             book.db.expire_all()  # nbgrader has written through a connection of its own
             lines += _apply_deadline(layout, book, name)
@@ -68,15 +68,15 @@ def _prepare_source(layout: Layout, name: str) -> None:
 def _apply_deadline(layout: Layout, book: Gradebook, name: str) -> list[str]:
     """Copy the due date and the penalties to the gradebook, and return lines on the homework."""
     gradebook = AssignmentGradebook(book, name)
-    facts = Facts.read(layout, name)
-    replaced = copy_due_date(facts, gradebook)
-    copy_scores(facts, gradebook)
+    snapshot = Snapshot.read(layout, name)
+    replaced = copy_due_date(snapshot, gradebook)
+    copy_scores(snapshot, gradebook)
 
-    due = facts.lateness.due
-    when = f"due {local_time_text(due, facts.course.timezone)}" if due else "no due date"
+    due = snapshot.lateness.due
+    when = f"due {local_time_text(due, snapshot.course.timezone)}" if due else "no due date"
     lines = [replaced or f"{name}: {when}"]
-    graded = [student for student in facts.submissions.names if facts.record(student).results]
-    if stale := [each for each in graded if grade_of(facts, each).status is Status.UNGRADED]:
+    graded = [student for student in snapshot.submissions.names if snapshot.record(student).results]
+    if stale := [each for each in graded if grade_of(snapshot, each).status is Status.UNGRADED]:
         lines.append(
             f"{name}: {len(stale)} results are out of date. Run `nbgrader autograde {name}`."
         )

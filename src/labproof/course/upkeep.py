@@ -1,4 +1,4 @@
-"""Keeping what is stored in step with the facts. The caller holds the course's lock.
+"""Keeping what is stored in step with what is worked out. The caller holds the course's lock.
 
 nbgrader's own tools read late penalties and a proof's points from the gradebook. labproof works
 those out and never reads them back: what is written here is a copy for Formgrader.
@@ -8,72 +8,69 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from labproof.course.gradebook import AssignmentGradebook
-from labproof.course.grades.facts import Facts
+from labproof.course.grades.grade import rests_on_unknown_time
 from labproof.course.grades.rows import CommentRow, SubmittedNotebookRows
 from labproof.course.grades.scores import CellScore, scores_of
+from labproof.course.grades.snapshot import Snapshot
+from labproof.course.grades.verdicts import decision_note
 from labproof.course.records import Record, Records
 from labproof.deadlines import local_time_text
 from labproof.settings import COURSE_FILE
 
 
-def adopt_earlier_results(facts: Facts) -> None:
+def adopt_earlier_results(snapshot: Snapshot) -> None:
     """Write down what results of the first release, or of stock nbgrader, count as made from."""
-    records = Records(facts.layout, facts.rows.name)
-    for student in facts.submissions.names:
-        if not isinstance(facts.stored.get(student), Record):
-            record = facts.record(student)
+    records = Records(snapshot.layout, snapshot.rows.name)
+    # Marks alone, as for work on paper, were made from nothing that can change.
+    autograded = [each for each, rows in snapshot.rows.submissions.items() if rows.has_auto_score]
+    for student in {*snapshot.submissions.names, *autograded}:
+        if not isinstance(snapshot.stored.get(student), Record):
+            record = snapshot.record(student)
             if record.results or record.failure:
                 records.write(student, record)
 
 
-def copy_due_date(facts: Facts, gradebook: AssignmentGradebook) -> str:
+def copy_due_date(snapshot: Snapshot, gradebook: AssignmentGradebook) -> str:
     """Store the course file's due date. Return a sentence if it replaces another."""
-    due, stored = facts.lateness.due, facts.rows.due
+    due, stored = snapshot.lateness.due, snapshot.rows.due
     if due is None or due == stored:
         return ""
     gradebook.set_due_date(due)
     if stored is None:
         return ""
-    zone = facts.course.timezone
-    extended = [student for student, rows in facts.rows.submissions.items() if rows.extension]
+    zone = snapshot.course.timezone
+    extended = [student for student, rows in snapshot.rows.submissions.items() if rows.extension]
     moved = f" The extensions of {', '.join(extended)} move with it." if extended else ""
     return (
-        f"{facts.rows.name}: the due date in {COURSE_FILE}, {local_time_text(due, zone)}, replaces "
-        f"the gradebook's {local_time_text(stored, zone)}. Change it there, not in Formgrader."
-        f"{moved}"
+        f"{snapshot.rows.name}: the due date in {COURSE_FILE}, {local_time_text(due, zone)}, "
+        f"replaces the gradebook's {local_time_text(stored, zone)}. Change it there, not in "
+        f"Formgrader.{moved}"
     )
 
 
 def copy_scores(
-    facts: Facts, gradebook: AssignmentGradebook, students: Iterable[str] | None = None
+    snapshot: Snapshot, gradebook: AssignmentGradebook, students: Iterable[str] | None = None
 ) -> None:
     """Store the late penalties and the proofs' points of these students, or of all."""
-    for student in facts.rows.submissions if students is None else students:
-        stored = facts.submission(student).notebooks
+    for student in snapshot.rows.submissions if students is None else students:
+        stored = snapshot.submission(student).notebooks
         penalties = {}
-        for name, notebook in scores_of(facts, student).items():
+        notebooks = scores_of(snapshot, student)
+        time_is_unknown = rests_on_unknown_time(snapshot, student, notebooks)
+        for name, notebook in notebooks.items():
             for cell, score in notebook.cells.items():
-                _copy_proof(facts, gradebook, student, stored[name], cell, score)
-            if notebook.late_penalty != stored[name].late_penalty:
-                penalties[name] = notebook.late_penalty
+                _copy_proof(snapshot, gradebook, stored[name], cell, score)
+            penalty = None if time_is_unknown else notebook.late_penalty
+            if penalty != stored[name].late_penalty:
+                penalties[name] = penalty
         if penalties:
             gradebook.set_penalties(student, penalties)
     gradebook.commit()
 
 
-def remember_decided(facts: Facts, student: str, row_id: str, points: float) -> None:
-    """Record that these points stand for a decision, before the gradebook gets them."""
-    records = Records(facts.layout, facts.rows.name)
-    stored = records.read(student)
-    record = stored if isinstance(stored, Record) else facts.record(student)
-    written = tuple(sorted({*record.decided.get(row_id, ()), points}))
-    records.write(student, replace(record, decided={**record.decided, row_id: written}))
-
-
 def _copy_proof(
-    facts: Facts,
+    snapshot: Snapshot,
     gradebook: AssignmentGradebook,
-    student: str,
     stored: SubmittedNotebookRows,
     cell: str,
     score: CellScore,
@@ -82,13 +79,16 @@ def _copy_proof(
         return
     row = stored.grades[cell]
     unreviewed = replace(score.proof, ruling=None, points_by_hand=None)
-    automatic = unreviewed.points(facts.course.credit, score.max_score)
+    automatic = unreviewed.points(snapshot.course.credit, score.max_score)
     if automatic != row.auto_score:
         waits = automatic is None and row.manual_score is None
         gradebook.set_grade(row.id, auto_score=automatic, needs_manual_grade=waits)
-    if unreviewed.report != stored.comments.get(cell, CommentRow()).auto:
-        gradebook.set_comment(stored.id, cell, auto_comment=unreviewed.report)
+
+    comment = unreviewed.report
     # A decision is worth what its verdict is worth today.
-    if score.proof.ruling and score.points is not None and score.points != row.manual_score:
-        remember_decided(facts, student, row.id, score.points)
-        gradebook.set_grade(row.id, manual_score=score.points)
+    if score.proof.ruling and score.proof.points_by_hand is None and score.points is not None:
+        comment = decision_note(score.points)
+        if score.points != row.manual_score:
+            gradebook.set_grade(row.id, manual_score=score.points)
+    if comment != stored.comments.get(cell, CommentRow()).auto:
+        gradebook.set_comment(stored.id, cell, auto_comment=comment)

@@ -60,4 +60,5 @@ class Verdict:
             f"Found{place}: {self.found}.",
             f"Next: {self.next_step}.",
         ]
-        return [mask(line) for line in lines]
+        # A file's name or its text can hold what no database stores.
+        return [mask(line).encode(errors="replace").decode().replace("\0", "?") for line in lines]

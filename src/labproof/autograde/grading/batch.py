@@ -15,7 +15,7 @@ from labproof.autograde.grading.progress import Progress
 from labproof.autograde.grading.saving import Saver
 from labproof.autograde.grading.selection import folder_names_by_assignment, needs_grading, owners
 from labproof.course.gradebook import AssignmentGradebook, open_gradebook
-from labproof.course.grades.facts import Facts
+from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
 from labproof.course.upkeep import adopt_earlier_results, copy_due_date, copy_scores
 from labproof.errors import LabproofError
@@ -28,12 +28,12 @@ def grade_batch(converter: Autograde, exporter: Exporter, layout: Layout) -> Non
     with _as_the_only_grader(layout, converter.log), open_gradebook(layout) as book:
         for name, folder_names in folder_names_by_assignment(coursedir, layout).items():
             gradebook = AssignmentGradebook(book, name, converter.create_student)
-            facts = Facts.read(layout, name)
+            snapshot = Snapshot.read(layout, name)
             templates = load_templates(gradebook.assignment, layout)
             preprocessors = Preprocessors.of(converter, exporter)
-            homework = Homework.of(facts.submissions, templates, converter, preprocessors)
-            students = owners(facts.submissions, folder_names, coursedir)
-            _grade_assignment(Saver(converter, homework, facts, gradebook, progress), students)
+            homework = Homework.of(snapshot.submissions, templates, converter, preprocessors)
+            students = owners(snapshot.submissions, folder_names, coursedir)
+            _grade_assignment(Saver(converter, homework, snapshot, gradebook, progress), students)
     converter.log.info("%s", progress.summary())
     if progress.failed:
         # Formgrader's button grades one student, and shows this first.
@@ -45,25 +45,25 @@ def grade_batch(converter: Autograde, exporter: Exporter, layout: Layout) -> Non
 
 
 def _grade_assignment(saver: Saver, students: list[str]) -> None:
-    converter, homework, facts = saver.converter, saver.homework, saver.facts
-    _refuse_if_the_source_is_gone(facts)
-    adopt_earlier_results(facts)
-    if replaced := copy_due_date(facts, saver.gradebook):
+    converter, homework, snapshot = saver.converter, saver.homework, saver.snapshot
+    _refuse_if_the_source_is_gone(snapshot)
+    adopt_earlier_results(snapshot)
+    if replaced := copy_due_date(snapshot, saver.gradebook):
         converter.log.warning("%s", replaced)
-    for warning in _warnings(facts):
+    for warning in _warnings(snapshot):
         converter.log.warning("%s", warning)
 
     to_grade = [
-        each for each in students if converter.force or needs_grading(homework, facts, each)
+        each for each in students if converter.force or needs_grading(homework, snapshot, each)
     ]
     saver.progress.skipped += len(students) - len(to_grade)
     if to_grade:
         with saver.progress.bar(homework.name, len(to_grade)):
             _grade(saver, to_grade)
 
-    after = Facts.read(homework.layout, homework.name) if to_grade else facts
+    after = Snapshot.read(homework.layout, homework.name) if to_grade else snapshot
     copy_scores(after, saver.gradebook)
-    saver.progress.compare(facts, after)
+    saver.progress.compare(snapshot, after)
 
 
 def _grade(saver: Saver, students: list[str]) -> None:
@@ -77,28 +77,28 @@ def _grade(saver: Saver, students: list[str]) -> None:
         grade_here(homework, students, before=saver.begin, finish=saver.finish)
 
 
-def _refuse_if_the_source_is_gone(facts: Facts) -> None:
+def _refuse_if_the_source_is_gone(snapshot: Snapshot) -> None:
     """A regrade without the data that the tests read would turn right answers into zeros."""
-    source = facts.layout.source(facts.rows.name)
+    source = snapshot.layout.source(snapshot.rows.name)
     if source.is_dir():
         return
-    for student in facts.submissions.names:
-        for result in facts.record(student).results.values():
-            if result.made_from.data != facts.made_from(student).data:
+    for student in snapshot.submissions.names:
+        for result in snapshot.record(student).results.values():
+            if result.made_from.data != snapshot.made_from(student).data:
                 raise LabproofError(
                     f"{source} is gone, and it held files that this homework was graded with. "
                     "Put it back, and grade again."
                 )
 
 
-def _warnings(facts: Facts) -> list[str]:
-    hidden = facts.layout.submitters(facts.rows.name, named=".*")
+def _warnings(snapshot: Snapshot) -> list[str]:
+    hidden = snapshot.layout.submitters(snapshot.rows.name, named=".*")
     warnings = [
         f"submitted/{name} is left out, since its name starts with a dot. Rename it to grade it."
         for name in hidden
     ]
-    if facts.inputs.source_warning:
-        warnings.append(facts.inputs.source_warning)
+    if snapshot.inputs.source_warning:
+        warnings.append(snapshot.inputs.source_warning)
     return warnings
 
 

@@ -13,14 +13,14 @@ from nbgrader.api import new_uuid
 from labproof.autograde.grading.homework import Homework
 from labproof.autograde.grading.submission.publish import without_notes
 from labproof.autograde.grading.submission.values import Scored
-from labproof.autograde.notebook.answers import Files, answer_hash, proof_hash
+from labproof.autograde.notebook.answers import Files, answer_to, proof_in
 from labproof.autograde.notebook.read import read_notebook
 from labproof.autograde.notebook.template import CellTemplate, Template
 from labproof.course.gradebook import RowChange
 from labproof.course.grades.inputs import Inputs
 from labproof.course.grades.rows import CommentRow, GradeRow, SubmissionRows
 from labproof.course.layout import RECEIPTS
-from labproof.course.records import STAMP_KEY, LapsedMark, MadeFrom, Record
+from labproof.course.records import STAMP_KEY, Answer, LapsedMark, MadeFrom, Record
 from labproof.errors import LabproofError
 from labproof.settings import COURSE_FILE
 
@@ -61,50 +61,51 @@ class Regrade:
         return RowPlan(changes, replace(self.record, answers=answers, lapsed=lapsed))
 
     def _change(
-        self, template: Template, cell: CellTemplate, answer: str
+        self, template: Template, cell: CellTemplate, answer: Answer
     ) -> tuple[RowChange, LapsedMark | None]:
         stored = self.rows.notebooks.get(template.name)
         row = stored.grades.get(cell.name) if stored else None
         if stored is None or row is None:
             return RowChange(new_uuid()), None
-        if self._is_same_answer(template, cell, row, answer):
-            return RowChange(row.id, waits=row.id in self.record.lapsed), None
-
-        is_marked = row.manual_score is not None or row.extra_credit is not None
         lapsed = self.record.lapsed.get(row.id)
+        is_same = self._is_same_answer(template, cell, row, answer)
+        # A student whose proof was refused may have added a better one, which a person must see.
+        rivals = self.record.answers.get(row.id, answer).rivals
+        has_new_rival = row.manual_score == 0 and rivals != answer.rivals
+        if is_same and not has_new_rival:
+            return RowChange(row.id, waits=lapsed is not None and lapsed.waits), None
+
+        waits = is_same or not cell.proof_lab
+        is_marked = row.manual_score is not None or row.extra_credit is not None
         if is_marked:
             comment = stored.comments.get(cell.name, CommentRow()).manual
-            lapsed = LapsedMark(row.points, comment or "")
-        # A new proof gets a verdict of its own, which asks for a person if it needs one.
-        waits = lapsed is not None and not cell.proof_lab
-        return RowChange(new_uuid(), clears_mark=is_marked, waits=waits), lapsed
+            lapsed = LapsedMark(row.points, comment or "", waits)
+        elif not waits:
+            lapsed = None
+        return RowChange(new_uuid(), clears_mark=is_marked, waits=bool(lapsed) and waits), lapsed
 
     def _is_same_answer(
-        self, template: Template, cell: CellTemplate, row: GradeRow, answer: str
+        self, template: Template, cell: CellTemplate, row: GradeRow, answer: Answer
     ) -> bool:
         # After a backup is restored, Formgrader shows the last result's answer above an older
         # row. So a mark may have been given to either.
         last_result = self.record.results.get(template.name)
         last_row = last_result.rows.get(cell.name) if last_result else None
-        if last_row and self.record.answers.get(last_row.id, answer) != answer:
+        if last_row and not answer.is_same_as(self.record.answers.get(last_row.id, answer)):
             return False
         if row.id in self.record.answers:
-            return self.record.answers[row.id] == answer
+            return answer.is_same_as(self.record.answers[row.id])
         if row.manual_score is None and row.extra_credit is None:
             return False  # there is nothing to keep
         return self._was_shown(template, cell)
 
-    def _answer(self, template: Template, cell: CellTemplate) -> str:
-        file_name = self.scored.file_names.get(template.name, "")
-        notebook = self.scored.notebooks[template.name] if file_name else None
+    def _answer(self, template: Template, cell: CellTemplate) -> Answer:
+        was_handed_in = template.name in self.scored.file_names
+        notebook = self.scored.notebooks[template.name] if was_handed_in else NotebookNode(cells=[])
         if cell.proof_lab:
-            notebooks = {file_name, *(each.file_name for each in self.homework.templates)}
-            files = {name: digest for name, digest in self._files.items() if name not in notebooks}
             verdict = self.scored.verdicts[cell.proof_lab]
-            return proof_hash(
-                cell, notebook, template, file_name=file_name, files=files, verdict=verdict
-            )
-        return answer_hash(cell, notebook or NotebookNode(cells=[]), template, self._files)
+            return proof_in(cell, notebook, template, self._files, verdict)
+        return answer_to(cell, notebook, template, self._files)
 
     @cached_property
     def _files(self) -> Files:
@@ -136,4 +137,4 @@ class Regrade:
             earlier = self.inputs.file_hashes(folder)
             own = [name for name in files if name not in self.homework.instructors_files]
             files |= {name: earlier.get(name, "") for name in own}
-        return answer_hash(cell, shown, template, files) == self._answer(template, cell)
+        return answer_to(cell, shown, template, files) == self._answer(template, cell)

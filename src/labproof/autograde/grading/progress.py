@@ -7,9 +7,9 @@ from contextlib import contextmanager, nullcontext
 
 from tqdm import tqdm
 
-from labproof.course.grades.facts import Facts
 from labproof.course.grades.grade import Status, grade_of, rests_on_unknown_time
 from labproof.course.grades.scores import scores_of
+from labproof.course.grades.snapshot import Snapshot
 
 
 class Progress:
@@ -46,7 +46,7 @@ class Progress:
         self.last_failure = f"{student}: {cause}"
         self._advance(logging.ERROR, student, [cause])
 
-    def compare(self, before: Facts, after: Facts) -> None:
+    def compare(self, before: Snapshot, after: Snapshot) -> None:
         """Count those who wait for a person, and list each student whose score has changed."""
         changes = []
         for student in after.submissions.names:
@@ -79,14 +79,14 @@ def _not_about_permissions(record: logging.LogRecord) -> bool:
     return not str(record.msg).startswith("Setting destination file permissions")
 
 
-def _stored_score(facts: Facts, student: str) -> str:
+def _stored_score(snapshot: Snapshot, student: str) -> str:
     """Say what the student's stored results are worth, current or not; "" if there are none."""
-    if not facts.submission(student).has_score and not facts.record(student).results:
+    if not snapshot.submission(student).has_score and not snapshot.record(student).results:
         return ""
-    notebooks = scores_of(facts, student)
+    notebooks = scores_of(snapshot, student)
     points = f"{sum(notebook.score for notebook in notebooks.values()):g}"
     cells = [cell for notebook in notebooks.values() for cell in notebook.cells.values()]
     waits = any(cell.score is None for cell in cells)
-    if waits or rests_on_unknown_time(facts, student, notebooks):
+    if waits or rests_on_unknown_time(snapshot, student, notebooks):
         return f"{points} so far, in review"
     return points

@@ -19,9 +19,9 @@ from labproof.autograde.grading.submission.publish import publish, withdraw
 from labproof.autograde.grading.submission.values import Failed, Scored
 from labproof.autograde.notebook.answers import Files
 from labproof.course.gradebook import AssignmentGradebook
-from labproof.course.grades.facts import Facts
 from labproof.course.grades.lateness import penalty_by
 from labproof.course.grades.rows import SubmissionRows
+from labproof.course.grades.snapshot import Snapshot
 from labproof.course.records import Failure, MadeFrom, Record, Records, Result, WrittenRow
 
 
@@ -29,7 +29,7 @@ from labproof.course.records import Failure, MadeFrom, Record, Records, Result, 
 class Saver:
     converter: Autograde
     homework: Homework
-    facts: Facts  # as they were before this run
+    snapshot: Snapshot  # as they were before this run
     gradebook: AssignmentGradebook
     progress: Progress
     # Of each student who is being graded.
@@ -42,13 +42,13 @@ class Saver:
         That comes before their files are copied, so a change at any later time shows.
         """
         run_pre_convert_hook(self.converter, self.homework, student)
-        submissions, inputs = self.homework.submissions, self.facts.inputs
+        submissions, inputs = self.homework.submissions, self.snapshot.inputs
         self._made_from[student] = inputs.made_from(submissions.folders(student))
         self._file_hashes[student] = inputs.file_hashes(submissions.folder(student))
 
     def finish(self, outcome: Scored | Failed) -> None:
         student = outcome.student
-        made_from = self._made_from.pop(student, None) or self.facts.made_from(student)
+        made_from = self._made_from.pop(student, None) or self.snapshot.made_from(student)
         files = self._file_hashes.pop(student, {})
         if isinstance(outcome, Failed):
             self._save_failure(outcome, made_from)
@@ -71,7 +71,7 @@ class Saver:
         earlier = self._record_of(student)
         plan = Regrade(
             homework,
-            self.facts.inputs,
+            self.snapshot.inputs,
             scored,
             made_from=made_from,
             file_hashes=files,
@@ -83,7 +83,7 @@ class Saver:
         # Or Formgrader could show the earlier answer above the new one's row.
         withdraw(homework, student)
         self.gradebook.save(student, scored.timestamp, scored.grades, plan.changes)
-        if late := self.facts.lateness.seconds_late(
+        if late := self.snapshot.lateness.seconds_late(
             scored.timestamp or rows.timestamp, rows.extension
         ):
             self._set_penalties(scored, seconds_late=late)
@@ -100,7 +100,7 @@ class Saver:
 
     def _set_penalties(self, scored: Scored, seconds_late: float) -> None:
         """Store them as nbgrader does, with this run's own plugin, which a flag may have set."""
-        policy = self.facts.course.late or self.homework.preprocessors.late_penalties
+        policy = self.snapshot.course.late or self.homework.preprocessors.late_penalties
         if policy is None:
             return
         stored = self.gradebook.rows_of(scored.student).notebooks
@@ -116,7 +116,7 @@ class Saver:
     ) -> Result:
         notebook = saved.notebooks[name]
         template = next(each for each in self.homework.wanted if each.name == name)
-        lateness = self.facts.lateness
+        lateness = self.snapshot.lateness
         seconds_late = lateness.seconds_late(saved.timestamp, saved.extension)
         by_the_files = lateness.penalty(scored.student, notebook.points, seconds_late) or 0.0
         stored_penalty = notebook.late_penalty or 0.0
@@ -133,6 +133,7 @@ class Saver:
             file_name=scored.file_names.get(name, ""),
             is_stamped=name in scored.notebooks,
             given_penalty=None if math.isclose(stored_penalty, by_the_files) else stored_penalty,
+            time_is_a_bound=self.homework.submissions.time_is_a_bound(scored.student),
         )
 
     def _save_failure(self, failed: Failed, made_from: MadeFrom) -> None:
@@ -141,7 +142,7 @@ class Saver:
         self._records.write(student, replace(self._record_of(student), failure=failure))
         names = [template.name for template in self.homework.wanted]
         self.gradebook.mark_failed(student, names)
-        if any(self.facts.why_not_current(student, name) for name in names):
+        if any(self.snapshot.why_not_current(student, name) for name in names):
             self.progress.fail(student, failed.cause)
         else:
             self.progress.fail(student, f"{failed.cause} The earlier result stands.")

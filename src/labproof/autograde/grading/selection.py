@@ -9,7 +9,7 @@ from nbgrader.coursedir import CourseDirectory
 
 from labproof.autograde.grading.homework import Homework
 from labproof.autograde.notebook.template import Template
-from labproof.course.grades.facts import Facts
+from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
 from labproof.course.submissions import Submissions
 from labproof.proof.identity import fold
@@ -46,20 +46,20 @@ def owners(submissions: Submissions, names: set[str], coursedir: CourseDirectory
     ]
 
 
-def needs_grading(homework: Homework, facts: Facts, student: str) -> bool:
+def needs_grading(homework: Homework, snapshot: Snapshot, student: str) -> bool:
     """Whether a run without --force must grade this student."""
-    if facts.record(student).failure:
+    if snapshot.record(student).failure:
         return True
-    if any(facts.why_not_current(student, template.name) for template in homework.wanted):
+    if any(snapshot.why_not_current(student, template.name) for template in homework.wanted):
         return True
     # Feedback and Formgrader show what is in `autograded/`, so that must be this result's too.
     if not homework.autograded_folder(student).is_dir():
         return True
-    return not all(_is_published(homework, facts, student, each) for each in homework.wanted)
+    return not all(_is_published(homework, snapshot, student, each) for each in homework.wanted)
 
 
-def _is_published(homework: Homework, facts: Facts, student: str, template: Template) -> bool:
-    result = facts.record(student).results[template.name]
+def _is_published(homework: Homework, snapshot: Snapshot, student: str, template: Template) -> bool:
+    result = snapshot.record(student).results[template.name]
     published = homework.autograded_folder(student) / template.file_name
     if result.is_stamped:
         return published.is_file() and result.made_from.digest.encode() in published.read_bytes()

@@ -11,50 +11,46 @@ from nbformat import NotebookNode
 from labproof.autograde.notebook.read import grade_id
 from labproof.autograde.notebook.template import CellTemplate, Template
 from labproof.course.fingerprints import value_hash
+from labproof.course.records import Answer
 from labproof.proof.verdict import Verdict
 
 Files = Mapping[str, str]  # the hash of each of the student's files, by name
 
 
-def answer_hash(
+def answer_to(
     cell: CellTemplate, notebook: NotebookNode, template: Template, files: Files
-) -> str:
-    """Return the hash of the answer that a mark in this cell is for.
+) -> Answer:
+    """Return the answer that a mark in this cell is for.
 
     For a written answer that is its cell and those below it, for a test all of the student's code,
-    and for a task all of their work. Any file that those cells name counts too.
+    and for a task all of their work. So is any file that those cells name or could import.
     """
     own_cells = [each for each in notebook.cells if not _is_locked(each, template)]
     files = {name: digest for name, digest in files.items() if not name.endswith(".ipynb")}
     if cell.task:
-        return value_hash([_contents(own_cells), files])
+        return Answer(value_hash([_contents(own_cells), files]))
     if cell.is_test:
         read = [each for each in own_cells if each.cell_type == "code"]
-        modules = {name: digest for name, digest in files.items() if name.endswith(".py")}
-        return value_hash([_contents(read), modules | _named_in(read, files)])
-    read = _cell_and_those_below(notebook, cell.name, template)
-    return value_hash([_contents(read), _named_in(read, files)])
+    else:
+        read = _cell_and_those_below(notebook, cell.name, template)
+    used = _named_in(read, files)
+    if cell.cell_type == "code":
+        used |= {name: digest for name, digest in files.items() if name.endswith(".py")}
+    return Answer(value_hash([_contents(read), used]))
 
 
-def proof_hash(
-    cell: CellTemplate,
-    notebook: NotebookNode | None,
-    template: Template,
-    *,
-    file_name: str,
-    files: Files,
-    verdict: Verdict,
-) -> str:
-    """Return the hash of whatever could be the proof: other files, and what was pasted.
-
-    `files` lacks the assignment's notebooks, so that mending one's code loses no decision.
-    """
-    pasted = _cell_and_those_below(notebook, cell.name, template) if notebook else []
-    is_in_the_notebook = file_name and verdict.source.startswith(file_name)
-    elsewhere = verdict.lines if is_in_the_notebook and not verdict.in_picture else ""
-    cells = notebook.cells if notebook else []
-    pictures = [each["attachments"] for each in cells if each.get("attachments")]
-    return value_hash([_contents(pasted), elsewhere, pictures, files])
+def proof_in(
+    cell: CellTemplate, notebook: NotebookNode, template: Template, files: Files, verdict: Verdict
+) -> Answer:
+    """Return the proof that a mark in this cell is for: what the verdict is about."""
+    if verdict.lines and not verdict.in_picture:
+        itself: object = [verdict.lines, verdict.runs]
+    else:  # a verdict's source is a file's name, and perhaps a place inside the file
+        itself = [digest for name, digest in files.items() if verdict.source.startswith(name)]
+    pasted = _contents(_cell_and_those_below(notebook, cell.name, template))
+    # Without the notebooks, so that mending one's code is not taken for offering another proof.
+    others = {name: digest for name, digest in files.items() if not name.endswith(".ipynb")}
+    return Answer(value_hash(itself), value_hash([pasted, others]), value_hash(files))
 
 
 def _is_locked(cell: NotebookNode, template: Template) -> bool:

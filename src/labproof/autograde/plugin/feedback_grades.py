@@ -13,10 +13,10 @@ from nbgrader.converters import GenerateFeedback, NbGraderException
 from labproof.autograde.notebook.read import grade_id
 from labproof.autograde.plugin.feedback import FeedbackExporter
 from labproof.course.fingerprints import value_hash
-from labproof.course.grades.facts import Facts
 from labproof.course.grades.grade import Grade, Status, grade_of
 from labproof.course.grades.rows import CommentRow
 from labproof.course.grades.scores import CellScore
+from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
 from labproof.course.markdown import escape_markdown
 from labproof.errors import LabproofError
@@ -35,7 +35,7 @@ class GradedFeedback(FeedbackExporter):
 
     def __init__(self, parent: GenerateFeedback, **kwargs: Any) -> None:
         super().__init__(parent=parent, **kwargs)  # type: ignore[no-untyped-call]
-        self._facts: dict[str, Facts] = {}
+        self._snapshots: dict[str, Snapshot] = {}
         try:
             self._layout = Layout.of_coursedir(parent.coursedir)
             with chdir(self._layout.root):
@@ -64,7 +64,7 @@ class GradedFeedback(FeedbackExporter):
         resources["nbgrader"].update(score=notebook.score, late_penalty=grade.late_penalty)
         if grade.time_is_unknown:
             resources["nbgrader"]["score"] += notebook.late_penalty
-        comments = self._facts_of(assignment).submission(student).notebooks[name].comments
+        comments = self._snapshot_of(assignment).submission(student).notebooks[name].comments
         for cell in nb.cells:
             if score := notebook.cells.get(grade_id(cell)):
                 typed = comments.get(grade_id(cell), CommentRow()).manual
@@ -73,13 +73,13 @@ class GradedFeedback(FeedbackExporter):
             nb.cells.insert(0, new_markdown_cell(_NOT_FINAL))
         return nb, resources
 
-    def _facts_of(self, assignment: str) -> Facts:
-        if assignment not in self._facts:
-            self._facts[assignment] = Facts.read(self._layout, assignment)
-        return self._facts[assignment]
+    def _snapshot_of(self, assignment: str) -> Snapshot:
+        if assignment not in self._snapshots:
+            self._snapshots[assignment] = Snapshot.read(self._layout, assignment)
+        return self._snapshots[assignment]
 
     def _grade(self, student: str, assignment: str, notebook: str) -> Grade:
-        return grade_of(self._facts_of(assignment), student, only=notebook)
+        return grade_of(self._snapshot_of(assignment), student, only=notebook)
 
     def _choose_notebooks(self, converter: GenerateFeedback) -> None:
         for folder, paths in list(converter.assignments.items()):
@@ -94,9 +94,9 @@ class GradedFeedback(FeedbackExporter):
                     converter.log.warning(
                         "No feedback for %s, %s: %s", student, Path(path).name, reason
                     )
+            self._remove_outdated_pages(converter, student, assignment, paths)
             if current:
                 converter.assignments[folder] = current
-                self._remove_outdated_pages(converter, student, assignment, current)
             else:
                 del converter.assignments[folder]
 
@@ -106,27 +106,31 @@ class GradedFeedback(FeedbackExporter):
         folder = self._layout.folder("feedback", student, assignment)
         for notebook in map(Path, notebooks):
             page = folder / f"{notebook.stem}{self.file_extension}"
-            if not page.is_file():
-                # Others have pages, so this one was out of date when they were made.
-                is_outdated = any(folder.glob(f"*{self.file_extension}"))
-            elif _STAMP.encode() in (content := page.read_bytes()):
-                is_outdated = (
-                    self._stamp(student, assignment, notebook.stem).encode() not in content
-                )
-            else:  # a page of the first release's, or of stock nbgrader's
-                is_outdated = page.stat().st_mtime < notebook.stat().st_mtime
+            is_outdated = self._is_outdated(page, notebook, student, assignment)
             if is_outdated and converter.coursedir.notebook_id == "*":
                 shutil.rmtree(folder)
             elif is_outdated:
                 page.unlink(missing_ok=True)
 
+    def _is_outdated(self, page: Path, notebook: Path, student: str, assignment: str) -> bool:
+        if not self._grade(student, assignment, notebook.stem).status.has_cell_scores:
+            return page.is_file()  # or `release_feedback` would send its old score
+        if not page.is_file():
+            # If others have pages, this one was out of date when those were made.
+            return any(page.parent.glob(f"*{self.file_extension}"))
+        content = page.read_bytes()
+        if _STAMP.encode() in content:
+            return self._stamp(student, assignment, notebook.stem).encode() not in content
+        # It is a page of the first release's, or of stock nbgrader's.
+        return page.stat().st_mtime < notebook.stat().st_mtime
+
     def _stamp(self, student: str, assignment: str, notebook: str) -> str:
         """Return a last line for the page, with a hash of all that it says about the grade."""
-        facts = self._facts_of(assignment)
+        snapshot = self._snapshot_of(assignment)
         grade = self._grade(student, assignment, notebook)
-        comments = facts.submission(student).notebooks[notebook].comments
+        comments = snapshot.submission(student).notebooks[notebook].comments
         shown = [
-            facts.made_from(student).digest,
+            snapshot.made_from(student).digest,
             asdict(grade),
             {cell: comment.manual for cell, comment in comments.items()},
         ]
@@ -136,7 +140,7 @@ class GradedFeedback(FeedbackExporter):
         self, page: str, student: str, assignment: str, notebook: str
     ) -> None:
         """`nbgrader fetch_feedback` asks for a page by the submitted file's own name."""
-        result = self._facts_of(assignment).record(student).results[notebook]
+        result = self._snapshot_of(assignment).record(student).results[notebook]
         own_name = Path(result.file_name).stem
         if own_name and own_name != notebook:
             folder = self._layout.folder("feedback", student, assignment)

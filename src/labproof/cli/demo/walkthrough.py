@@ -19,8 +19,8 @@ from traitlets.config import Config
 from labproof.cli.demo.sample_class import Behaviour, SampleStudent, do_homework, sample_class
 from labproof.course.create import create_course
 from labproof.course.grades import standings
-from labproof.course.grades.facts import Facts
 from labproof.course.grades.grade import Grade, grade_of
+from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
 from labproof.course.roster import Student
 from labproof.course.steps import nbgrader_step
@@ -119,12 +119,12 @@ def _hand_in(course: Path, student: SampleStudent, proof: str, paste: bool) -> N
 def _print_grades(course: Path, students: list[SampleStudent]) -> None:
     layout = Layout.find(course)
     rows = {row.student: row for row in standings(layout) if row.assignment == _HOMEWORK}
-    facts = Facts.read(layout, _HOMEWORK)
+    snapshot = Snapshot.read(layout, _HOMEWORK)
     table = Table("student", "what they did", "score", "verdict", "reason", show_lines=True)
     for student in students:
         row = rows[student.id]
         score = "-" if row.score is None else f"{row.score:g}/{row.max_score:g}"
-        reason = Text(_short_reason(grade_of(facts, student.id)))
+        reason = Text(_short_reason(grade_of(snapshot, student.id)))
         table.add_row(student.id, student.behaviour, score, row.verdict or row.status, reason)
     Console().print(table)
 

@@ -27,7 +27,7 @@ from labproof.course.collect.unpacking import (
 )
 from labproof.course.enrolment import enrol
 from labproof.course.gradebook import open_gradebook
-from labproof.course.grades.facts import Facts
+from labproof.course.grades.snapshot import Snapshot
 from labproof.course.hand_in_times import is_upper_bound
 from labproof.course.layout import RECEIPTS, TIMESTAMP_FILE, Layout, stamp_in
 from labproof.course.roster import Student
@@ -56,16 +56,16 @@ def collect_download(
         students = enrol(book, roster)
         if not students:
             raise LabproofError("The course has no students to match files to. Give --roster FILE.")
-        facts = Facts.read(layout, assignment)
-        adopt_earlier_results(facts)
+        snapshot = Snapshot.read(layout, assignment)
+        adopt_earlier_results(snapshot)
         matcher = Matcher(students, assignment)
         collector = _Collector(
             layout=layout,
             assignment=assignment,
-            notebooks=[f"{name}.ipynb" for name in facts.rows.notebooks],
+            notebooks=[f"{name}.ipynb" for name in snapshot.rows.notebooks],
             matcher=matcher,
-            submissions=facts.submissions,
-            due=facts.lateness.due,
+            submissions=snapshot.submissions,
+            due=snapshot.lateness.due,
             zone=zone,
             given_times=_times_by_student(times, matcher, result),
             result=result,

@@ -2,7 +2,7 @@
 
     rows, inputs    what the gradebook holds, and what a result would be made from today
     adoption        results that the first release or stock nbgrader left
-    facts           all of those for one assignment, and whether a result is current
+    snapshot        all of those for one assignment, and whether a result is current
     verdicts        a proof's verdict after twins and review
     lateness        what being late costs
     scores          what each cell and notebook is worth

@@ -4,6 +4,8 @@ A finished one counts as made from what is there now. Whatever is about to chang
 writes that down, with `labproof.course.upkeep.adopt_earlier_results`.
 """
 
+from datetime import datetime
+
 from labproof.course.grades.rows import (
     NO_SUBMISSION,
     PROOF_PREFIX,
@@ -21,6 +23,7 @@ from labproof.course.records import (
     WrittenRow,
 )
 from labproof.course.submissions import Submissions
+from labproof.errors import LabproofError
 
 
 def adopted(
@@ -41,7 +44,7 @@ def adopted(
         if earlier and earlier.state == "error":
             return Record(failure=Failure(made_from, " ".join(earlier.notes)))
         is_finished = earlier.state == "graded" if earlier else submission.has_score
-        if not is_finished or _has_newer_work(submissions, student):
+        if not is_finished or _has_newer_work(submissions, student, submission.timestamp):
             return Record()
         if _has_lost_its_record(submissions, student):
             return Record()
@@ -63,10 +66,14 @@ def adopted(
     return Record(results=results)
 
 
-def _has_newer_work(submissions: Submissions, student: str) -> bool:
+def _has_newer_work(submissions: Submissions, student: str, graded_at: datetime | None) -> bool:
     if submissions.names[student] != [student]:
         return True  # those graders knew a folder only by the student's exact id
-    return submissions.layout.resubmitted(student, submissions.assignment)
+    try:
+        handed_in = submissions.layout.submitted_at(student, submissions.assignment)
+    except LabproofError:
+        return True  # grading it again reports the cause
+    return handed_in is not None and graded_at is not None and handed_in > graded_at
 
 
 def _has_lost_its_record(submissions: Submissions, student: str) -> bool:

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from labproof.course.grades.facts import NOT_GRADED, Facts
 from labproof.course.grades.rows import PROOF_PREFIX
 from labproof.course.grades.scores import CellScore, NotebookScore, rounded, scores_of
+from labproof.course.grades.snapshot import NOT_GRADED, Snapshot
 from labproof.course.grades.verdicts import ProofStanding
-from labproof.course.hand_in_times import HOW_TO_GIVE_TIMES, is_upper_bound
+from labproof.course.hand_in_times import HOW_TO_GIVE_TIMES
 
 
 class Status(StrEnum):
@@ -55,64 +55,65 @@ class Grade:
         }
 
 
-def grade_of(facts: Facts, student: str, only: str = "") -> Grade:
+def grade_of(snapshot: Snapshot, student: str, only: str = "") -> Grade:
     """Work out the student's grade, for the whole assignment or for the notebook `only`."""
-    record = facts.record(student)
-    was_graded = record.results and facts.submission(student).notebooks
-    if student not in facts.submissions and not was_graded:
+    record = snapshot.record(student)
+    was_graded = record.results and snapshot.submission(student).notebooks
+    if student not in snapshot.submissions and not was_graded:
         return Grade(Status.MISSING, ["Nothing was handed in."])
 
-    names = [only] if only else _notebooks_that_count(facts)
+    names = [only] if only else _notebooks_that_count(snapshot)
     for name in names:
-        if reason := facts.why_not_current(student, name):
-            return _without_a_result(facts, student, reason)
+        if reason := snapshot.why_not_current(student, name):
+            return _without_a_result(snapshot, student, reason)
 
-    scores = scores_of(facts, student)
+    scores = scores_of(snapshot, student)
     notebooks = {name: scores[name] for name in names}
     cells = [cell for notebook in notebooks.values() for cell in notebook.cells.values()]
     reasons = [line for cell in cells if cell.proof for line in cell.proof.reasons]
     waits = _what_waits(cells)
-    time_is_unknown = rests_on_unknown_time(facts, student, notebooks)
+    time_is_unknown = rests_on_unknown_time(snapshot, student, notebooks)
     if time_is_unknown:
         waits.append(f"It may be late, and when it was handed in is unknown. {HOW_TO_GIVE_TIMES}")
     reasons += waits
+    reasons += [cell.remark for cell in cells if cell.remark]
     reasons += dict.fromkeys(note for name in names for note in record.results[name].notes)
-    if facts.inputs.source_warning:
-        reasons.append(facts.inputs.source_warning)
-    if record.failure and record.failure.made_from == facts.made_from(student):
+    if snapshot.inputs.source_warning:
+        reasons.append(snapshot.inputs.source_warning)
+    if record.failure and record.failure.made_from == snapshot.made_from(student):
         reasons.append(f"This result stands, though a regrade failed: {record.failure.cause}")
     return Grade(Status.REVIEW if waits else Status.GRADED, reasons, notebooks, time_is_unknown)
 
 
-def _notebooks_that_count(facts: Facts) -> list[str]:
-    notebooks = facts.rows.notebooks
+def _notebooks_that_count(snapshot: Snapshot) -> list[str]:
+    notebooks = snapshot.rows.notebooks
     return [name for name in notebooks if notebooks[name].graded] or list(notebooks)
 
 
-def _without_a_result(facts: Facts, student: str, reason: str) -> Grade:
-    failure = facts.record(student).failure
-    if failure and failure.made_from == facts.made_from(student):
+def _without_a_result(snapshot: Snapshot, student: str, reason: str) -> Grade:
+    failure = snapshot.record(student).failure
+    if failure and failure.made_from == snapshot.made_from(student):
         return Grade(Status.ERROR, [failure.cause])
     if reason == NOT_GRADED:
         return Grade(Status.UNGRADED, [reason])
-    if student not in facts.submissions:
+    if student not in snapshot.submissions:
         return Grade(Status.UNGRADED, [f"{reason} Put the work back in submitted/, and grade it."])
-    return Grade(Status.UNGRADED, [f"{reason} Run `nbgrader autograde {facts.rows.name}`."])
+    return Grade(Status.UNGRADED, [f"{reason} Run `nbgrader autograde {snapshot.rows.name}`."])
 
 
 def _what_waits(cells: Sequence[CellScore]) -> list[str]:
     waiting = [cell for cell in cells if cell.score is None]
     if not waiting:
         return []
-    count = f"{len(waiting)} of {len(cells)} graded cells have no score yet."
-    return [count, *(cell.doubt for cell in waiting if cell.doubt)]
+    return [f"{len(waiting)} of {len(cells)} graded cells have no score yet."]
 
 
 def rests_on_unknown_time(
-    facts: Facts, student: str, notebooks: Mapping[str, NotebookScore]
+    snapshot: Snapshot, student: str, notebooks: Mapping[str, NotebookScore]
 ) -> bool:
     """Whether a penalty rests on the time of a download, which only bounds that of handing in."""
     if not any(notebook.late_penalty for notebook in notebooks.values()):
         return False
-    folder_names = facts.submissions.names.get(student, [])
-    return any(is_upper_bound(facts.layout, name, facts.rows.name) for name in folder_names)
+    if student not in snapshot.submissions:
+        return any(result.time_is_a_bound for result in snapshot.record(student).results.values())
+    return snapshot.submissions.time_is_a_bound(student)

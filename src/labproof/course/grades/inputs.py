@@ -130,7 +130,7 @@ class Inputs:
             subfolders[:] = filter(counts, subfolders)
             for path in (Path(folder, name) for name in filter(counts, names)):
                 if path.is_file():  # as in nbgrader, a link to a file counts as that file
-                    hashes[str(path.relative_to(self._source))] = file_hash(path)
+                    hashes[str(path.relative_to(self._source))] = _hash_if_readable(path)
         return value_hash(hashes)
 
     @cached_property
@@ -167,6 +167,13 @@ def _cells_that_differ(cells: Sequence[Cell], rows: NotebookRows) -> list[str]:
         if other_code or marks.points != stored.max_score:
             differing.append(marks.grade_id)
     return differing
+
+
+def _hash_if_readable(path: Path) -> str:
+    try:
+        return file_hash(path)
+    except OSError:
+        return "unreadable"  # grading names it, and other homework is not held up
 
 
 def _size_and_date(path: Path) -> str:

@@ -129,6 +129,11 @@ class SubmissionRows:
     def has_score(self) -> bool:
         return any(notebook.has_score for notebook in self.notebooks.values())
 
+    @property
+    def has_auto_score(self) -> bool:
+        rows = [row for notebook in self.notebooks.values() for row in notebook.grades.values()]
+        return any(row.auto_score is not None for row in rows)
+
 
 NO_SUBMISSION = SubmissionRows(timestamp=None, extension=None, notebooks={})
 

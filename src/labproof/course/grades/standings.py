@@ -3,10 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from labproof.course.grades.facts import Facts
 from labproof.course.grades.grade import Grade, Status, grade_of
 from labproof.course.grades.rows import assignment_names, connect, read_assignment, read_students
 from labproof.course.grades.scores import rounded, scores_of
+from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
 from labproof.course.roster import Student
 
@@ -44,45 +44,47 @@ class Question:
 
 
 @dataclass(frozen=True)
-class CourseFacts:
+class CourseSnapshot:
     students: dict[str, Student]  # all who are enrolled or handed anything in, by id
-    assignments: list[Facts]
+    assignments: list[Snapshot]
 
 
-def read_course(layout: Layout) -> CourseFacts:
+def read_course(layout: Layout) -> CourseSnapshot:
     with connect(layout) as connection:
         students = read_students(connection)
         all_rows = [read_assignment(connection, name) for name in assignment_names(connection)]
     assignments = []
     for rows in all_rows:
-        facts = Facts(layout, rows, enrolled=students)
-        assignments.append(facts)
-        for student in facts.submissions.names:
+        snapshot = Snapshot(layout, rows, enrolled=students)
+        assignments.append(snapshot)
+        for student in snapshot.submissions.names:
             students.setdefault(student, Student(student))
-    return CourseFacts(dict(sorted(students.items())), assignments)
+    return CourseSnapshot(dict(sorted(students.items())), assignments)
 
 
 def standings(layout: Layout) -> list[Standing]:
     """Return a row for each assignment and each student."""
     course = read_course(layout)
     return [
-        _standing(facts, student, grade_of(facts, student.id))
-        for facts in course.assignments
+        _standing(snapshot, student, grade_of(snapshot, student.id))
+        for snapshot in course.assignments
         for student in course.students.values()
     ]
 
 
 def questions(layout: Layout) -> list[Question]:
     """Return every graded cell, named with its notebook where another cell has the same name."""
-    return [each for facts in read_course(layout).assignments for each in _questions_of(facts)]
+    return [
+        each for snapshot in read_course(layout).assignments for each in _questions_of(snapshot)
+    ]
 
 
-def _standing(facts: Facts, student: Student, grade: Grade) -> Standing:
+def _standing(snapshot: Snapshot, student: Student, grade: Grade) -> Standing:
     return Standing(
         student=student.id,
-        assignment=facts.rows.name,
+        assignment=snapshot.rows.name,
         score=grade.score,
-        max_score=rounded(facts.rows.max_score),
+        max_score=rounded(snapshot.rows.max_score),
         status=grade.status,
         verdict=", ".join(proof.outcome for proof in grade.proofs.values()) or None,
         reasons=list(grade.reasons),
@@ -94,11 +96,11 @@ def _standing(facts: Facts, student: Student, grade: Grade) -> Standing:
     )
 
 
-def _questions_of(facts: Facts) -> list[Question]:
-    by_student = {student: scores_of(facts, student) for student in facts.rows.submissions}
-    uses = Counter(name for rows in facts.rows.notebooks.values() for name in rows.graded)
+def _questions_of(snapshot: Snapshot) -> list[Question]:
+    by_student = {student: scores_of(snapshot, student) for student in snapshot.rows.submissions}
+    uses = Counter(name for rows in snapshot.rows.notebooks.values() for name in rows.graded)
     found = []
-    for notebook, rows in facts.rows.notebooks.items():
+    for notebook, rows in snapshot.rows.notebooks.items():
         for name, cell in rows.graded.items():
             scores = {
                 student: notebooks[notebook].cells[name].score
@@ -106,5 +108,5 @@ def _questions_of(facts: Facts) -> list[Question]:
                 if notebook in notebooks
             }
             title = f"{notebook}/{name}" if uses[name] > 1 else name
-            found.append(Question(facts.rows.name, title, cell.max_score, scores))
+            found.append(Question(snapshot.rows.name, title, cell.max_score, scores))
     return found

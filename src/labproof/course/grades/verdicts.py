@@ -10,6 +10,19 @@ from labproof.proof.verdict import Outcome, Verdict
 
 # A decision lives in the gradebook, as a grade by hand whose comment opens with one of these.
 _OPENINGS = {True: "Accepted on review.", False: "Rejected on review."}
+_DECISION_NOTE = "Points from the review page: "
+
+
+def decision_note(points: float) -> str:
+    """Return the automatic comment that goes with a decision, and that its own comment hides.
+
+    It tells the decision's points, which follow `[credit]`, from any that were typed over them.
+    """
+    return f"{_DECISION_NOTE}{points:g}"
+
+
+def is_decision_note(comment: str | None) -> bool:
+    return comment is not None and comment.startswith(_DECISION_NOTE)
 
 
 class Twins:
@@ -61,11 +74,19 @@ class ProofStanding:
 
     alone: Verdict  # as the grader gave it
     has_twin: bool = False
+    changed_since_refused: bool = False  # the proof is the same, but other files are not
     ruling: Ruling | None = None
     points_by_hand: float | None = None  # given in Formgrader
 
     @property
     def before_review(self) -> Verdict:
+        if self.changed_since_refused:
+            return replace(
+                self.alone,
+                outcome=Outcome.REVIEW,
+                summary="This proof was given no points, and other files have changed since.",
+                next_step="an instructor looks again; there is nothing for you to do yet",
+            )
         if not self.has_twin:
             return self.alone
         return replace(

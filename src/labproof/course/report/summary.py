@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from labproof.course.grades import Question, Standing, Status, questions, standings
-from labproof.course.grades.facts import Facts
 from labproof.course.grades.grade import grade_of
+from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
 from labproof.course.records import GRADERS_RUN
 from labproof.course.report.lost_parts import lost_parts
@@ -103,7 +103,7 @@ def _failed_checks(layout: Layout, row: Standing, asked: list[Question]) -> list
 
 def _speeds(layout: Layout, homework: str, students: list[str]) -> list[ClassSpeeds]:
     proofs_by_lab = defaultdict(list)
-    for proof in _accepted_proofs(Facts.read(layout, homework), students):
+    for proof in _accepted_proofs(Snapshot.read(layout, homework), students):
         proofs_by_lab[proof.lab].append(proof)
     speeds = []
     for lab, proofs in proofs_by_lab.items():
@@ -113,9 +113,9 @@ def _speeds(layout: Layout, homework: str, students: list[str]) -> list[ClassSpe
     return speeds
 
 
-def _accepted_proofs(facts: Facts, students: list[str]) -> Iterator[Proof]:
+def _accepted_proofs(snapshot: Snapshot, students: list[str]) -> Iterator[Proof]:
     for student in students:
-        for proof in grade_of(facts, student).proofs.values():
+        for proof in grade_of(snapshot, student).proofs.values():
             # A proof that the homework printed while it was graded has the grader's timings.
             if proof.outcome is Outcome.VERIFIED and proof.alone.source != GRADERS_RUN:
                 blocks = find_blocks(proof.alone.lines)

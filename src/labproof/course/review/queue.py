@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from filelock import Timeout
 
 from labproof.course.gradebook import AssignmentGradebook, open_gradebook
-from labproof.course.grades.facts import Facts
 from labproof.course.grades.grade import grade_of
 from labproof.course.grades.rows import PROOF_PREFIX
-from labproof.course.grades.verdicts import ProofStanding, Ruling
+from labproof.course.grades.snapshot import Snapshot
+from labproof.course.grades.verdicts import ProofStanding, Ruling, decision_note
 from labproof.course.layout import Layout
-from labproof.course.upkeep import copy_scores, remember_decided
+from labproof.course.upkeep import copy_scores
 from labproof.errors import LabproofError
 from labproof.proof.files.walk import documents_in
 from labproof.proof.verdict import Outcome, Verdict
@@ -78,12 +78,12 @@ class ReviewQueue:
     assignment: str
 
     def pile(self) -> Pile:
-        facts = Facts.read(self.layout, self.assignment)
+        snapshot = Snapshot.read(self.layout, self.assignment)
         cases: list[Case] = []
         not_current = 0
-        for student in facts.submissions.names:
-            cases += _cases_of(facts, student)
-            if not grade_of(facts, student).status.has_cell_scores:
+        for student in snapshot.submissions.names:
+            cases += _cases_of(snapshot, student)
+            if not grade_of(snapshot, student).status.has_cell_scores:
                 not_current += 1
         cases.sort(key=lambda case: (bool(case.decision), case.student))
         return Pile(cases, not_current)
@@ -99,8 +99,10 @@ class ReviewQueue:
                 open_gradebook(self.layout) as book,
             ):
                 gradebook = AssignmentGradebook(book, self.assignment)
-                comment = _write(Facts.read(self.layout, self.assignment), gradebook, decision)
-                copy_scores(Facts.read(self.layout, self.assignment), gradebook, [decision.student])
+                comment = _write(Snapshot.read(self.layout, self.assignment), gradebook, decision)
+                copy_scores(
+                    Snapshot.read(self.layout, self.assignment), gradebook, [decision.student]
+                )
         except Timeout:
             raise LabproofError("A grader is running. Try again when it has finished.") from None
         return comment
@@ -110,12 +112,12 @@ class ReviewQueue:
         require(*_NEEDED_TO_MASK)
         from labproof.proof.pictures.screenshot import Screenshot
 
-        facts = Facts.read(self.layout, self.assignment)
-        if student not in facts.submissions or lab not in facts.record(student).verdicts:
+        snapshot = Snapshot.read(self.layout, self.assignment)
+        if student not in snapshot.submissions or lab not in snapshot.record(student).verdicts:
             return None
-        folder = facts.submissions.folder(student)
+        folder = snapshot.submissions.folder(student)
         # A file's name, and perhaps a place inside the file.
-        source = facts.record(student).verdicts[lab].source
+        source = snapshot.record(student).verdicts[lab].source
         names = [name for name in list_files(folder).sizes if source.startswith(name)]
         for document in documents_in(folder, names):
             if document.picture and document.name == source:
@@ -132,22 +134,22 @@ def picture_problem() -> str:
     return ""
 
 
-def _cases_of(facts: Facts, student: str) -> Iterator[Case]:
-    for notebook in facts.rows.notebooks:
-        grade = grade_of(facts, student, only=notebook)
+def _cases_of(snapshot: Snapshot, student: str) -> Iterator[Case]:
+    for notebook in snapshot.rows.notebooks:
+        grade = grade_of(snapshot, student, only=notebook)
         for lab, proof in grade.proofs.items():
             if proof.before_review.outcome is Outcome.REVIEW or proof.ruling:
-                yield _case(facts, student, notebook, lab, proof)
+                yield _case(snapshot, student, notebook, lab, proof)
 
 
-def _case(facts: Facts, student: str, notebook: str, lab: str, proof: ProofStanding) -> Case:
+def _case(snapshot: Snapshot, student: str, notebook: str, lab: str, proof: ProofStanding) -> Case:
     cell = PROOF_PREFIX + lab
-    others = facts.twins.of(student, lab, proof.alone)
+    others = snapshot.twins.of(student, lab, proof.alone)
     twins = [
-        Twin(other, facts.stored[other].verdicts[lab])
+        Twin(other, snapshot.stored[other].verdicts[lab])
         for other in itertools.islice(others, _MOST_TWINS_NAMED)
     ]
-    max_score = facts.rows.notebooks[notebook].graded[cell].max_score
+    max_score = snapshot.rows.notebooks[notebook].graded[cell].max_score
     return Case(
         student=student,
         notebook=notebook,
@@ -155,29 +157,29 @@ def _case(facts: Facts, student: str, notebook: str, lab: str, proof: ProofStand
         proof=proof,
         twins=twins,
         has_more_twins=any(others),
-        fingerprint=facts.submission(student).notebooks[notebook].grades[cell].id,
+        fingerprint=snapshot.submission(student).notebooks[notebook].grades[cell].id,
         max_score=max_score,
-        points_if_accepted=facts.course.credit[proof.if_accepted] * max_score,
+        points_if_accepted=snapshot.course.credit[proof.if_accepted] * max_score,
     )
 
 
-def _write(facts: Facts, gradebook: AssignmentGradebook, decision: Decision) -> str:
+def _write(snapshot: Snapshot, gradebook: AssignmentGradebook, decision: Decision) -> str:
     """Store it as Formgrader would a grade by hand, and return its comment."""
-    cases = {case.fingerprint: case for case in _cases_of(facts, decision.student)}
+    cases = {case.fingerprint: case for case in _cases_of(snapshot, decision.student)}
     case = cases.get(decision.fingerprint)
     if case is None:
         raise LabproofError("The submission has changed. Grade again, then reload.")
     ruling = None if decision.accept is None else Ruling(decision.accept, decision.comment.strip())
     decided = replace(case.proof, ruling=ruling, points_by_hand=None)
-    points = decided.points(facts.course.credit, case.max_score)
-    if ruling and points is not None:
-        remember_decided(facts, case.student, case.fingerprint, points)
-
+    points = decided.points(snapshot.course.credit, case.max_score)
+    note = decision_note(points) if ruling and points is not None else None
     comment = str(ruling) if ruling else None
-    stored = facts.submission(case.student).notebooks[case.notebook]
+    stored = snapshot.submission(case.student).notebooks[case.notebook]
     gradebook.set_grade(
         case.fingerprint, manual_score=points if ruling else None, needs_manual_grade=points is None
     )
-    gradebook.set_comment(stored.id, PROOF_PREFIX + case.lab, manual_comment=comment)
+    gradebook.set_comment(
+        stored.id, PROOF_PREFIX + case.lab, manual_comment=comment, auto_comment=note
+    )
     gradebook.commit()
     return comment or ""

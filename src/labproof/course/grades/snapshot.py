@@ -4,8 +4,6 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Self
 
-from sqlalchemy import Connection
-
 from labproof.course.grades.adoption import adopted
 from labproof.course.grades.inputs import Inputs
 from labproof.course.grades.lateness import Lateness
@@ -28,8 +26,8 @@ NOT_GRADED = "Not graded yet."
 _NO_RECORD = "No record in .labproof/ says that the gradebook's scores are for this work."
 
 
-class Facts:
-    """A snapshot of one assignment. Read another to see a change."""
+class Snapshot:
+    """One assignment at one moment. Read another to see a change."""
 
     def __init__(self, layout: Layout, rows: AssignmentRows, enrolled: Collection[str]) -> None:
         self.layout = layout
@@ -45,11 +43,7 @@ class Facts:
     @classmethod
     def read(cls, layout: Layout, assignment: str) -> Self:
         with connect(layout) as connection:
-            return cls.read_through(connection, layout, assignment)
-
-    @classmethod
-    def read_through(cls, connection: Connection, layout: Layout, assignment: str) -> Self:
-        return cls(layout, read_assignment(connection, assignment), read_students(connection))
+            return cls(layout, read_assignment(connection, assignment), read_students(connection))
 
     def submission(self, student: str) -> SubmissionRows:
         return self.rows.submissions.get(student, NO_SUBMISSION)
