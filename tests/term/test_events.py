@@ -213,8 +213,9 @@ def test_another_file_leaves_points_for_a_proof_standing_and_reopens_a_refusal(c
     assert standing(course) == ("graded", 14)
 
 
-def test_a_typed_time_that_nbgrader_would_misread_is_an_error(course):
-    course.submit("ann", "2027-01-02 5:05 PM", "timestamp.txt")
+@pytest.mark.parametrize("typed", ["2027-01-02 5:05 PM", "02/01/2027 17:05", "17:05"])
+def test_a_typed_time_that_nbgrader_would_misread_is_an_error(course, typed):
+    course.submit("ann", typed, "timestamp.txt")
     autograde(course)
     assert standing(course) == ("error", None)
 

@@ -30,6 +30,8 @@ _STRUCTURE = os.path.join("{nbgrader_step}", "{student_id}", "{assignment_id}")
 # These stand for a student and an assignment in a path that is then made into a pattern.
 _ANY_STUDENT = "\0"
 _ANY_ASSIGNMENT = "\1"
+# Times that a person may type: with PM, with the day or the month first in digits, or with no day.
+_MISREAD_BY_NBGRADER = re.compile(r" [AP]M$|^\d\d?[-/.:]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -198,13 +200,12 @@ def _parse_stamp(text: str) -> datetime:
     from nbgrader.utils import parse_utc
 
     try:
-        if text.upper().endswith(
-            (" AM", " PM")
-        ):  # nbgrader would take that for a zone, and drop it
+        if _MISREAD_BY_NBGRADER.search(text):
             raise ValueError(text)
         moment: datetime = parse_utc(text)
     except (ValueError, OverflowError) as error:
         raise LabproofError(
-            f"timestamp.txt holds {text!r}, which is no time. Write it as 2027-01-31 23:59:00 UTC."
+            f"timestamp.txt holds {text!r}, which is no time that nbgrader reads for sure. "
+            "Write it as 2027-01-31 23:59:00 UTC."
         ) from error
     return moment

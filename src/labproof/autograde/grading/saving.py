@@ -29,7 +29,7 @@ from labproof.course.records import Failure, MadeFrom, Record, Records, Result, 
 class Saver:
     converter: Autograde
     homework: Homework
-    snapshot: Snapshot  # as they were before this run
+    snapshot: Snapshot  # from before this run
     gradebook: AssignmentGradebook
     progress: Progress
     # Of each student who is being graded.
@@ -83,10 +83,7 @@ class Saver:
         # Or Formgrader could show the earlier answer above the new one's row.
         withdraw(homework, student)
         self.gradebook.save(student, scored.timestamp, scored.grades, plan.changes)
-        if late := self.snapshot.lateness.seconds_late(
-            scored.timestamp or rows.timestamp, rows.extension
-        ):
-            self._set_penalties(scored, seconds_late=late)
+        self._set_penalties(scored, rows)
         publish(homework, scored, stamp=made_from.digest)
         self.converter.set_permissions(homework.name, student)
         run_post_convert_hook(self.converter, homework, student)
@@ -98,10 +95,12 @@ class Saver:
         self._records.write(student, record)
         self.progress.succeed(student, scored.notes)
 
-    def _set_penalties(self, scored: Scored, seconds_late: float) -> None:
+    def _set_penalties(self, scored: Scored, rows: SubmissionRows) -> None:
         """Store them as nbgrader does, with this run's own plugin, which a flag may have set."""
         policy = self.snapshot.course.late or self.homework.preprocessors.late_penalties
-        if policy is None:
+        handed_in = scored.timestamp or rows.timestamp
+        seconds_late = self.snapshot.lateness.seconds_late(handed_in, rows.extension)
+        if policy is None or not seconds_late:
             return
         stored = self.gradebook.rows_of(scored.student).notebooks
         penalties = {
