@@ -80,8 +80,8 @@ def grade_of(snapshot: Snapshot, student: str, only: str = "") -> Grade:
     reasons += dict.fromkeys(note for name in names for note in record.results[name].notes)
     if snapshot.inputs.source_warning:
         reasons.append(snapshot.inputs.source_warning)
-    if record.failure and record.failure.made_from == snapshot.made_from(student):
-        reasons.append(f"This result stands, though a regrade failed: {record.failure.cause}")
+    if failure := snapshot.current_failure(student):
+        reasons.append(f"This result stands, though a regrade failed: {failure.cause}")
     return Grade(Status.REVIEW if waits else Status.GRADED, reasons, notebooks, time_is_unknown)
 
 
@@ -91,8 +91,7 @@ def _notebooks_that_count(snapshot: Snapshot) -> list[str]:
 
 
 def _without_a_result(snapshot: Snapshot, student: str, reason: str) -> Grade:
-    failure = snapshot.record(student).failure
-    if failure and failure.made_from == snapshot.made_from(student):
+    if failure := snapshot.current_failure(student):
         return Grade(Status.ERROR, [failure.cause])
     if reason == NOT_GRADED:
         return Grade(Status.UNGRADED, [reason])

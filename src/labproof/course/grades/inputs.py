@@ -20,7 +20,7 @@ from labproof.course.layout import Layout
 from labproof.course.notebook_cells import Cell, read_cells
 from labproof.course.records import MadeFrom
 from labproof.errors import LabproofError
-from labproof.settings import COURSE_FILE, find_course
+from labproof.settings import COURSE_FILE, Course
 from labproof.system.listing import list_files
 
 _NBGRADER_IGNORES = [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback"]
@@ -52,8 +52,9 @@ _SETTINGS: Mapping[str, Sequence[str] | None] = {
 class Inputs:
     """The inputs of one assignment. Those that all students share are read once."""
 
-    def __init__(self, layout: Layout, rows: AssignmentRows) -> None:
+    def __init__(self, layout: Layout, course: Course, rows: AssignmentRows) -> None:
         self._layout = layout
+        self._course = course
         self._rows = rows
         self._source = layout.source(rows.name)
 
@@ -139,12 +140,11 @@ class Inputs:
         students_own = _plain(config.Autograde.get("exclude_overwriting", {}))
         if isinstance(students_own, dict):
             students_own = students_own.get(self._rows.name)
-        course = find_course(self._layout.root)
         settings = {
             "config": _grading_settings(config),
             "students' own files": students_own,
-            "drawn for": [course.name, course.term],
-            "models": {lab: course.models.get(lab) for lab in self._labs()},
+            "drawn for": [self._course.name, self._course.term],
+            "models": {lab: self._course.models.get(lab) for lab in self._labs()},
         }
         return value_hash(settings)
 

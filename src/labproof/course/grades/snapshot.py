@@ -18,7 +18,7 @@ from labproof.course.grades.rows import (
 )
 from labproof.course.grades.verdicts import Twins
 from labproof.course.layout import Layout
-from labproof.course.records import Format1Record, MadeFrom, Record, Records, Result
+from labproof.course.records import Failure, Format1Record, MadeFrom, Record, Records, Result
 from labproof.course.submissions import Submissions
 from labproof.settings import find_course
 
@@ -34,7 +34,7 @@ class Snapshot:
         self.rows = rows
         self.course = find_course(layout.root)
         self.submissions = Submissions.find(layout, rows.name, enrolled)
-        self.inputs = Inputs(layout, rows)
+        self.inputs = Inputs(layout, self.course, rows)
         self.lateness = Lateness(layout, self.course, rows.name, rows.due)
         self.stored: Mapping[str, Record | Format1Record] = dict(Records(layout, rows.name).all())
         self._made_from: dict[str, MadeFrom] = {}
@@ -81,6 +81,11 @@ class Snapshot:
                 if student in self.submissions or student in self.rows.submissions
             }
         )
+
+    def current_failure(self, student: str) -> Failure | None:
+        """Return the last failure to grade them, unless an input has changed since."""
+        failure = self.record(student).failure
+        return failure if failure and failure.made_from == self.made_from(student) else None
 
     def why_not_current(self, student: str, notebook: str) -> str:
         """Say why the student has no current result for this notebook, or return "" if they do."""
