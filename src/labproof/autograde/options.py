@@ -22,5 +22,6 @@ class LabProof(LoggingConfigurable):
     submission_mb = Integer(500, min=1, help="The size of one submission.", config=True)
     readable = List(Unicode(), help="More paths that student code may read.", config=True)
     environment = List(Unicode(), help="More variables that student code may see.", config=True)
+    gpu = Bool(False, help="Let student code use the GPUs of the machine.", config=True)
     check_source = Bool(True, help="Run the source notebook first, as a trial.", config=True)
     hide_tests = Bool(False, help="Leave hidden tests out of feedback.", config=True)

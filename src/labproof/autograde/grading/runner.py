@@ -19,13 +19,13 @@ from nbgrader.preprocessors import Execute
 from sqlalchemy import make_url
 
 from labproof.autograde.kernels.messages import Kernel, RunRequest, RunResult, Sandbox
-from labproof.autograde.kernels.pool import Pool, isolation_problem
+from labproof.autograde.kernels.pool import Pool, SandboxProblems, sandbox_problems
 from labproof.autograde.notebook.failed_imports import FailedImport
 from labproof.autograde.notebook.read import all_outputs, grade_id, with_cells
 from labproof.autograde.notebook.reading import Reading, read_test
 from labproof.autograde.notebook.template import Template
 from labproof.autograde.options import LabProof
-from labproof.autograde.sandbox import view
+from labproof.autograde.sandbox import gpu, view
 from labproof.autograde.witness import TEST
 from labproof.autograde.witness.authors import INSTRUCTOR, STUDENT
 from labproof.course.layout import STEPS, Layout
@@ -126,19 +126,9 @@ class Runner:
 
 
 def plan_sandbox(options: LabProof, layout: Layout, staging: Path) -> Sandbox:
-    """Return what student code may see and use. Warn, or raise, if it cannot be isolated."""
-    problem = "c.LabProof.isolation is off" if options.isolation == "off" else isolation_problem()
-    if problem and options.isolation == "required":
-        raise LabproofError(
-            f"This course requires isolation, but {problem}. Grade on a Linux machine that allows "
-            'them, or set c.LabProof.isolation = "auto".'
-        )
-    if problem:
-        options.log.warning(
-            "Student code is NOT isolated, because %s. It can read and change your files and use "
-            "the network.",
-            problem,
-        )
+    """Return what student code may see and use. Warn, or raise, if this machine falls short."""
+    problems = _reported_problems(options)
+    gpu_paths = gpu.needed_paths() if options.gpu else []
     for path in options.readable:
         if not os.path.exists(os.path.expanduser(path)):
             raise LabproofError(f"c.LabProof.readable names {path}, which does not exist.")
@@ -148,8 +138,10 @@ def plan_sandbox(options: LabProof, layout: Layout, staging: Path) -> Sandbox:
     step_folders = [layout.root / layout.steps[step] for step in STEPS]
     private = [layout.root, staging, exchange, database, *step_folders]
     return Sandbox(
-        isolated=not problem,
-        readable=view.readable_paths(options.readable),
+        isolated=not problems.isolation,
+        filtered=not problems.isolation and not problems.call_filter,
+        gpu=options.gpu,
+        readable=view.readable_paths([*options.readable, *gpu_paths]),
         hidden=view.hidden_paths(str(path) for path in private),
         seconds=options.seconds,
         memory_mb=options.memory_mb,
@@ -157,6 +149,32 @@ def plan_sandbox(options: LabProof, layout: Layout, staging: Path) -> Sandbox:
         disk_mb=options.disk_mb,
         output_mb=options.output_mb,
     )
+
+
+def _reported_problems(options: LabProof) -> SandboxProblems:
+    """Warn of what the sandbox will lack, and return that. Raise if the course requires it."""
+    if options.isolation == "off":
+        problems = SandboxProblems(isolation="c.LabProof.isolation is off")
+    else:
+        problems = sandbox_problems()
+    if problems.isolation and options.isolation == "required":
+        raise LabproofError(
+            f"This course requires isolation, but {problems.isolation}. Grade on a Linux machine "
+            'that allows them, or set c.LabProof.isolation = "auto".'
+        )
+    if problems.isolation:
+        options.log.warning(
+            "Student code is NOT isolated, because %s. It can read and change your files and use "
+            "the network.",
+            problems.isolation,
+        )
+    if problems.call_filter:
+        options.log.warning(
+            "Student code is isolated, but its system calls are NOT filtered, because %s. It can "
+            "read your session keyring.",
+            problems.call_filter,
+        )
+    return problems
 
 
 def plan_runner(
@@ -183,11 +201,13 @@ def plan_runner(
         more = view.readable_paths([spec.resource_dir, *prefixes])
         sandbox = replace(sandbox, readable=sorted({*sandbox.readable, *more}))
 
+    # An import can start CUDA, and no fork of that process can then use the GPU.
+    can_fork = is_ours and is_ipython and not sandbox.gpu
     seconds = execute.timeout if sets_timeout(execute) else CELL_SECONDS
     kernel = Kernel(
         argv=[program, *arguments],
         env={name: os.path.expandvars(value) for name, value in spec.env.items()},
-        forked=is_ours and is_ipython and "-f" in arguments and not spec.env,
+        forked=can_fork and "-f" in arguments and not spec.env,
         cell_seconds=seconds if seconds and seconds > 0 else None,
         startup_seconds=execute.startup_timeout,
     )

@@ -34,6 +34,7 @@ from labproof.autograde.notebook.reading import Reading, has_error
 from labproof.autograde.notebook.repair import repair
 from labproof.autograde.notebook.scoring import Evidence, gives_a_score, score_notebook
 from labproof.autograde.notebook.template import Template
+from labproof.autograde.sandbox import gpu
 from labproof.errors import LabproofError
 from labproof.settings import STUDENT_VARIABLE
 from labproof.system.listing import copy_files
@@ -49,7 +50,10 @@ def ready_runners(homework: Homework, folder: Path) -> Iterator[dict[str, Runner
     if not execute.enabled:  # --no-execute
         yield {}
         return
-    with closing(Pool(folder, homework.options.environment)) as pool:
+    variables = list(homework.options.environment)
+    if homework.options.gpu:
+        variables += gpu.VARIABLES
+    with closing(Pool(folder, variables)) as pool:
         homework.fetch_models()
         sandbox = plan_sandbox(homework.options, homework.layout, folder)
         templates = [template for template in homework.wanted if not template.is_lesson]
@@ -212,8 +216,9 @@ def _cause_and_remedy(run: NotebookRun, runner: Runner, problem: str) -> str:
         return f"here it {problem}. Raise that limit."
     return (
         f"in the sandbox it {problem}. If it reads files or variables from outside its folder, "
-        "name them in c.LabProof.readable or c.LabProof.environment. If it needs the network or a "
-        'GPU, set c.LabProof.isolation = "off".'
+        "name them in c.LabProof.readable or c.LabProof.environment. If it needs a GPU, set "
+        "c.LabProof.gpu = True. If it needs the network, or a system call that the sandbox shuts, "
+        'as a debugger does, set c.LabProof.isolation = "off".'
     )
 
 

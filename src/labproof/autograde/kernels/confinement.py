@@ -44,6 +44,8 @@ def confine_client(request: RunRequest, scratch: Scratch) -> Path:
             str(Path.home()): str(scratch.home),
             request.workdir: str(scratch.work),
         },
+        filtered=sandbox.filtered,
+        gpu=sandbox.gpu,
     )
     os.chdir(request.workdir)
     if _linux_version() >= _LINUX_THAT_COUNTS_BY_NAMESPACE:

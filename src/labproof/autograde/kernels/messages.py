@@ -19,6 +19,8 @@ class Sandbox:
     """What one notebook may see and use. The limits are those of `c.LabProof`."""
 
     isolated: bool
+    filtered: bool  # whether its system calls are, which some machines cannot do
+    gpu: bool
     readable: list[str]
     hidden: list[str]
     seconds: int

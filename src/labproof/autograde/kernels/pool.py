@@ -8,7 +8,7 @@ import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -131,18 +131,31 @@ class Pool:
         self._start_nursery()
 
 
+@dataclass(frozen=True)
+class SandboxProblems:
+    """Why a sandbox cannot be had, or else why it cannot have its filter. "" is no problem."""
+
+    isolation: str = ""
+    call_filter: str = ""
+
+
 def isolation_problem() -> str:
     """Say why student code cannot be isolated on this machine, or return "" if it can."""
+    return sandbox_problems().isolation
+
+
+def sandbox_problems() -> SandboxProblems:
+    """Try to build a sandbox on this machine, and say what it lacks."""
     if sys.platform != "linux":
-        return "isolation needs Linux"
+        return SandboxProblems(isolation="isolation needs Linux")
     with tempfile.TemporaryDirectory() as scratch:
         # -P keeps the working directory off its `sys.path`.
         probe = [sys.executable, "-P", "-m", "labproof.autograde.sandbox.probe", scratch]
         result = subprocess.run(probe, capture_output=True, text=True, check=False)
     if result.returncode == 0:
-        return ""
+        return SandboxProblems(call_filter=result.stdout.strip())
     _, _, last_line = result.stderr.strip().rpartition("\n")
-    return f"this system does not allow user namespaces ({last_line})"
+    return SandboxProblems(isolation=f"this system does not allow user namespaces ({last_line})")
 
 
 def _without_outputs(notebook: "NotebookNode") -> dict[str, Any]:

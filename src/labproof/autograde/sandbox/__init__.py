@@ -1,7 +1,8 @@
 """Keeping student code away from everything else, with Linux's namespaces.
 
-`view` decides what the code may see, `jail` builds that world with the calls in `linux`, `watchdog`
-counts what the code uses, and `probe` finds out whether this system allows a sandbox at all.
+`view` decides what the code may see, and `gpu` adds to that for a course that needs one. `jail`
+builds that world with the calls in `linux`, and `call_filter` then shuts those listed in `calls`.
+`watchdog` counts what the code uses, and `probe` finds out what this system allows.
 
 The system calls are made through ctypes, and not by bubblewrap or a container, because those can
 only confine a program that they start. Our kernel is not started: it is forked from a process that

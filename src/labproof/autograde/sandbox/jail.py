@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
-from labproof.autograde.sandbox import linux
+from labproof.autograde.sandbox import call_filter, linux
 
 _DEVICES = ("null", "zero", "full", "random", "urandom")
 _DEVICE_LINKS = {
@@ -17,6 +17,8 @@ _DEVICE_LINKS = {
     "stdout": "/proc/self/fd/1",
     "stderr": "/proc/self/fd/2",
 }
+# These name the keys of the grader's user, even to code that cannot read them.
+_LISTS_OF_KEYS = ("/proc/keys", "/proc/key-users")
 _MAX_FILES = 50_000
 _RESTRICTIONS = linux.NO_SUID | linux.NO_DEVICES | linux.NO_EXEC
 
@@ -68,17 +70,24 @@ def enter_namespaces(scratch: str, size: int) -> None:
 
 
 def lock_in(
-    root: str, readable: Sequence[str], hidden: Sequence[str], writable: Mapping[str, str]
+    root: str,
+    readable: Sequence[str],
+    hidden: Sequence[str],
+    writable: Mapping[str, str],
+    *,
+    filtered: bool = True,
+    gpu: bool = False,
 ) -> None:
     """As process 1, trade all files for the given ones, then give up the power to undo that.
 
     The new file system is put together in the empty folder `root`. `writable` maps a path inside
-    to a folder outside. The most specific rule for a path wins.
+    to a folder outside. The most specific rule for a path wins. The filter of system calls comes
+    last, so all else is in place if this raises `FilterUnavailable`.
     """
     linux.unshare(linux.NEW_MOUNTS)
     linux.mount("tmpfs", root, kind="tmpfs")
     _add_system_folders(root)
-    for rule in _rules_in_mount_order(readable, hidden, writable):
+    for rule in _rules_in_mount_order(readable, [*hidden, *_LISTS_OF_KEYS], writable):
         if rule.access is _Access.HIDDEN:
             _cover(root + rule.path)
         else:
@@ -86,8 +95,15 @@ def lock_in(
     # A namespace of its own would let student code mount scratch space with no limit.
     _write(f"{root}/proc/sys/user/max_user_namespaces", "0")
     linux.switch_root(root)
-    _make_read_only(except_for={*writable, "/dev/pts"})
+    stay_writable = {*writable, "/dev/pts"}
+    if gpu:
+        # CUDA names its threads by writing to /proc/self/task, and does not start if it cannot.
+        _mount_machine_wide_proc_apart()
+        stay_writable.add("/proc")
+    _make_read_only(except_for=stay_writable)
     linux.drop_privileges()
+    if filtered:
+        call_filter.install()
 
 
 def _rules_in_mount_order(
@@ -113,6 +129,16 @@ def _add_system_folders(root: str) -> None:
 
     os.mkdir(f"{root}/proc")
     linux.mount("proc", f"{root}/proc", kind="proc", flags=_RESTRICTIONS)
+
+
+def _mount_machine_wide_proc_apart() -> None:
+    """Make a mount of each part of /proc that is no process's, so that it can be read-only alone.
+
+    Root needs no capability to write to /proc/sys, which would lead out of the sandbox.
+    """
+    for entry in list(os.scandir("/proc")):
+        if not entry.name.isdigit() and not entry.is_symlink():
+            _bind(entry.path, entry.path)
 
 
 def _bind(source: str, target: str) -> None:

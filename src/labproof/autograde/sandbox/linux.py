@@ -5,6 +5,7 @@ import fcntl
 import os
 import socket
 import struct
+from collections.abc import Sequence
 
 # The namespaces of unshare(2).
 NEW_MOUNTS = 0x20000  # CLONE_NEWNS
@@ -27,9 +28,11 @@ PRIVATE = 0x40000  # MS_PRIVATE
 # These keep the names that they have in the manual pages.
 _MNT_DETACH = 2
 _PR_SET_DUMPABLE = 4
+_PR_SET_SECCOMP = 22
 _PR_CAPBSET_DROP = 24
 _PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
+_SECCOMP_MODE_FILTER = 2
 _LINUX_CAPABILITY_VERSION_3 = 0x20080522
 _SIOCSIFFLAGS = 0x8914
 _IFF_UP = 1
@@ -78,6 +81,14 @@ def drop_privileges() -> None:
     header = struct.pack("Ii", _LINUX_CAPABILITY_VERSION_3, this_process)
     empty_sets = bytes(3 * 8)  # effective, permitted and inheritable, of 64 bits each
     _call("capset", header, empty_sets)
+
+
+def add_seccomp_filter(instructions: Sequence[bytes]) -> None:
+    """Put a BPF program in front of this thread's system calls, and its children's, for good."""
+    code = ctypes.create_string_buffer(b"".join(instructions))
+    program = struct.pack("HP", len(instructions), ctypes.addressof(code))  # struct sock_fprog
+    unused = ctypes.c_ulong(0)
+    _call("prctl", _PR_SET_SECCOMP, ctypes.c_ulong(_SECCOMP_MODE_FILTER), program, unused, unused)
 
 
 def forbid_tracing() -> None:

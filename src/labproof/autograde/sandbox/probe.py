@@ -1,9 +1,13 @@
-"""A program that builds an empty sandbox in a given folder, and fails if the system forbids it."""
+"""A program that builds an empty sandbox in a given folder, and fails if the system forbids it.
+
+If all that it lacks is the filter of system calls, it prints why, and succeeds.
+"""
 
 import os
 import sys
 
 from labproof.autograde.sandbox import jail
+from labproof.autograde.sandbox.call_filter import FilterUnavailable
 
 
 def main(folder: str) -> None:
@@ -11,7 +15,10 @@ def main(folder: str) -> None:
     child = os.fork()
     if child == 0:
         # Only a child is in the new namespace of processes, so only it can finish the sandbox.
-        jail.lock_in(folder, readable=["/usr"], hidden=[], writable={})
+        try:
+            jail.lock_in(folder, readable=["/usr"], hidden=[], writable={})
+        except FilterUnavailable as problem:
+            print(problem)
     else:
         _, status = os.waitpid(child, 0)
         sys.exit(os.waitstatus_to_exitcode(status))

@@ -44,6 +44,7 @@ _SETTINGS: Mapping[str, Sequence[str] | None] = {
         "submission_mb",
         "readable",
         "environment",
+        "gpu",
         "check_source",
     ),
 }
