@@ -70,6 +70,10 @@ def test_review(course):
             server.terminate()
 
 
+def test_similar(course):
+    assert "solution and the course solution" in light("similar", "innet", cwd=course).stdout
+
+
 def test_check():
     result = light("check", PROOF, "--assignment", "jobs", "--student", "solution")
     assert result.stdout.startswith("verified")

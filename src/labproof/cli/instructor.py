@@ -1,5 +1,6 @@
 """Commands for running a course."""
 
+import json
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -70,7 +71,7 @@ def collect(
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free one.")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 def review(assignment: str, port: int, no_browser: bool) -> None:
-    """Open the page of proofs that need a person. Ctrl-C ends it."""
+    """Open the page of proofs that need a person, and of answers that are alike. Ctrl-C ends it."""
     import webbrowser
 
     from labproof.course.layout import Layout
@@ -85,6 +86,30 @@ def review(assignment: str, port: int, no_browser: bool) -> None:
             # A browser in the terminal would not return before it is closed.
             Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
         server.serve_forever()
+
+
+@click.command()
+@click.argument("assignment", metavar="ID")
+@click.option("--json", "as_json", is_flag=True, help="Print a list, for a program to read.")
+def similar(assignment: str, as_json: bool) -> None:
+    """List students whose code is alike, or is like a solution. Changes no grade."""
+    from labproof.course.layout import Layout
+    from labproof.course.similar.comparison import compare
+
+    comparison = compare(Layout.find(Path.cwd()), assignment)
+    for note in comparison.notes:
+        click.echo(note.encode(errors="replace"), err=True)
+    if as_json:
+        click.echo(json.dumps([match.as_json() for match in comparison.matches], indent=2))
+        return
+    for match in comparison.matches:
+        click.echo(f"{match.likeness.share:4.0%}  {match.title}".encode(errors="replace"))
+    click.echo(comparison.summary)
+    if comparison.matches:
+        click.echo(
+            "This shows that code is alike, not why. "
+            f"`labproof review {assignment}` shows each pair side by side."
+        )
 
 
 @click.command()
@@ -183,4 +208,4 @@ def demo(folder: Path | None, students: int) -> None:
     run_demo(folder, students)
 
 
-COMMANDS = [init, update, new, extend, collect, review, export, report, demo]
+COMMANDS = [init, update, new, extend, collect, review, similar, export, report, demo]
