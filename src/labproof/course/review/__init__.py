@@ -1,1 +1,1 @@
-"""The page of proofs that need a person."""
+"""The page of proofs that need a person, and of answers that are alike."""

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 from jinja2 import Environment, PackageLoader
 from pydantic import TypeAdapter
 
+from labproof.course.review.alike import AlikeAnswers
 from labproof.course.review.queue import Decision, ReviewQueue, picture_problem
 from labproof.errors import LabproofError
 from labproof.proof.masking import mask
@@ -27,6 +28,7 @@ class ReviewServer(ThreadingHTTPServer):
         except OSError as error:
             raise LabproofError(f"Port {port}: {error.strerror}. Give another --port.") from error
         self.queue = queue
+        self.alike = AlikeAnswers(queue.layout, queue.assignment)
         self.token = secrets.token_urlsafe(24)
         self.one_picture_at_a_time = Lock()
 
@@ -60,7 +62,7 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             match self.command, address.path:
                 case "GET", "/":
-                    self._send_page()
+                    self._send_page(int(query.get("start", 0)))
                 case "GET", "/picture":
                     self._send_picture(query["student"], query["lab"])
                 case "POST", "/decide":
@@ -72,12 +74,13 @@ class _Handler(BaseHTTPRequestHandler):
         except (ValueError, LookupError):
             self._send(HTTPStatus.BAD_REQUEST, "The request was not understood. Reload the page.")
 
-    def _send_page(self) -> None:
+    def _send_page(self, first_match: int) -> None:
         pile = self.server.queue.pile()
         page = _TEMPLATES.get_template("page.html").render(
             assignment=self.server.queue.assignment,
             cases=pile.cases,
             not_current=pile.not_current,
+            alike=self.server.alike.page(first_match),
             picture_problem=picture_problem(),
             token=self.server.token,
             nonce=self._nonce,
