@@ -6,7 +6,17 @@ import platform
 
 from labproof.system.machine import usable_cores
 
-NAMES = ("grading", "size", "forgeries", "reading", "screenshots", "sites", "labs", "translation")
+NAMES = (
+    "grading",
+    "size",
+    "forgeries",
+    "reading",
+    "screenshots",
+    "sites",
+    "labs",
+    "translation",
+    "similar",
+)
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 parser.add_argument(
