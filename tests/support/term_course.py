@@ -144,7 +144,7 @@ class _RememberingPool(Pool):
     def preload(self, imports):
         pass
 
-    def run(self, job, notebook):
+    def run(self, job, notebook, plan=None):
         code = [cell.source if cell.cell_type == "code" else None for cell in notebook.cells]
         key = (*code, Path(job.folder, DATA_FILE).read_text())
         if key not in _results:
@@ -152,7 +152,7 @@ class _RememberingPool(Pool):
                 if not self._is_started:
                     super().__init__(*self._arguments)
                     self._is_started = True
-            result = super().run(job, notebook)
+            result = super().run(job, notebook, plan)
             if result.failure:  # as when the grader was killed under it
                 return result
             _results[key] = json.dumps(asdict(result))

@@ -6,6 +6,8 @@ Each folder imports only those below it:
     grading/     a class's way from `submitted/` to the gradebook
     notebook/    reading, repairing and scoring one notebook
     kernels/     running one notebook
+    judge/       the process that runs its sealed tests
+    crossing/    how calls and values pass between the judge and the kernel
     sandbox/     what that notebook's code can reach
     witness/     runs inside the kernel, and reports on each test
 """

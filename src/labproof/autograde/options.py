@@ -24,4 +24,5 @@ class LabProof(LoggingConfigurable):
     environment = List(Unicode(), help="More variables that student code may see.", config=True)
     gpu = Bool(False, help="Let student code use the GPUs of the machine.", config=True)
     check_source = Bool(True, help="Run the source notebook first, as a trial.", config=True)
+    sealed = Bool(False, help="Run tests where student code cannot reach them.", config=True)
     hide_tests = Bool(False, help="Leave hidden tests out of feedback.", config=True)

@@ -11,6 +11,16 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from labproof.lesson.marks import LOST_PARTS_KEY
 
+# On a test in the source notebook, these require sealing and refuse it.
+SEALED_TAG = "sealed"
+UNSEALED_TAG = "unsealed"
+
+
+def sealing_tags(tags: object) -> list[str]:
+    """Return those of a cell's tags that are about sealing, however they were typed."""
+    typed = {str(tag).strip().lower() for tag in tags} if isinstance(tags, list) else set()
+    return sorted(typed & {SEALED_TAG, UNSEALED_TAG})
+
 
 class NbgraderMarks(BaseModel):
     grade_id: str = ""
@@ -23,6 +33,7 @@ class NbgraderMarks(BaseModel):
 
 class CellMetadata(BaseModel):
     nbgrader: NbgraderMarks = NbgraderMarks()
+    tags: object = None
 
 
 class OutputMetadata(BaseModel):

@@ -4,6 +4,7 @@ Only the names in `__all__` are public. Importing this loads neither torch nor J
 """
 
 from labproof.lesson.backends import choose_backend
+from labproof.lesson.cases import agrees_with_solution
 from labproof.lesson.claims import some_text, within
 from labproof.lesson.cost import Link, Roofline
 from labproof.lesson.drawn_numbers import drawn_array
@@ -30,6 +31,7 @@ __all__ = [
     "Roofline",
     "Speed",
     "Verdict",
+    "agrees_with_solution",
     "as_file",
     "bar_figure",
     "choose_backend",

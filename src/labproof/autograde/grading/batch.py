@@ -17,6 +17,7 @@ from labproof.autograde.grading.selection import folder_names_by_assignment, nee
 from labproof.course.gradebook import AssignmentGradebook, open_gradebook
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
+from labproof.course.secret import ensure_secret
 from labproof.course.upkeep import adopt_earlier_results, copy_due_date, copy_scores
 from labproof.errors import LabproofError
 
@@ -68,6 +69,8 @@ def _grade_assignment(saver: Saver, students: list[str]) -> None:
 
 def _grade(saver: Saver, students: list[str]) -> None:
     homework = saver.homework
+    if homework.options.sealed:
+        ensure_secret(homework.layout)
     if homework.options.site:
         # Only here, since the sites take time to import.
         from labproof.autograde.grading.array.dispatch import grade_as_array

@@ -18,6 +18,7 @@ from nbgrader.exchange.default import Exchange
 from nbgrader.preprocessors import Execute
 from sqlalchemy import make_url
 
+from labproof.autograde.judge.plan import Findings, Plan
 from labproof.autograde.kernels.messages import Kernel, RunRequest, RunResult, Sandbox
 from labproof.autograde.kernels.pool import Pool, SandboxProblems, sandbox_problems
 from labproof.autograde.notebook.failed_imports import FailedImport
@@ -29,8 +30,10 @@ from labproof.autograde.sandbox import gpu, view
 from labproof.autograde.witness import TEST
 from labproof.autograde.witness.authors import INSTRUCTOR, STUDENT
 from labproof.course.layout import STEPS, Layout
+from labproof.course.secret import seed_for
 from labproof.errors import LabproofError
 from labproof.settings import STUDENT_VARIABLE
+from labproof.system.judge_hook import TRIAL_VARIABLE
 
 # For a course that sets no `c.Execute.timeout`. The trial run raises it to fit the homework.
 CELL_SECONDS = 60
@@ -44,6 +47,11 @@ class NotebookRun:
     notebook: NotebookNode  # with its new outputs, unless the result is a failure
     result: RunResult
     readings: Mapping[str, Reading] = field(default_factory=dict)  # by test
+
+    @property
+    def findings(self) -> dict[str, Findings]:
+        """What the judge noticed in each sealed test."""
+        return {name: Findings(**fields) for name, fields in self.result.findings.items()}
 
     @property
     def ran_out_of_disk(self) -> bool:
@@ -70,6 +78,12 @@ class Runner:
     solution: Mapping[str, Reading] = field(default_factory=dict)
     # What the source notebook could not import, so that no student can be expected to.
     source_lacks: tuple[FailedImport, ...] = ()
+    plan: Plan | None = None  # if any test is sealed
+    secret: str = ""  # which seeds its generated cases
+
+    @property
+    def is_ipython(self) -> bool:
+        return any(part.startswith("ipykernel") for part in self.kernel.argv)
 
     @property
     def uses_this_python(self) -> bool:
@@ -77,6 +91,10 @@ class Runner:
 
     def with_cell_seconds(self, seconds: int | None) -> Self:
         return replace(self, kernel=replace(self.kernel, cell_seconds=seconds))
+
+    def as_trial(self) -> Self:
+        env = self.kernel.env | {TRIAL_VARIABLE: "1"}
+        return replace(self, kernel=replace(self.kernel, env=env))
 
     def without_forking(self) -> Self:
         return replace(self, kernel=replace(self.kernel, forked=False))
@@ -99,7 +117,8 @@ class Runner:
                 name: INSTRUCTOR if name in self.instructors_files else STUDENT for name in modules
             },
         )
-        result = self.pool.run(request, notebook)
+        plan = self.plan and replace(self.plan, seed=seed_for(self.secret, student))
+        result = self.pool.run(request, notebook, plan)
         if result.failure:
             run = NotebookRun(notebook, result)
         else:

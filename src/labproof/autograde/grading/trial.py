@@ -7,10 +7,12 @@ a word.
 
 import copy
 import math
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell
@@ -25,6 +27,7 @@ from labproof.autograde.grading.runner import (
     plan_sandbox,
     sets_timeout,
 )
+from labproof.autograde.grading.sealing import Sealing, tags_of, tests_that_need_the_solution
 from labproof.autograde.kernels import imports
 from labproof.autograde.kernels.pool import Pool
 from labproof.autograde.notebook.failed_imports import FailedImport, failed_imports
@@ -35,8 +38,10 @@ from labproof.autograde.notebook.repair import repair
 from labproof.autograde.notebook.scoring import Evidence, gives_a_score, score_notebook
 from labproof.autograde.notebook.template import Template
 from labproof.autograde.sandbox import gpu
+from labproof.course.notebook_cells import SEALED_TAG
 from labproof.errors import LabproofError
 from labproof.settings import STUDENT_VARIABLE
+from labproof.system.judge_hook import TRIAL_VARIABLE
 from labproof.system.listing import copy_files
 
 _STUDENT = "instructor"
@@ -73,6 +78,8 @@ def ready_runners(homework: Homework, folder: Path) -> Iterator[dict[str, Runner
             if template.source and homework.options.check_source:
                 trial = _Trial(homework, template, folder)
                 runners[template.name] = trial.adjusted(runners[template.name])
+            else:
+                _nothing_can_be_sealed(homework, template, "there is no trial of its source")
         yield runners
 
 
@@ -90,11 +97,14 @@ class _Trial:
 
     def adjusted(self, runner: Runner) -> Runner:
         """Return `runner`, changed as far as needed for the source to run as under nbgrader."""
+        if self.homework.options.sealed:
+            shutil.copytree(self._working_folder("inside"), self._untouched_folder)
         run = self._run_in_sandbox(runner)
         if self._shortfall(run, Outcome.flawless(self.template)):
             stock = self._stock_outcome()
             if stock is None:
                 self._warn("dies or hangs under stock nbgrader")
+                _nothing_can_be_sealed(self.homework, self.template, "its source does not run")
                 return replace(runner, solution=_solution(run))
             runner, run = self._catch_up(runner, run, stock)
 
@@ -107,10 +117,34 @@ class _Trial:
         changes_imports = any(imports.changes_imports(source) for source in _code(self.template))
         if runner.kernel.forked and not changes_imports:
             runner.pool.preload(imports.listed_imports(_printed_by_last_cell(run.notebook)))
+        runner, sealed_run = self._sealed(runner, run)
         if sets_timeout(self._execute):
             return runner
-        fitting = math.ceil(_HEADROOM * max(run.result.seconds, default=0))
+        seconds = [*run.result.seconds, *(sealed_run.result.seconds if sealed_run else ())]
+        fitting = math.ceil(_HEADROOM * max(seconds, default=0))
         return runner.with_cell_seconds(max(runner.kernel.cell_seconds or 0, fitting))
+
+    def _sealed(self, runner: Runner, run: NotebookRun) -> tuple[Runner, NotebookRun | None]:
+        if not self.homework.options.sealed:
+            if tests := tests_that_need_the_solution(run):
+                raise LabproofError(
+                    f"Nothing was graded: test {tests[0]} of {self.template.name} compares with "
+                    "the solution, which only a sealed test can. Set c.LabProof.sealed = True."
+                )
+            return runner, None
+        solved = _solved(self.template)
+        return Sealing(self.homework, runner, solved, run, self._run_in_fresh_folder).sealed()
+
+    @property
+    def _untouched_folder(self) -> Path:
+        """The working folder as it was before this notebook first ran."""
+        return self.folder / "untouched" / self.template.name
+
+    def _run_in_fresh_folder(self, runner: Runner, notebook: NotebookNode) -> NotebookRun:
+        with TemporaryDirectory(dir=self.folder) as name:
+            shutil.copytree(self._untouched_folder, name, dirs_exist_ok=True)
+            workdir = self.homework.autograded_folder(_STUDENT)
+            return runner.as_trial().run(notebook, Path(name), workdir, _STUDENT)
 
     def _tests_short_of_full_marks(self, run: NotebookRun) -> list[str]:
         evidence = Evidence(run.readings, _solution(run))
@@ -167,7 +201,7 @@ class _Trial:
         if not sets_timeout(self._execute):
             runner = runner.with_cell_seconds(None)
         workdir = self.homework.autograded_folder(_STUDENT)
-        return runner.run(notebook, self._working_folder("inside"), workdir, _STUDENT)
+        return runner.as_trial().run(notebook, self._working_folder("inside"), workdir, _STUDENT)
 
     def _stock_outcome(self) -> Outcome | None:
         """Run it as stock nbgrader would, with no sandbox. Return None if it dies or hangs."""
@@ -176,8 +210,9 @@ class _Trial:
         stock = Execute(parent=self._execute.parent)
         if not sets_timeout(stock):
             stock.timeout = self.homework.options.seconds
+        variables = {STUDENT_VARIABLE: _STUDENT, TRIAL_VARIABLE: "1"}
         try:
-            with setenv(NBGRADER_EXECUTION="autograde", **{STUDENT_VARIABLE: _STUDENT}):
+            with setenv(NBGRADER_EXECUTION="autograde", **variables):
                 stock.preprocess(notebook, resources)
         except (RuntimeError, TimeoutError):
             return None
@@ -202,6 +237,21 @@ class _Trial:
         # The cell that lists the modules is not the source's own.
         own_cells = run.notebook.cells[: len(_solved(self.template).cells)]
         return shortfall(own_cells, run.readings, self.template, wanted)
+
+
+def _nothing_can_be_sealed(homework: Homework, template: Template, reason: str) -> None:
+    """Say so if the course asks for sealing, and raise if a test's tag requires it."""
+    tests = [cell.name for cell in template.cells.values() if cell.is_test]
+    if not homework.options.sealed or not tests:
+        return
+    remedy = "Sealing needs a source notebook that runs, and c.LabProof.check_source = True."
+    cells = template.source.cells if template.source else []
+    if required := [grade_id(cell) for cell in cells if SEALED_TAG in tags_of(cell)]:
+        raise LabproofError(
+            f"Nothing was graded: test {required[0]} of {template.name} is tagged {SEALED_TAG}, "
+            f"but {reason}. {remedy}"
+        )
+    homework.options.log.warning("No test of %s is sealed: %s. %s", template.name, reason, remedy)
 
 
 def _cause_and_remedy(run: NotebookRun, runner: Runner, problem: str) -> str:

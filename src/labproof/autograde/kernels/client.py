@@ -5,6 +5,7 @@ import json
 import logging
 import time
 from queue import Empty
+from types import ModuleType
 from typing import Any
 
 import zmq
@@ -13,9 +14,13 @@ from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from nbformat import NotebookNode, from_dict
 from nbformat.v4 import new_output
 
-from labproof.autograde import witness
+from labproof.autograde import crossing, witness
+from labproof.autograde.judge.handover import KernelsCode
+from labproof.autograde.judge.session import Request
+from labproof.autograde.kernels.judging import JudgeLost, JudgeProcess
 from labproof.autograde.kernels.kernel import ChildKernel
 from labproof.autograde.kernels.messages import RunRequest, RunResult
+from labproof.system.judge_hook import SHOWN_KEY
 
 _TIMEOUT_ERROR = "CellTimeoutError"
 
@@ -28,12 +33,15 @@ _MAX_TRACEBACK_LINES = 100
 # What a test writes to stderr may fail it, so each test may show this many more such messages.
 _SPARE_STDERR_MESSAGES = 20
 
-_LOAD_WITNESS = """
+# A forked kernel has the package already. Any other may not even have labproof.
+_INSTALL = """
 import importlib.util, sys, IPython
-spec = importlib.util.spec_from_file_location("_labproof_witness", path)
-module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(module)
-module.install(IPython.get_ipython(), file_authors)
+module = sys.modules.get(name)
+if module is None:
+    spec = importlib.util.spec_from_file_location("_" + name.replace(".", "_"), path)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+module.install(IPython.get_ipython(), argument)
 """
 
 
@@ -42,10 +50,12 @@ def warm_up() -> None:
     new_output("stream")  # compiles the schema
 
 
-def execute(notebook: dict[str, Any], manager: ChildKernel, request: RunRequest) -> RunResult:
-    """Run each cell of the notebook in the manager's kernel, and return what they produced."""
+def execute(
+    notebook: dict[str, Any], manager: ChildKernel, request: RunRequest, judge: JudgeProcess | None
+) -> RunResult:
+    """Run each cell of the notebook in the kernel or the judge, and return what they produced."""
     client = _GradingClient(from_dict(notebook), manager, request)
-    return asyncio.new_event_loop().run_until_complete(_execute(client, manager, request))
+    return asyncio.new_event_loop().run_until_complete(_execute(client, manager, request, judge))
 
 
 class _GradingClient(NotebookClient):
@@ -73,13 +83,61 @@ class _GradingClient(NotebookClient):
         )
         self.timed_out: list[int] = []
         self.reports: list[Any] = [None] * len(notebook.cells)
-        self._roles = request.cell_roles
+        self.findings: dict[str, Any] = {}
+        self._roles: list[str | None] = list(request.cell_roles)
         self._output_bytes_left = request.sandbox.output_bytes
         self._spare_stderr_messages = 0
 
     @property
     def is_over_output_limit(self) -> bool:
         return self._output_bytes_left < 0
+
+    async def run_in_kernel(self, index: int) -> None:
+        cell = self.nb.cells[index]
+        await self.async_execute_cell(cell, index, execution_count=self.code_cells_executed + 1)
+
+    async def run_in_judge(self, index: int, judge: JudgeProcess, code: KernelsCode) -> None:
+        """The kernel gets a cell that serves the judge in place of the test."""
+        cell = self.nb.cells[index]
+        name = _grade_id(cell)
+        count = self.code_cells_executed + 1
+        request = Request(name, cell.source, count, self._output_bytes_left, code)
+        cell.source = f"{crossing.SERVE}()"
+        self._roles[index] = None
+        start = time.monotonic()
+        with judge.connected(request):
+            await self.run_in_kernel(index)
+
+        seconds_left = self.timeout and max(start + self.timeout - time.monotonic(), 0)
+        if not judge.is_done_within(seconds_left):
+            judge.interrupt()
+            if index not in self.timed_out:
+                self.timed_out.append(index)
+        judgement = judge.judgement(name)
+        self._output_bytes_left -= request.output_bytes - judgement["output_bytes"]
+        self._take_judgement(index, judgement)
+
+    def _take_judgement(self, index: int, judgement: dict[str, Any]) -> None:
+        """Of the kernel's own outputs only pictures and text are kept, which decide nothing."""
+        cell = self.nb.cells[index]
+        report, findings = judgement["report"], judgement["findings"]
+        kept = [each for each in cell.outputs if each.output_type in ("stream", "display_data")]
+        for output in kept:
+            output.get("metadata", {}).pop(SHOWN_KEY, None)
+            if output.get("name") == "stderr":
+                report["stderr_length"] += len(output.text)
+        errors = {each.ename for each in cell.outputs if each.output_type == "error"}
+        judges = from_dict(judgement["outputs"])
+
+        if index in self.timed_out:
+            judges = [each for each in judges if each.output_type != "error"]
+            judges.append(new_output("error", **self.error_on_timeout))
+            findings["refusal"] = findings["doubt"] = ""
+        elif errors - {"KeyboardInterrupt"} and not findings["refusal"]:
+            findings["refusal"] = f"could not reach the student's kernel ({min(errors):.60})"
+        cell.outputs = [*kept, *judges]
+        self.reports[index] = report
+        self.findings[_grade_id(cell)] = findings
 
     def process_message(
         self, msg: dict[str, Any], cell: NotebookNode, cell_index: int
@@ -145,22 +203,36 @@ def _shorten(message: dict[str, Any]) -> None:
         content.update(data={"text/plain": "[too long to keep]"}, metadata={})
 
 
-async def _execute(client: _GradingClient, manager: ChildKernel, request: RunRequest) -> RunResult:
+async def _execute(
+    client: _GradingClient, manager: ChildKernel, request: RunRequest, judge: JudgeProcess | None
+) -> RunResult:
     try:
         kernel_info = await _connect(client, manager, request.kernel.startup_seconds)
     except DeadKernelError:
         program = request.kernel.argv[0]
         return RunResult(failure=f"could not be run: kernel `{program}` did not start")
     if kernel_info.get("implementation") == "ipython":
-        _install_witness(client, request)
+        _install(client, witness, request.file_authors)
+        if judge:
+            _install(client, crossing, judge.arrivals.kernels_descriptor)
 
+    cells = client.nb.cells
+    is_sealed = [judge is not None and _grade_id(cell) in judge.tests for cell in cells]
+    kernels_code = [
+        "" if sealed or cell.cell_type != "code" else cell.source
+        for cell, sealed in zip(cells, is_sealed, strict=True)
+    ]
     seconds = []
-    for index, cell in enumerate(client.nb.cells):
+    for index in range(len(cells)):
         start = time.monotonic()
         try:
-            await client.async_execute_cell(
-                cell, index, execution_count=client.code_cells_executed + 1
-            )
+            if judge and is_sealed[index]:
+                code = KernelsCode(earlier=kernels_code[:index], later=kernels_code[index:])
+                await client.run_in_judge(index, judge, code)
+            else:
+                await client.run_in_kernel(index)
+        except JudgeLost as lost:
+            return RunResult(failure=str(lost))
         except DeadKernelError:
             return RunResult(failure=f"ended its kernel in cell {index + 1}: the kernel died")
         except CellTimeoutError:
@@ -178,17 +250,22 @@ async def _execute(client: _GradingClient, manager: ChildKernel, request: RunReq
         ],
         metadata=metadata,
         reports=client.reports,
+        findings=client.findings,
         seconds=seconds,
         timed_out=client.timed_out,
         output_cut=client.is_over_output_limit,
     )
 
 
-def _install_witness(client: NotebookClient, request: RunRequest) -> None:
+def _grade_id(cell: NotebookNode) -> str:
+    return str(cell.metadata.get("nbgrader", {}).get("grade_id", ""))
+
+
+def _install(client: NotebookClient, package: ModuleType, argument: object) -> None:
     """This leaves no name or history behind. The kernel takes requests in order, so none waits."""
     assert client.kc
-    names = {"path": witness.__file__, "file_authors": request.file_authors}
-    client.kc.execute(f"exec({_LOAD_WITNESS!r}, {names!a})", silent=True, stop_on_error=False)
+    names = {"name": package.__name__, "path": package.__file__, "argument": argument}
+    client.kc.execute(f"exec({_INSTALL!r}, {names!a})", silent=True, stop_on_error=False)
 
 
 async def _connect(client: NotebookClient, manager: ChildKernel, seconds: int) -> dict[str, Any]:

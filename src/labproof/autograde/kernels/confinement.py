@@ -11,7 +11,7 @@ from labproof.autograde.kernels.messages import RunRequest, Sandbox
 from labproof.autograde.kernels.scratch import Scratch
 from labproof.autograde.sandbox import jail, linux
 
-_OUR_PROCESSES = 2  # the supervisor and the client
+_OUR_PROCESSES = 3  # the supervisor, the client and the judge
 _THREADS_FOR_EACH_PROCESS = 16
 # Before this version, Linux would count all of the user's processes, in the sandbox or not.
 _LINUX_THAT_COUNTS_BY_NAMESPACE = (5, 14)

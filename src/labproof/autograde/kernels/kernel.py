@@ -127,7 +127,7 @@ def _is_module(path: Path) -> bool:
 
 def _run_ipython_in_this_process(argv: list[str]) -> None:
     """Do as `python -m ipykernel_launcher` would, had it been started in this folder."""
-    _reseed()
+    reseed()
     _resolve_python_path_again()
     # What comes before `-f CONNECTION_FILE` is for Python itself, which is running already.
     options = argv[argv.index("-f") :]
@@ -146,7 +146,7 @@ def _resolve_python_path_again() -> None:
         sys.path[:] = [moved.get(entry, entry) for entry in sys.path]
 
 
-def _reseed() -> None:
+def reseed() -> None:
     """Give NumPy and PyTorch new seeds, which all forks would share. Python reseeds `random`."""
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed()

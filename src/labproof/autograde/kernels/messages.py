@@ -60,6 +60,8 @@ class RunRequest:
     kernel: Kernel
     cell_roles: list[str]  # one for each cell: see `witness`
     file_authors: dict[str, str]  # of the modules in the folder
+    # If so, the judge's plan follows the notebook. The kernel inherits this request, but not those.
+    has_judge: bool = False
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
@@ -72,6 +74,7 @@ class RunRequest:
             kernel=Kernel(**fields["kernel"]),
             cell_roles=fields["cell_roles"],
             file_authors=fields["file_authors"],
+            has_judge=fields["has_judge"],
         )
 
 
@@ -82,6 +85,7 @@ class RunResult:
     cells: list[dict[str, Any]] = field(default_factory=list)  # outputs and execution_count
     metadata: dict[str, Any] = field(default_factory=dict)  # to add to the notebook's
     reports: list[Any] = field(default_factory=list)  # the witness's for each cell, or None
+    findings: dict[str, Any] = field(default_factory=dict)  # the judge's, by sealed test
     seconds: list[float] = field(default_factory=list)  # that each cell took
     timed_out: list[int] = field(default_factory=list)  # the indexes of interrupted cells
     output_cut: bool = False

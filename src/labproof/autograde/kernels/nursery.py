@@ -10,11 +10,13 @@ import shutil
 import signal
 import socket
 import sys
+import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
 import psutil
 
+from labproof.autograde.judge.preloaded import load_ahead
 from labproof.autograde.kernels.forking import fork
 from labproof.autograde.kernels.messages import RUN, Import, receive, send
 
@@ -26,6 +28,8 @@ from labproof.autograde.kernels.client import warm_up  # noqa: E402
 from labproof.autograde.kernels.supervisor import supervise  # noqa: E402
 
 del sys.modules["rfc3987_syntax"]
+
+_SECONDS_FOR_THREADS_TO_END = 1
 
 
 def main(control_descriptor: int, graders_folder: str) -> None:
@@ -55,8 +59,8 @@ def serve(control: socket.socket) -> None:
                 fork(lambda: _become_supervisor(control, connection))
             else:
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # an import may run a program
-                imports = receive(connection)
-                send(connection, _preload(imports))
+                imports, models = receive(connection)
+                send(connection, _preload(imports, models))
 
 
 def _become_supervisor(control: socket.socket, connection: Connection) -> None:
@@ -65,8 +69,8 @@ def _become_supervisor(control: socket.socket, connection: Connection) -> None:
     supervise(connection)
 
 
-def _preload(imports: list[Import]) -> str | None:
-    """Do these imports, but stop at a module that starts a thread, and return its name.
+def _preload(imports: list[Import], models: list[str]) -> str | None:
+    """Do these imports and load these models, but stop at one that starts a thread, and return it.
 
     A process with threads cannot be forked, so the pool then starts another nursery.
     """
@@ -79,9 +83,21 @@ def _preload(imports: list[Import]) -> str | None:
         if this_process.num_threads() > 1:
             return module
     _warm_up_transformers()
+    for model in models:
+        load_ahead(model)
+        if _keeps_threads(this_process):
+            return model
     gc.freeze()  # or a child's first collection would copy every page
     gc.enable()
     return None
+
+
+def _keeps_threads(this_process: psutil.Process) -> bool:
+    """Whether threads remain once those that read a model's weights have had time to end."""
+    deadline = time.monotonic() + _SECONDS_FOR_THREADS_TO_END
+    while this_process.num_threads() > 1 and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return bool(this_process.num_threads() > 1)
 
 
 def _try_import(module: str, names: list[str]) -> None:

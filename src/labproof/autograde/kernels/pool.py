@@ -8,11 +8,12 @@ import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from labproof.autograde.judge.plan import Plan
 from labproof.autograde.kernels.messages import (
     PRELOAD,
     RUN,
@@ -45,35 +46,44 @@ class Pool:
         self._home.mkdir()
         self._environment = view.environment(self._home, more_variables)
         self._imports: list[Import] = []
+        self._models: list[str] = []
         self._packages_with_threads: set[str] = set()
         self._lock = threading.Lock()
         self._open_sockets: set[socket.socket] = set()
         self._start_nursery()
 
-    def preload(self, imports: list[Import]) -> None:
+    def preload(self, imports: list[Import], models: Sequence[str] = ()) -> None:
         """Import these ahead, for all later notebooks. Call this only while none is running.
 
-        A package that starts a thread is left out. If too many do, or an import crashes the
-        nursery, nothing is imported ahead.
+        `models` are for `judge.preloaded`. A package or a model that starts a thread is left out.
+        If too many do, or an import crashes the nursery, nothing is imported ahead.
         """
         self._imports += imports
+        self._models += models
         for _ in range(_MAX_PRELOAD_ATTEMPTS):
             wanted = without_packages(self._imports, self._packages_with_threads)
             try:
-                module_with_thread = self._ask(PRELOAD, wanted)
+                has_thread = self._ask(PRELOAD, [wanted, self._models])
             except (EOFError, OSError):
                 break
-            if module_with_thread is None:
+            if has_thread is None:
                 return
-            self._packages_with_threads.add(package_of(module_with_thread))
+            if has_thread in self._models:
+                self._models = []
+            else:
+                self._packages_with_threads.add(package_of(has_thread))
             self._restart_nursery()
         self._imports = []
+        self._models = []
         self._restart_nursery()
 
-    def run(self, job: RunRequest, notebook: "NotebookNode") -> RunResult:
+    def run(self, job: RunRequest, notebook: "NotebookNode", plan: Plan | None = None) -> RunResult:
         """Run a notebook in a new kernel, and wait for the result. `notebook` is not changed."""
+        messages = [asdict(replace(job, has_judge=plan is not None)), _without_outputs(notebook)]
+        if plan:
+            messages.append(asdict(plan))
         try:
-            fields = self._ask(RUN, asdict(job), _without_outputs(notebook))
+            fields = self._ask(RUN, *messages)
         except (EOFError, OSError):
             return RunResult(failure="could not be run: the process that runs notebooks has ended")
         return RunResult(**fields)

@@ -10,11 +10,13 @@ from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection, wait
 from typing import IO
 
+from labproof.autograde.judge.plan import Plan
 from labproof.autograde.kernels.client import execute
 from labproof.autograde.kernels.confinement import confine_client, prepare_supervisor
 from labproof.autograde.kernels.forking import fork
+from labproof.autograde.kernels.judging import Arrivals, JudgeProcess
 from labproof.autograde.kernels.kernel import start_kernel
-from labproof.autograde.kernels.messages import RunRequest, RunResult, Sandbox, receive, send
+from labproof.autograde.kernels.messages import RunRequest, RunResult, receive, send
 from labproof.autograde.kernels.scratch import DiskFull, Scratch, empty_scratch
 from labproof.autograde.sandbox import linux, watchdog
 from labproof.errors import LabproofError
@@ -62,7 +64,7 @@ def _run(
     fork(lambda: _become_client(request, scratch, channels))
     os.close(clients_end)
     try:
-        exceeded_limit = _watch(request.sandbox, grader, running_pipe=our_end)
+        exceeded_limit = _watch(request, grader, running_pipe=our_end)
     finally:
         kill_descendants()
     if exceeded_limit:
@@ -78,11 +80,13 @@ def _run(
     return result
 
 
-def _watch(sandbox: Sandbox, grader: Connection, running_pipe: int) -> str | None:
+def _watch(request: RunRequest, grader: Connection, running_pipe: int) -> str | None:
     """Wait for the client to finish. If the notebook goes over a limit first, say which.
 
     Raises `EOFError` if the grader has gone.
     """
+    sandbox = request.sandbox
+    our_processes = 2 if request.has_judge else 1  # the client, and the judge
     deadline = time.monotonic() + sandbox.seconds
     pause = _FIRST_PAUSE
     while not wait([running_pipe], timeout=pause):
@@ -91,7 +95,10 @@ def _watch(sandbox: Sandbox, grader: Connection, running_pipe: int) -> str | Non
             raise EOFError
         if check_start > deadline:
             return f"ran for more than {sandbox.seconds} s (c.LabProof.seconds)"
-        if exceeded_limit := watchdog.exceeded_limit(sandbox.processes, sandbox.memory_mb):
+        exceeded_limit = watchdog.exceeded_limit(
+            sandbox.processes, sandbox.memory_mb, our_processes
+        )
+        if exceeded_limit:
             return exceeded_limit
         pause = _pause_after(check_seconds=time.monotonic() - check_start)
     return None
@@ -123,12 +130,19 @@ def _become_client(request: RunRequest, scratch: Scratch, channels: _ClientChann
     try:
         die_with_parent()
         temporary = confine_client(request, scratch)
-        manager = start_kernel(request, temporary, withheld=channels.descriptors())
+        arrivals = Arrivals() if request.has_judge else None
+        withheld = channels.descriptors() + ([arrivals.ours.fileno()] if arrivals else [])
+        manager = start_kernel(request, temporary, withheld)
         if sys.platform == "linux":
             linux.forbid_tracing()
         # Read only after the fork, so that the kernel's memory holds no test before it runs.
         notebook = receive(channels.grader)
-        result = execute(notebook, manager, request)
+        judge = None
+        if arrivals:
+            arrivals.kernel_has_started()
+            plan = Plan.from_dict(receive(channels.grader))
+            judge = JudgeProcess(plan, arrivals, request.kernel.env, temporary, withheld)
+        result = execute(notebook, manager, request, judge)
     except OSError as error:
         result = _could_not_run(error)
     try:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from nbformat import NotebookNode
 from nbgrader.utils import compute_checksum
 
+from labproof.autograde.judge.plan import Findings
 from labproof.autograde.notebook.read import grade_id
 from labproof.autograde.notebook.reading import (
     Passage,
@@ -21,6 +22,7 @@ from labproof.autograde.notebook.template import CellTemplate, Template
 from labproof.autograde.witness.authors import BY_DESIGN, INSTRUCTOR, UNKNOWN
 from labproof.autograde.witness.result import FALSE, NOTHING, NUMBER, TRUE
 from labproof.course.gradebook import CellGrade
+from labproof.system.judge_hook import NoJudge
 
 _ROUNDING = 1e-6
 
@@ -31,6 +33,7 @@ class Evidence:
 
     readings: Mapping[str, Reading] = field(default_factory=dict)  # of this run, by test
     solution: Mapping[str, Reading] = field(default_factory=dict)  # of the source's run
+    findings: Mapping[str, Findings] = field(default_factory=dict)  # the judge's, if it is sealed
 
 
 def score_notebook(
@@ -48,7 +51,8 @@ def score_notebook(
             if name in evidence.readings or _has_run(cell):
                 reading = evidence.readings.get(name)
                 solution = evidence.solution.get(name)
-                grades[name] = score_test(cell.outputs, wanted, reading, solution, ignored)
+                grade = score_test(cell.outputs, wanted, reading, solution, ignored)
+                grades[name] = _as_judged(grade, wanted, evidence.findings.get(name, Findings()))
             else:
                 grades[name] = _by_hand(wanted, "was never run")
         elif wanted and wanted.solution:
@@ -75,6 +79,8 @@ def score_test(
     ignored: Sequence[str] = (),
 ) -> CellGrade:
     """Return a test's grade. `outputs` are as the course's own preprocessors left them."""
+    if test.points and any(output.get("ename") == NoJudge.__name__ for output in outputs):
+        return _by_hand(test, "compares with the solution, and was not sealed")
     if has_error(outputs) or not test.points:
         return CellGrade(0.0)
     if reading is None or reading.result is None:
@@ -116,6 +122,21 @@ def gives_a_score(solution: Reading, points: float) -> bool:
         if is_read_by_stock or _is_about(result.number, points):
             return True
     return False
+
+
+def _as_judged(grade: CellGrade, test: CellTemplate, findings: Findings) -> CellGrade:
+    """Leave a sealed test to a person if sealing itself may have decided its score."""
+    if not test.points:
+        return grade
+    if findings.refusal:
+        return _by_hand(test, findings.refusal)
+    if grade.score is None or _is_about(grade.score, test.points):
+        return grade
+    if findings.doubt:
+        return _by_hand(test, findings.doubt)
+    if findings.remark and not grade.note:
+        return CellGrade(grade.score, note=f"Test {test.name} {findings.remark}.")
+    return grade
 
 
 def _has_run(cell: NotebookNode) -> bool:

@@ -1,6 +1,7 @@
 """A homework notebook as the instructor set it, read once from the gradebook."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,6 +16,8 @@ from labproof.course.grades.rows import PROOF_PREFIX
 
 # A notebook in a value that travels as JSON, between the grader and the tasks of a job array.
 Notebook = Annotated[NotebookNode, PlainValidator(nbformat.from_dict)]
+# For when `release/` is gone. These are nbgrader's own delimiters.
+_HIDDEN_LINES = re.compile(r"^.*BEGIN HIDDEN TESTS(?s:.*?)(END HIDDEN TESTS.*\n?|\Z)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,7 @@ def load_template(stored: api.Notebook, source_folder: Path, release_folder: Pat
             name=cell.name,
             cell_type=cell.cell_type,
             source=cell.source,
-            released=released.get(cell.name, cell.source),
+            released=released.get(cell.name, _HIDDEN_LINES.sub("", cell.source)),
             checksum=cell.checksum,
             locked=cell.locked,
             solution=cell.name in solutions,

@@ -13,6 +13,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_output
 
 from labproof.proof.logs.terminal import plain_text
+from labproof.system.judge_hook import SHOWN_KEY
 
 # What `Marks.part` prints for a part that was lost, and for one that was passed.
 _PART_REPORT = re.compile(
@@ -44,6 +45,9 @@ def outputs_to_show(cell: NotebookNode, begin: str, end: str) -> list[NotebookNo
 
     printed = "".join(output.text for output in cell.outputs if output.get("name") == "stdout")
     others = [output for output in cell.outputs if output.get("name") != "stdout"]
+    # A generated case that failed is no secret, and the judge marks it so.
+    cases = [output.metadata[SHOWN_KEY] for output in others if _is_a_case(output)]
+    others = [output for output in others if not _is_a_case(output)]
     lines = []
     if "Marks" in source or ".part(" in source:
         lines = [_part_report(report, open_code) for report in _PART_REPORT.finditer(printed)]
@@ -51,9 +55,14 @@ def outputs_to_show(cell: NotebookNode, begin: str, end: str) -> list[NotebookNo
         # Its result is the score, which the cell's heading shows.
         others = [output for output in others if output.output_type != "execute_result"]
     errors = [_error(output, open_code) for output in others if output.output_type == "error"]
+    lines += map(str, cases)
     if printed.strip() or len(others) > len(errors):
         lines.append(_LEFT_OUT)
     return [new_output("stream", text="\n".join(lines)), *errors] if lines else errors
+
+
+def _is_a_case(output: NotebookNode) -> bool:
+    return SHOWN_KEY in output.get("metadata", {})
 
 
 def _hidden_lines(source: str, begin: str, end: str) -> set[int]:

@@ -2,13 +2,11 @@
 
 import psutil
 
-_OUR_PROCESSES = 1  # the client, which drives the kernel
 
-
-def exceeded_limit(processes: int, memory_mb: int) -> str | None:
+def exceeded_limit(processes: int, memory_mb: int, our_processes: int) -> str | None:
     """Say which limit this process's descendants are over, if any, as the end of a sentence."""
     descendants = psutil.Process().children(recursive=True)
-    if len(descendants) - _OUR_PROCESSES > processes:
+    if len(descendants) - our_processes > processes:
         return f"had more than {processes} processes (c.LabProof.processes)"
     if _use_more_than(descendants, memory_mb * 2**20):
         return f"used more than {memory_mb} MB of memory (c.LabProof.memory_mb)"

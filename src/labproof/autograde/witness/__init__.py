@@ -24,7 +24,17 @@ TEST = "test"  # the other roles are `INSTRUCTOR` and `STUDENT`
 
 def install(shell: Any, file_authors: dict[str, str]) -> None:
     """Watch every later cell. `file_authors` says who wrote each module in the working folder."""
-    witness = _Witness(shell, Authors(shell, file_authors))
+    authors = Authors(shell.user_global_ns, file_authors)
+    # IPython makes up a file name for each cell, and for each body that a magic runs.
+    name_cell = shell.compile.cache
+
+    def name_and_note_cell(*arguments: Any, **options: Any) -> str:
+        name: str = name_cell(*arguments, **options)
+        authors.note_file(name)
+        return name
+
+    shell.compile.cache = name_and_note_cell
+    witness = _Witness(shell, authors)
     shell.events.register("pre_run_cell", witness.before_cell)
     shell.events.register("post_run_cell", witness.after_cell)
 

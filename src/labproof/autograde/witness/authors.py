@@ -25,21 +25,23 @@ _WRITEFILE = re.compile(r"\s*%%(?:write)?file\s+(?:-\S+\s+)*(?P<path>\S+)")
 class Authors:
     """Knows the author of each cell that has run, and of each module in the working folder."""
 
-    def __init__(self, shell: Any, file_authors: dict[str, str]) -> None:
-        self._shell = shell
+    def __init__(self, variables: dict[str, Any], file_authors: dict[str, str]) -> None:
+        self._variables = variables
         self._folder = os.getcwd() + os.sep
         self._cells_author = STUDENT
         self._by_file: dict[str, str | None] = {
             os.path.abspath(name): author for name, author in file_authors.items()
         }
-        # IPython makes up a file name for each cell, and for each body that a magic runs.
-        self._name_cell = shell.compile.cache
-        shell.compile.cache = self._name_and_note_cell
 
     def start_cell(self, author: str, source: str) -> None:
         self._cells_author = author
         if writes := _WRITEFILE.match(source):
             self._by_file[os.path.abspath(writes["path"])] = author
+
+    def note_file(self, name: str) -> None:
+        """Record that the running cell's code goes by this file name."""
+        if self._by_file.get(name) != INSTRUCTOR:  # a copy of a cell gets the same name
+            self._by_file[name] = self._cells_author
 
     def writer(self, innermost: FrameType | None) -> str:
         """Say who is responsible for a message that is being written from this frame."""
@@ -60,17 +62,11 @@ class Authors:
         """Whether a warning that arises in this frame is one that the instructor chose to give."""
         return self._author_of(frame) == INSTRUCTOR and _calls_warn(frame)
 
-    def _name_and_note_cell(self, *arguments: Any, **options: Any) -> str:
-        name: str = self._name_cell(*arguments, **options)
-        if self._by_file.get(name) != INSTRUCTOR:  # a copy of a cell gets the same name
-            self._by_file[name] = self._cells_author
-        return name
-
     def _author_of(self, frame: FrameType) -> str | None:
         """Return None for a library's code."""
         name = frame.f_code.co_filename
         if name.startswith("<") and name not in self._by_file:  # from `exec` or %%time
-            return UNKNOWN if frame.f_globals is self._shell.user_global_ns else None
+            return UNKNOWN if frame.f_globals is self._variables else None
         if name not in self._by_file:
             path = os.path.abspath(name)
             otherwise = UNKNOWN if path.startswith(self._folder) else None

@@ -17,7 +17,7 @@ from traitlets.config.loader import Config, LazyConfigValue
 from labproof.course.fingerprints import file_hash, value_hash
 from labproof.course.grades.rows import PROOF_PREFIX, AssignmentRows, NotebookRows
 from labproof.course.layout import Layout
-from labproof.course.notebook_cells import Cell, read_cells
+from labproof.course.notebook_cells import Cell, read_cells, sealing_tags
 from labproof.course.records import MadeFrom
 from labproof.errors import LabproofError
 from labproof.settings import COURSE_FILE, Course
@@ -46,6 +46,7 @@ _SETTINGS: Mapping[str, Sequence[str] | None] = {
         "environment",
         "gpu",
         "check_source",
+        "sealed",
     ),
 }
 
@@ -111,13 +112,20 @@ class Inputs:
             return None
         cells = [cell for cell in rows.source_cells if cell.cell_type == "code" or not cell.locked]
         # The solution's own run says which results are scores.
-        solution = [cell.code for cell in read_cells(self._source / f"{name}.ipynb") if cell.code]
-        return {
+        source = read_cells(self._source / f"{name}.ipynb")
+        solution = [cell.code for cell in source if cell.code]
+        decides: dict[str, object] = {
             "kernel": rows.kernelspec,
             "points": {name: float(cell.max_score) for name, cell in rows.graded.items()},
             "cells": [asdict(cell) for cell in cells],
             "solution": solution,
         }
+        tags = {
+            cell.metadata.nbgrader.grade_id: sealing_tags(cell.metadata.tags) for cell in source
+        }
+        if any(tags.values()):  # a notebook without any keeps the hash that it always had
+            decides["tags"] = {name: each for name, each in tags.items() if each}
+        return decides
 
     @cached_property
     def _data(self) -> str:

@@ -31,7 +31,7 @@ def execute(homework: Homework, prepared: Prepared, runners: Mapping[str, Runner
                 f"{name}.ipynb {run.result.failure}. Mend it or the limit, and grade again."
             )
         notebooks[name] = run.notebook
-        evidence[name] = Evidence(run.readings, runner.solution)
+        evidence[name] = Evidence(run.readings, runner.solution, run.findings)
         for limit in _limits_met(run, runner):
             notes.append(f"{name}.ipynb: {limit}")
             flagged.add(name)

@@ -1,0 +1,207 @@
+"""From a value to JSON and bytes.
+
+None, a bool, a float, a text and a short int are themselves. Anything else is a list of a tag, a
+twin's number or None, and then its parts. The tag is a kind's, or one of those below.
+"""
+
+from __future__ import annotations
+
+import enum
+import hashlib
+import json
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+from .errors import ErrorClasses, error_parts
+from .kinds import inherited_kind, kind_of
+from .kinds.kind import Kind
+from .kinds.standard import keys_and_values
+from .names import name_of
+from .stand_ins import is_stand_in, ticket_of
+from .wire import MOST_DEPTH, MOST_ITEMS, MOST_JSON_BYTES, MOST_RAW_BYTES, too_large
+
+BYTES = "bytes"  # its one part is how many of the message's raw bytes come next
+AGAIN = "again"  # a changeable value that came earlier in this message, by its place among those
+YOURS = "yours"  # an object of the receiver's own
+LENT = "lent"  # an object that stays with the sender
+NAMED = "named"  # a module, a class or a function that the receiver has too
+PICKLED = "pickled"  # only ever from the judge to the kernel
+INSTANCE = "instance"  # of a class that the homework gives to both sides
+MEMBER = "member"  # of such an enum
+RECORD = "record"  # a named tuple
+SUBCLASS = "subclass"  # the plain content of a subclass's instance, without its methods
+ERROR = "error"
+ERROR_CLASS = "error class"
+
+_LONGEST_JSON_INT = 10**100
+_SCALARS = frozenset([type(None), bool, float, int, str])
+_NUMBERS = frozenset([bool, float, int])
+
+
+class Sender(Protocol):
+    """What differs between the judge and the kernel."""
+
+    error_classes: ErrorClasses
+
+    def is_given(self, cls: type) -> bool: ...
+    def has_lent(self, value: Any) -> bool: ...
+    def parts_of_other(self, value: Any) -> tuple[str, list[Any]]: ...
+
+
+class Numbering(Protocol):
+    def number_of(self, value: Any) -> int: ...
+
+
+class Encoder:
+    """Encodes one message. With `plain`, an instance of a subclass crosses as its content."""
+
+    def __init__(self, sender: Sender, twins: Numbering | None = None, plain: bool = False) -> None:
+        self.raw: list[bytes] = []
+        self.outermost: list[Any] = []  # the changeable values that lie in no other
+        self.changeable: list[Any] = []  # all of them, which also keeps their ids from being reused
+        self._sender = sender
+        self._twins = twins
+        self._plain = plain
+        self._places: dict[int, int] = {}
+        self._depth = 0
+        self._is_inside_changeable = False
+        self._is_inside_copy = False
+        self._items = 0
+        self._characters = 0
+        self._raw_size = 0
+
+    def encode(self, value: Any) -> Any:
+        cls = type(value)
+        if cls in _SCALARS and (cls is not int or abs(value) < _LONGEST_JSON_INT):
+            self._count(characters=len(value) if cls is str else 0)
+            return value
+        if cls is bytes:
+            self._count(raw_size=len(value))
+            self.raw.append(value)
+            return [BYTES, None, len(value)]
+        if is_stand_in(value):
+            return [YOURS, None, ticket_of(value).number]
+        if id(value) in self._places:
+            return [AGAIN, None, self._places[id(value)]]
+        if self._depth < MOST_DEPTH and (node := self._as_copy(value, cls)):
+            return node
+        return self._node(*self._sender.parts_of_other(value))
+
+    def _as_copy(self, value: Any, cls: type) -> list[Any] | None:
+        if kind := kind_of(cls):
+            return self._of_kind(value, kind)
+        if issubclass(cls, BaseException):
+            return self._node(ERROR, error_parts(value))
+        if issubclass(cls, type) and issubclass(value, BaseException):
+            return self._node(ERROR_CLASS, self._sender.error_classes.parts(value))
+
+        is_record = issubclass(cls, tuple) and hasattr(cls, "_fields")
+        if self._sender.is_given(cls):
+            if issubclass(cls, enum.Enum):
+                return self._node(MEMBER, [cls, value.name])
+            if is_record:
+                return self._node(RECORD, [cls, (), *value])
+            if _keeps_all_in_its_dict(cls):
+                return self._changeable(value, INSTANCE, [cls, *keys_and_values(vars(value))])
+        if not self._plain or self._sender.has_lent(value):  # one object cannot be both
+            return None
+        if is_record:
+            return self._node(RECORD, [cls.__name__, tuple(value._fields), *value])
+        if kind := inherited_kind(cls):
+            parts = _parts(value, kind)
+            if parts is not None:
+                return self._node(SUBCLASS, [cls.__name__, kind.tag, *parts])
+        return None
+
+    def _of_kind(self, value: Any, kind: Kind) -> list[Any] | None:
+        parts = _parts(value, kind)
+        if parts is None:
+            return None
+        if kind.refill:
+            return self._changeable(value, kind.tag, parts, kind.is_container)
+        return self._node(kind.tag, parts, kind.is_container)
+
+    def _changeable(
+        self, value: Any, tag: str, parts: list[Any], is_container: bool = True
+    ) -> list[Any]:
+        if self._is_inside_copy and not is_container:
+            return self._node(tag, parts, is_container)  # it was made for the crossing
+        self._places[id(value)] = len(self.changeable)
+        self.changeable.append(value)
+        number = self._twins.number_of(value) if self._twins else 0
+        was_inside = self._is_inside_changeable
+        if not was_inside:
+            self.outermost.append(value)
+        self._is_inside_changeable = True
+        node = self._node(tag, parts, is_container)
+        self._is_inside_changeable = was_inside
+        node[1] = number
+        return node
+
+    def _node(self, tag: str, parts: list[Any], is_container: bool = True) -> list[Any]:
+        self._count(items=len(parts) + 1)
+        if _are_short_numbers(parts):  # much the commonest long list, and this is far quicker
+            return [tag, None, *parts]
+        was_inside = self._is_inside_copy
+        self._is_inside_copy = was_inside or not is_container
+        self._depth += 1
+        node = [tag, None, *[self.encode(part) for part in parts]]
+        self._depth -= 1
+        self._is_inside_copy = was_inside
+        return node
+
+    def _count(self, items: int = 0, characters: int = 0, raw_size: int = 0) -> None:
+        self._items += items
+        self._characters += characters
+        self._raw_size += raw_size
+        is_too_long = self._items > MOST_ITEMS or self._characters > MOST_JSON_BYTES
+        if is_too_long or self._raw_size > MOST_RAW_BYTES:
+            raise too_large()
+
+
+def _parts(value: Any, kind: Kind) -> list[Any] | None:
+    try:
+        return list(kind.parts(value))
+    except Exception:  # such as an array of a type that only its own library knows
+        return None
+
+
+def _are_short_numbers(parts: list[Any]) -> bool:
+    if not _NUMBERS.issuperset(map(type, parts)):
+        return False
+    return bool(max(map(abs, parts), default=0) < _LONGEST_JSON_INT)
+
+
+def _keeps_all_in_its_dict(cls: type) -> bool:
+    is_plain_python = not any("__new__" in vars(base) for base in cls.__mro__[:-1])
+    return is_plain_python and not any(vars(base).get("__slots__") for base in cls.__mro__)
+
+
+class NotData(Exception):
+    """A value is, or holds, an object that cannot cross as a copy."""
+
+
+class _OnlyData:
+    def __init__(self, sender: Sender) -> None:
+        self.error_classes = ErrorClasses()
+        self.is_given = sender.is_given
+        self.has_lent = sender.has_lent
+
+    def parts_of_other(self, value: Any) -> tuple[str, list[Any]]:
+        if isinstance(value, type) and (kind_of(value) or self.is_given(value)):
+            return NAMED, [name_of(value)]
+        raise NotData
+
+
+def digest_of_data(sender: Sender, value: Any) -> str:
+    """Return a hash that is the same for the same data on both sides. Raises `NotData`."""
+    encoder = Encoder(_OnlyData(sender))
+    text = json.dumps(encoder.encode(value))
+    return digest([text.encode(), *encoder.raw])
+
+
+def digest(pieces: Iterable[bytes]) -> str:
+    hashed = hashlib.sha256()
+    for piece in pieces:
+        hashed.update(piece)
+    return hashed.hexdigest()

@@ -1,0 +1,78 @@
+"""The expressions of SymPy, as trees. SymPy evaluates text, so none is ever given to it."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+from ..names import already_loaded, name_of
+from .kind import Kind, checked
+
+_MOST_BITS = 100_000
+
+
+def _sympy() -> Any:
+    return import_module("sympy")
+
+
+def _expressions(values: list[Any]) -> list[Any]:
+    if not all(issubclass(type(value), _sympy().Basic) for value in values):
+        raise TypeError("an expression holds only expressions")
+    return values
+
+
+def _expression_parts(expression: Any) -> list[Any]:
+    sympy = _sympy()
+    name = type(expression).__name__
+    if getattr(sympy.S, name, None) is expression:
+        return ["constant", name]
+    if type(expression) is sympy.Symbol:
+        return ["symbol", expression.name, *sorted(expression.assumptions0.items())]
+    if expression.is_Rational:
+        return ["rational", expression.p, expression.q]
+    if expression.is_Float:
+        sign, mantissa, exponent, bits = expression._mpf_
+        return ["float", sign, int(mantissa), exponent, bits, expression._prec]
+    if isinstance(expression, sympy.core.function.AppliedUndef):
+        return ["applied", name, *expression.args]
+    if not expression.args:
+        raise TypeError(f"a {name} cannot cross")
+    return [name_of(type(expression)), *_expressions(list(expression.args))]
+
+
+def _expression(parts: list[Any]) -> Any:
+    sympy = _sympy()
+    head, *rest = parts
+    if head == "constant":
+        return _expressions([getattr(sympy.S, checked(rest[0], str))])[0]
+    if head == "symbol":
+        facts = {checked(fact, str): checked(holds, bool) for fact, holds in rest[1:]}
+        return sympy.Symbol(checked(rest[0], str), **facts)
+    if head == "rational":
+        return sympy.Rational(checked(rest[0], int), checked(rest[1], int))
+    if head == "float":
+        *number, precision = [checked(part, int) for part in rest]
+        return sympy.Float._new(tuple(number), min(precision, _MOST_BITS), zero=False)
+    if head == "applied":
+        return sympy.Function(checked(rest[0], str))(*_expressions(rest[1:]))
+    operation = already_loaded(checked(head, str))
+    if not issubclass(operation, sympy.Basic):
+        raise TypeError(f"{head} is not SymPy's")
+    with sympy.evaluate(False):  # it stays as the student left it, and 9**9**9 costs nothing
+        return operation(*_expressions(rest))
+
+
+def _matrix(name: str) -> Kind:
+    def build(parts: list[Any]) -> Any:
+        rows, columns, *entries = parts
+        shape = (checked(rows, int), checked(columns, int))
+        return getattr(_sympy(), name)(*shape, _expressions(entries))
+
+    return Kind(f"sympy:{name}", lambda matrix: [*map(int, matrix.shape), *matrix], build)
+
+
+KINDS = [
+    _matrix("MutableDenseMatrix"),
+    _matrix("ImmutableDenseMatrix"),
+    Kind("sympy:Basic", _expression_parts, _expression, is_a_family=True),
+]

@@ -1,0 +1,74 @@
+"""Compiling the instructor's code in the judge, and knowing which piece of it is running."""
+
+import ast
+import itertools
+import linecache
+import sys
+import warnings
+from types import CodeType, FrameType
+
+from labproof.autograde.judge.statements import text_between
+
+TYPE_OF = "__labproof_type_of__"
+
+
+class InstructorsCode:
+    def __init__(self) -> None:
+        self._lines: dict[str, list[bytes]] = {}  # by file name
+        self._expressions: dict[tuple[CodeType, int], str] = {}
+
+    def add(self, file_name: str, python: str) -> None:
+        self._lines[file_name] = python.encode().splitlines(keepends=True)
+        # With no date, linecache never looks for the file.
+        lines = python.splitlines(keepends=True)
+        linecache.cache[file_name] = (len(python), None, lines, file_name)
+
+    def has(self, frame: FrameType) -> bool:
+        return frame.f_code.co_filename in self._lines
+
+    def holds_text(self, text: str) -> bool:
+        wanted = text.strip().encode(errors="replace")
+        return any(wanted in b"".join(lines) for lines in self._lines.values())
+
+    def running_expression(self) -> str:
+        """Return the text of the innermost expression of the instructor's that is running now."""
+        frame: FrameType | None = sys._getframe(1)
+        while frame is not None and not self.has(frame):
+            frame = frame.f_back
+        if frame is None:
+            return ""
+        key = (frame.f_code, frame.f_lasti)
+        if key not in self._expressions:
+            places = itertools.islice(frame.f_code.co_positions(), frame.f_lasti // 2, None)
+            first, last, start, end = (place or 0 for place in next(places))
+            lines = self._lines[frame.f_code.co_filename]
+            self._expressions[key] = text_between(lines, first, start, last, end)
+        return self._expressions[key]
+
+
+def compiled(node: ast.Module | ast.Expression, file_name: str) -> CodeType:
+    """Compile code so that asking for the type of a stand-in gives that of the object itself."""
+    tree = ast.fix_missing_locations(_TypeQuestions().visit(node))
+    mode = "eval" if isinstance(tree, ast.Expression) else "exec"
+    with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+        code: CodeType = compile(tree, file_name, mode, dont_inherit=True)
+    return code
+
+
+class _TypeQuestions(ast.NodeTransformer):
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        match node:
+            case ast.Call(ast.Name("type"), [value], []) if not isinstance(value, ast.Starred):
+                return _type_of(value, node)
+        return node
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        self.generic_visit(node)
+        if node.attr == "__class__" and isinstance(node.ctx, ast.Load):
+            return _type_of(node.value, node)
+        return node
+
+
+def _type_of(value: ast.expr, place: ast.expr) -> ast.AST:
+    return ast.copy_location(ast.Call(ast.Name(TYPE_OF, ast.Load()), [value], []), place)

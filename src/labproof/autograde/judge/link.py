@@ -1,0 +1,257 @@
+"""The judge's end of the conversation, and the rules for what may go to the kernel.
+
+No value of a test's goes there but as an argument of a call. That alone would not do: an answer
+could return an object of its own where the test expects an array, and `answer.allclose(expected)`
+would be a call. So a value goes to an object of the kernel's only at those places in the test at
+which one went to an object of the solution's, in the trial.
+"""
+
+import functools
+import inspect
+import io
+import operator
+import pickle
+import sys
+import types
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from labproof.autograde.crossing import encoding
+from labproof.autograde.crossing.kernel_side import is_data_type
+from labproof.autograde.crossing.kinds import kind_of
+from labproof.autograde.crossing.names import MAIN, already_loaded, name_of
+from labproof.autograde.crossing.peer import Message, Peer, operate_on
+from labproof.autograde.crossing.stand_ins import StandIn, is_stand_in, ticket_of
+from labproof.autograde.crossing.wire import Hangup, Uncrossable
+from labproof.autograde.judge.code import InstructorsCode
+
+_EQUALITY = ("__eq__", "__ne__")
+_ORDER = ("__lt__", "__le__", "__gt__", "__ge__")
+# What these take says which part of the object is wanted, and not what it should be.
+_CARRY_NO_ANSWER = ("getattr", "delattr", "__getitem__", "__format__", "__round__")
+_ALWAYS_LENT = (
+    types.FunctionType,
+    types.MethodType,
+    types.BuiltinMethodType,
+    functools.partial,
+    Iterator,
+    io.IOBase,
+)
+# Each of these leads to the tests' text or variables.
+_NEVER_SENT = (types.FrameType, types.CodeType, types.TracebackType, types.CellType)
+_OPEN_NAMES = ("__name__", "__qualname__", "__signature__")
+
+
+@dataclass
+class Exchange:
+    """The state of the conversation during one test."""
+
+    is_trial: bool = False
+    sends_at: set[str] = field(default_factory=set)
+    objects_at: set[str] = field(default_factory=set)
+    refusal: str = ""
+    doubt: str = ""
+    remark: str = ""
+    was_cut_off: bool = False
+    has_students_text: bool = False
+    # Copies of a subclass's list, set or dict, each with the length that it came with.
+    without_twin: deque[tuple[Any, int]] = field(default_factory=lambda: deque(maxlen=100))
+
+    def final_doubt(self) -> str:
+        for value, length in self.without_twin:
+            if len(value) != length:
+                return f"changes a {type(value).__name__:.60}, of which it has only a copy"
+        return self.doubt
+
+
+class Link(Peer):
+    def __init__(self, code: InstructorsCode) -> None:
+        super().__init__(first_number=1)
+        self.exchange = Exchange()
+        self.notes: list[tuple[Any, ...]] = []  # for the kernel, to go with the next message
+        self.more_notes: Callable[[], list[tuple[Any, ...]]] = list
+        self.calls = 0  # how often code may have run in the kernel
+        self.private: list[object] = []  # never to be sent
+        self._code = code
+        self._given_as_sent: set[str] = set()
+        self._warnings_shown: dict[Any, Any] = {}
+
+    def refuse(self, reason: str) -> Uncrossable:
+        """Return the error to raise. The reason stands even if the test swallows that."""
+        self.exchange.refusal = self.exchange.refusal or reason
+        return Uncrossable(reason)
+
+    def ask(self, operation: str, *arguments: Any, plain: bool = False) -> Any:
+        if operation != "fetch":
+            self.calls += 1
+        try:
+            return super().ask(operation, *arguments, plain=plain)
+        except Uncrossable as refusal:
+            raise self.refuse(str(refusal)[:300]) from None
+        except Hangup:
+            self.exchange.was_cut_off = True
+            raise
+        except Exception:
+            if self.connection is None:  # such as by an alarm that the test set
+                self.refuse("stopped waiting for the student's code")
+            raise
+
+    def ask_at(self, place: str, operation: str, *arguments: Any) -> Any:
+        """Ask for plain data, unless the solution gave an object at this place."""
+        exchange = self.exchange
+        if not exchange.is_trial:
+            return self.ask(operation, *arguments, plain=place not in exchange.objects_at)
+        lent_before = self.lent_count
+        try:
+            return self.ask(operation, *arguments)
+        finally:
+            if self.lent_count > lent_before:
+                exchange.objects_at.add(place)
+
+    def operate(self, stand_in: StandIn, operation: str, *arguments: Any) -> Any:
+        expression = self._code.running_expression()
+        place = f"{operation} in {expression}"
+        variable = ticket_of(stand_in).variable
+        is_called_by_name = operation == "__call__" and expression.startswith(f"{variable}(")
+        if operation in _EQUALITY or operation in _ORDER:
+            return self._compare(stand_in, operation, arguments[0], place)
+        is_free = (variable and is_called_by_name) or not _carries_a_value(operation, arguments)
+        if is_free or self._may_send_at(place):
+            return self.ask_at(place, operation, stand_in, *arguments)
+        if operation == "__instancecheck__":
+            return False
+        if operation == "__contains__" and hasattr(type(stand_in), "__iter__"):
+            return any(item == arguments[0] for item in stand_in)  # type: ignore[attr-defined]
+        raise self._unexpected_object(stand_in)
+
+    def _may_send_at(self, place: str) -> bool:
+        if self.exchange.is_trial:
+            self.exchange.sends_at.add(place)
+        return place in self.exchange.sends_at
+
+    def _compare(self, stand_in: StandIn, operation: str, other: Any, place: str) -> Any:
+        """The kernel compares two objects of its own. It never gets a value to compare with."""
+        may_send = is_stand_in(other) and self._may_send_at(place)
+        own_methods = ticket_of(stand_in).description.special_methods
+        if other is None or (operation in _EQUALITY and own_methods.isdisjoint(_EQUALITY)):
+            return NotImplemented  # so Python goes by identity
+        if may_send and not self._equals_anything(stand_in):
+            return self.ask_at(place, operation, stand_in, other)
+
+        content = self.ask("content", stand_in, plain=True)
+        if not is_stand_in(content):  # it is of a subclass of a plain type
+            return getattr(operator, operation)(content, other)
+        if operation in _ORDER:
+            raise self._unexpected_object(stand_in)
+        if not self._equals_anything(stand_in):
+            name = ticket_of(stand_in).description.name
+            self.exchange.doubt = f"compares a {name:.60}, which only the student's code can do"
+        return NotImplemented
+
+    def _equals_anything(self, stand_in: StandIn) -> bool:
+        if self.ask("equals anything", stand_in) is not True:
+            return False
+        name = ticket_of(stand_in).description.name
+        self.exchange.remark = f"got a {name:.60} that says it equals anything, which is no answer"
+        return True
+
+    def _unexpected_object(self, stand_in: StandIn) -> BaseException:
+        name = ticket_of(stand_in).description.name
+        if self._equals_anything(stand_in):
+            return AssertionError(f"A {name} that equals anything is no answer.")
+        return self.refuse(
+            f"would have to let a {name:.60} of the student's check itself, which the solution's "
+            "values never do there"
+        )
+
+    def type_of(self, value: Any) -> Any:
+        if not is_stand_in(value):
+            return type(value)
+        known = self.apparent_class(value)
+        is_exact = name_of(known) == ticket_of(value).description.lineage[0]
+        return known if is_exact else self.ask("apply", "builtins:type", value)
+
+    def perform(self, operation: str, arguments: tuple[Any, ...]) -> Any:
+        """The kernel may use what a test has lent it, and reach nothing else through that."""
+        target, *rest = arguments
+        if not self.has_lent(target):
+            raise TypeError("That object was not given to this code.")
+        if operation in ("getattr", "setattr", "delattr"):
+            name = rest[0]
+            is_open = operation == "getattr" and type(name) is str and name in _OPEN_NAMES
+            if type(name) is not str or (name.startswith("_") and not is_open):
+                raise AttributeError(f"A sealed test does not show {name!r}.")
+        result = operate_on(target, operation, tuple(rest))
+        return _without_defaults(result) if type(result) is inspect.Signature else result
+
+    def parts_of_other(self, value: Any) -> tuple[str, list[Any]]:
+        if isinstance(value, _NEVER_SENT) or any(value is each for each in self.private):
+            raise Uncrossable("would have to show its own code or variables to the student's code")
+        name = name_of(value)
+        is_shared = not name.startswith(f"{MAIN}:") or name in self.given
+        if is_shared and already_loaded(name) is value:
+            return encoding.NAMED, [name]
+        stays = (
+            isinstance(value, (*_ALWAYS_LENT, type))
+            or type(value).__module__ in (MAIN, "unittest.mock")
+            or kind_of(type(value)) is not None  # it is nested too deeply
+        )
+        if not stays:
+            # A library's object is of most use to the student's code as the real thing.
+            with suppress(Exception):
+                return encoding.PICKLED, [pickle.dumps(value)]
+        return self.lend(value)
+
+    def build_other(self, tag: str, parts: list[Any]) -> Any:
+        if tag != encoding.NAMED:
+            return super().build_other(tag, parts)
+        cls = already_loaded(parts[0])
+        if not issubclass(type(cls), type) or not (is_data_type(cls) or self.is_given(cls)):
+            raise TypeError(f"the judge has no class {parts[0]:.60}")
+        return cls
+
+    def take_notes(self) -> tuple[Any, ...]:
+        notes, self.notes = self.notes, []
+        if self.given != self._given_as_sent:
+            self._given_as_sent = set(self.given)
+            notes.insert(0, ("given", *self.given))
+        return (*notes, *self.more_notes())
+
+    def act_on(self, message: Message) -> None:
+        """Repeat what the student's code printed and warned of."""
+        if message.has_text:
+            self.exchange.has_students_text = True
+        self.exchange.without_twin += [(value, len(value)) for value in message.without_twin]
+        for note in message.notes:
+            match note:
+                case ("stdout", str(text)):
+                    sys.stdout.write(text)
+                case ("stderr", str(text)):
+                    sys.stderr.write(text)
+                case ("warning", str(text), type() as category, str(file), int(line)):
+                    # Python would quote that line of the file, which could be one of the tests.
+                    place = file.rpartition("/")[2].strip("<>")
+                    warnings.warn_explicit(
+                        text, category, f"<kernel: {place}>", line, registry=self._warnings_shown
+                    )
+
+
+def _carries_a_value(operation: str, arguments: tuple[Any, ...]) -> bool:
+    if operation in _CARRY_NO_ANSWER:
+        return False
+    if operation == "__call__":
+        positional, options = arguments
+        arguments = (*positional, *(value for _, value in options))
+    return any(argument is not None for argument in arguments)
+
+
+def _without_defaults(signature: inspect.Signature) -> inspect.Signature:
+    parameters = []
+    for each in signature.parameters.values():
+        default = each.empty if each.default is each.empty else None
+        parameters.append(inspect.Parameter(each.name, each.kind, default=default))
+    return inspect.Signature(parameters)

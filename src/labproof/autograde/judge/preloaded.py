@@ -1,0 +1,69 @@
+"""Models and tokenizers that are loaded once, in the nursery, for every judge.
+
+A test needs the judge's own copy of a model that a locked cell loads. Loading it for each student
+would take nearly as long as all the rest of their notebook.
+"""
+
+import ast
+import json
+import os
+from contextlib import redirect_stderr, suppress
+from typing import Any
+
+from labproof.autograde.crossing.names import already_loaded, imported, name_of
+
+LOAD = "__labproof_from_pretrained__"
+
+_LOADED: dict[str, Any] = {}  # by the call that loads it
+
+
+def load_ahead(call: str) -> None:
+    if call in _LOADED:
+        return
+    # If it fails, each judge tries for itself. Its progress bar would be on the grader's terminal.
+    with suppress(Exception), open(os.devnull, "w") as nowhere, redirect_stderr(nowhere):
+        name, arguments, options = json.loads(call)
+        _LOADED[call] = imported(name).from_pretrained(*arguments, **options)
+
+
+class Loader:
+    """Stands in for each `from_pretrained` of the judge's setup, and lists the calls."""
+
+    def __init__(self) -> None:
+        self.calls: list[str] = []
+
+    def __call__(self, owner: Any, /, *arguments: Any, **options: Any) -> Any:
+        if call := _described(owner, arguments, options):
+            self.calls.append(call)
+            if call in _LOADED:
+                return _LOADED.pop(call)  # a second call must give a second model
+        return owner.from_pretrained(*arguments, **options)
+
+
+class LoadingAhead(ast.NodeTransformer):
+    """Sends each `from_pretrained` through the `Loader`."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.func, ast.Attribute) and node.func.attr == "from_pretrained":
+            call = ast.Call(
+                ast.Name(LOAD, ast.Load()), [node.func.value, *node.args], node.keywords
+            )
+            return ast.copy_location(call, node)
+        return node
+
+
+def _described(owner: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> str:
+    """Return the call as JSON, or "" if it could give something else outside this folder."""
+    name = name_of(owner)
+    if not name.startswith("transformers.") or already_loaded(name) is not owner:
+        return ""
+    plain = [os.fspath(each) if isinstance(each, os.PathLike) else each for each in arguments]
+    if not plain or not isinstance(plain[0], str):
+        return ""
+    if os.path.exists(plain[0]) and os.path.abspath(plain[0]).startswith(os.getcwd()):
+        return ""
+    try:
+        return json.dumps([name, plain, options], sort_keys=True)
+    except TypeError:
+        return ""

@@ -1,0 +1,338 @@
+"""Running one notebook's sealed tests, each after its setup."""
+
+import ast
+import builtins
+import inspect
+import socket
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from types import FunctionType, ModuleType
+from typing import Any
+
+from IPython.core.displayhook import DisplayHook
+
+from labproof.autograde.crossing.encoding import NotData, digest_of_data
+from labproof.autograde.crossing.kinds import kind_of
+from labproof.autograde.crossing.names import MAIN, name_of
+from labproof.autograde.crossing.stand_ins import is_stand_in
+from labproof.autograde.crossing.wire import Hangup, Uncrossable
+from labproof.autograde.judge import link as link_module
+from labproof.autograde.judge.code import TYPE_OF, InstructorsCode, compiled
+from labproof.autograde.judge.guard import Guard
+from labproof.autograde.judge.handover import Handover, KernelsCode
+from labproof.autograde.judge.link import Exchange, Link
+from labproof.autograde.judge.mirror import Mirror
+from labproof.autograde.judge.namespace import Namespace, as_main_module
+from labproof.autograde.judge.outputs import Output, Outputs
+from labproof.autograde.judge.plan import Findings, Plan, SealedTest, Step
+from labproof.autograde.judge.preloaded import LOAD, Loader, LoadingAhead
+from labproof.autograde.judge.solution import Solution
+from labproof.autograde.judge.statements import Statement, as_python, statements_in
+from labproof.autograde.witness.authors import INSTRUCTOR, STUDENT, Authors
+from labproof.autograde.witness.result import NOTHING, OTHER, describe
+from labproof.autograde.witness.stderr import StderrRecord
+from labproof.system import judge_hook
+
+
+@dataclass(frozen=True)
+class Request:
+    """One test to run."""
+
+    name: str
+    source: str
+    execution_count: int
+    output_bytes: int  # what is left of the notebook's limit
+    kernels_code: KernelsCode
+
+
+@dataclass(frozen=True)
+class Judgement:
+    outputs: list[Output]
+    report: dict[str, Any]  # as `witness` makes for a test that is not sealed
+    findings: Findings
+    output_bytes: int  # what is left now
+
+
+@dataclass(frozen=True)
+class _Run:
+    error: BaseException | None
+    result: dict[str, Any]
+
+    def is_worse_than(self, other: "_Run") -> bool:
+        if self.error or other.error:
+            return other.error is None
+        if "number" in self.result and "number" in other.result:
+            return float(self.result["number"]) < float(other.result["number"])
+        return bool(self.result["kind"] != other.result["kind"])
+
+
+class Session:
+    """This takes over the process: its `__main__`, its streams and its imports."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._code = InstructorsCode()
+        self._link = Link(self._code)
+        self._outputs = Outputs()
+        self._loader = Loader()
+        self._guard = Guard(
+            plan, self._link, self._code, lambda name: self._authors.note_file(name)
+        )
+        self._namespace = Namespace(self._link, self._own_builtins())
+        # What the link writes to stderr is what the student's code wrote.
+        self._authors = Authors(self._namespace, {link_module.__file__: STUDENT})
+        self._authors.start_cell(INSTRUCTOR, "")
+        self._not_set_up = list(plan.tests)
+        self._failed_steps: list[int] = []
+        self._setup_problem = ""
+        self._digests: dict[str, str] = {}  # of given data, as the setup left it
+        self._cell_names: dict[str, str] = {}
+        self._is_interruptible = False
+
+        sys.stdout, sys.stderr = self._outputs.stdout, self._outputs.stderr
+        sys.modules[MAIN] = as_main_module(self._namespace)
+        self._stderr = StderrRecord(self._authors)
+        self._mirror = Mirror(self._namespace)
+        self._link.more_notes = self._mirror.notes
+        self._link.private += [self._namespace, self._namespace["__builtins__"], sys.modules[MAIN]]
+        inspect.getsourcelines = self._in_kernel_too(inspect.getsourcelines)
+        self._guard.install()
+
+    def judge(self, request: Request, connection: socket.socket) -> Judgement:
+        test = self._plan.tests[request.name]
+        self._link.connection = connection
+        self._link.exchange = Exchange()
+        self._set_up_for(request.name)
+        exchange = self._link.exchange = Exchange(
+            is_trial=self._plan.is_trial,
+            sends_at=set(test.sends_at),
+            objects_at=set(test.objects_at),
+            refusal=self._setup_problem,
+        )
+        own_digests = self._digests_of(test.given)
+        self._start(test, request)
+
+        with self._stderr.watching():
+            run = self._run(request, test)
+        self._outputs.add_figures()
+        outputs, bytes_left = self._outputs.taken(), self._outputs.bytes_left
+        report = {"result": run.result, **self._stderr.report()}
+        fetched = dict(self._namespace.fetched)
+
+        changed: list[str] = []
+        with suppress(Hangup, Uncrossable, Exception):
+            self._guard.check_files(request.source)
+            changed = self._changed_in_kernel(own_digests)
+            if changed and not self._plan.is_trial:
+                self._weigh(changed, request, test, run)
+        if exchange.was_cut_off and run.error is None:  # the test swallowed that
+            self._outputs.add_error(_kernel_stopped(), {})
+            outputs += self._outputs.taken()[-1:]
+        self._namespace.is_testing = False
+        self._link.twins.forget_all()
+
+        findings = Findings(exchange.refusal, exchange.final_doubt(), exchange.remark)
+        if self._plan.is_trial:
+            findings = replace(
+                findings,
+                sends_at=sorted(exchange.sends_at),
+                objects_at=sorted(exchange.objects_at),
+                failed_steps=self._failed_steps,
+                changed=changed,
+                uncompared=[name for name in test.given if self._is_given_object(name)],
+                fetched=sorted(fetched),
+                fetched_objects=[name for name, is_object in fetched.items() if is_object],
+                models=self._loader.calls,
+            )
+        return Judgement(outputs, report, findings, bytes_left)
+
+    def interrupt(self, *_: object) -> None:
+        """Stop the instructor's code, if any is running. The test fails even if it catches that."""
+        if self._is_interruptible:
+            self._link.exchange.was_cut_off = True
+            raise KeyboardInterrupt
+
+    @contextmanager
+    def _interruptible(self) -> Iterator[None]:
+        self._is_interruptible = True
+        try:
+            yield
+        finally:
+            self._is_interruptible = False
+
+    def _own_builtins(self) -> dict[str, Any]:
+        def names_in(*values: Any) -> list[str]:
+            return dir(*values) if values else sorted(sys._getframe(1).f_locals)
+
+        return {
+            "__import__": self._guard.import_module,
+            "dir": names_in,
+            "display": self._outputs.display,
+            "issubclass": self._in_kernel_too(builtins.issubclass),
+            TYPE_OF: self._link.type_of,
+            LOAD: self._loader,
+        }
+
+    def _in_kernel_too(self, function: Callable[..., Any]) -> Any:
+        """Let a function that needs the real object run where its first argument is."""
+
+        def run_where_it_is(value: Any, *more: Any) -> Any:
+            if is_stand_in(value):
+                return self._link.ask("apply", name_of(function), value, *more, plain=True)
+            return function(value, *more)
+
+        return run_where_it_is
+
+    def _set_up_for(self, name: str) -> None:
+        """Go by the source notebook's order, whatever the student's is."""
+        self._outputs.start(bytes_left=0)
+        self._guard.may_write = False
+        self._guard.start_test()
+        while name in self._not_set_up:
+            for step in self._plan.tests[self._not_set_up.pop(0)].setup:
+                self._take(step)
+        self._outputs.add_figures()
+
+    def _take(self, step: Step) -> None:
+        namespace = self._namespace
+        for name in step.binds:
+            self._digests.pop(name, None)
+            self._link.given.discard(f"{MAIN}:{name}")
+        try:
+            for statement in statements_in(step.code):
+                file_name = self._add_code(f"<given {step.number}>", step.code)
+                self._mirror.prepare_for(statement)
+                tree = LoadingAhead().visit(ast.Module([statement.node], []))
+                with self._interruptible():
+                    exec(compiled(tree, file_name), namespace)
+        except BaseException as error:
+            if not step.only_libraries:
+                self._failed_steps.append(step.number)
+                cause = self._link.exchange.refusal or f"meets a {type(error).__name__}"
+                self._setup_problem = f"relies on a cell of the homework that {cause}"
+
+        for name in step.binds:
+            value = namespace.own(name)
+            is_library = not is_stand_in(value) and isinstance(value, ModuleType | type)
+            if not step.code or (step.only_libraries and not is_library):
+                namespace.forget(name)
+            elif not is_stand_in(value) and name_of(value) == f"{MAIN}:{name}":
+                self._link.given.add(name_of(value))  # a class or a function of the homework's
+
+    def _add_code(self, file_name: str, python: str) -> str:
+        self._code.add(file_name, python)
+        self._authors.note_file(file_name)
+        return file_name
+
+    def _start(self, test: SealedTest, request: Request) -> None:
+        namespace = self._namespace
+        namespace.is_testing = True
+        namespace.fetched = {}
+        namespace.read_by_answers = test.read_by_answers
+        namespace.set_by_answers = test.set_by_answers
+        namespace.uses_kernels_figures = test.uses_kernels_figures
+        self._link.calls += 1  # the kernel has run other cells since
+        self._guard.may_write = True
+        self._mirror.start_test()
+        self._outputs.start(request.output_bytes)
+
+    def _run(self, request: Request, test: SealedTest) -> _Run:
+        file_name = self._add_code(f"<test {request.name}>", as_python(request.source))
+        self._cell_names[file_name] = f"Cell In[{request.execution_count}]"
+        seed = f"{self._plan.seed} {request.name}"
+        judge_hook.judge = Solution(test.solution, seed, self._link, self._outputs)
+        handover = Handover(self._link, self._namespace, test.released, request.kernels_code)
+
+        result = {"kind": NOTHING}
+        error: BaseException | None = None
+        try:
+            statements = statements_in(request.source)
+            shows_result = not DisplayHook.semicolon_at_end_of_expression(request.source)
+            for statement in statements:
+                handover.before(statement)
+                is_result = shows_result and statement is statements[-1]
+                with self._interruptible():
+                    value = self._evaluate(statement, file_name)
+                handover.after(statement)
+                if is_result and value is not None:
+                    result = _described(value)
+                    self._outputs.add_result(value, request.execution_count)
+        except Hangup as hangup:
+            error = _kernel_stopped().with_traceback(hangup.__traceback__)
+        except BaseException as raised:
+            error = raised
+        if error is not None:
+            self._outputs.add_error(error, self._cell_names)
+        with suppress(Hangup):
+            handover.finish()
+        return _Run(error, result)
+
+    def _evaluate(self, statement: Statement, file_name: str) -> Any:
+        """Run a statement, and return its value if it is an expression."""
+        self._mirror.prepare_for(statement)
+        for name in statement.binds:
+            self._link.given.discard(f"{MAIN}:{name}")
+        node = statement.node
+        if isinstance(node, ast.Expr):
+            return eval(compiled(ast.Expression(node.value), file_name), self._namespace)
+        exec(compiled(ast.Module([node], []), file_name), self._namespace)
+        return None
+
+    def _digests_of(self, names: list[str]) -> dict[str, str]:
+        for name in names:
+            if name not in self._digests and self._namespace.owns(name):
+                try:
+                    self._digests[name] = digest_of_data(self._link, self._namespace.own(name))
+                except (NotData, Uncrossable):
+                    self._digests[name] = ""
+        return {name: self._digests[name] for name in names if self._digests.get(name)}
+
+    def _is_given_object(self, name: str) -> bool:
+        is_code = isinstance(self._namespace.own(name), ModuleType | type | FunctionType)
+        return self._digests.get(name) == "" and not is_code
+
+    def _changed_in_kernel(self, own_digests: dict[str, str]) -> list[str]:
+        """This is also the message that takes the test's last changes to the kernel."""
+        theirs = self._link.ask("digests", tuple(own_digests))
+        pairs = zip(own_digests.items(), theirs, strict=True)
+        return [name for (name, own), digest in pairs if digest != own]
+
+    def _weigh(self, changed: list[str], request: Request, test: SealedTest, run: _Run) -> None:
+        """The test went by the homework's own data, which the student's code has changed."""
+        exchange = self._link.exchange
+        listed = ", ".join(f"`{name}`" for name in changed)
+        if set(changed) & set(test.editable):
+            exchange.doubt = f"takes {listed} from the homework, and the student's differs"
+        exchange.remark = f"takes {listed} as the homework set it, and not as it was changed"
+
+        # The test may be there to see that an answer leaves its input alone.
+        own = {name: self._namespace.own(name) for name in changed}
+        changeable = [name for name in changed if _is_changeable(own[name])]
+        if run.error is not None or not changeable:
+            return
+        for name in changeable:
+            self._namespace.forget(name)
+        self._link.exchange = replace(exchange)
+        second_run = self._run(request, test)
+        self._link.exchange = exchange
+        self._namespace.update(own)
+        if second_run.is_worse_than(run):
+            exchange.refusal = f"does worse with {listed} as the student's code left it"
+
+
+def _is_changeable(value: Any) -> bool:
+    kind = kind_of(type(value))
+    return bool(kind.refill) if kind else hasattr(value, "__dict__")
+
+
+def _kernel_stopped() -> RuntimeError:
+    return RuntimeError("The student's code was interrupted, or stopped answering the test.")
+
+
+def _described(value: Any) -> dict[str, Any]:
+    try:
+        return describe(value)
+    except Exception:  # it only looked like a number or an array
+        return {"kind": OTHER}
