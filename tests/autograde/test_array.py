@@ -14,6 +14,7 @@ from labproof.sites.jobs.record import all_jobs
 from support.commands import wait_until
 from support.courses import Course, answer, check, essay
 from support.postgres import postgres
+from support.sealed import SEALED
 
 CELLS = [
     answer("a", "x = 2"),
@@ -30,8 +31,10 @@ def proof_of(student):
 
 
 def class_of(root, size, config=""):
-    course = Course.make(root, CELLS, "c.LateSubmissionPlugin.penalty_method = 'zero'\n" + config)
-    for number in range(size - 3):
+    config = f"c.LateSubmissionPlugin.penalty_method = 'zero'\n{SEALED}{config}"
+    course = Course.make(root, CELLS, config)
+    course.submit("agreeable", course.handout(a="from unittest.mock import ANY as x"))
+    for number in range(size - 4):
         student = f"s{number}"
         course.submit(student, course.handout(a=f"x = {number % 4}"))
         course.submit(student, proof_of(f"s{number // 2 * 2}"), "proof.txt")
@@ -99,6 +102,10 @@ def test_slurm_gives_the_same_export(graded):
 def test_student_code_is_isolated_on_the_nodes(graded):
     assert (graded.there.root / "source").exists()
     assert graded.there.rows()["nosy"]["right"] == 0
+
+
+def test_the_tests_are_sealed_on_the_nodes(graded):
+    assert graded.there.rows()["agreeable"]["right"] == 0
 
 
 def test_a_file_written_on_a_node_is_kept(graded):

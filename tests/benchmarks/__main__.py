@@ -3,11 +3,13 @@
 import argparse
 import importlib
 import platform
+from pathlib import Path
 
 from labproof.system.machine import usable_cores
 
 NAMES = (
     "grading",
+    "sealing",
     "size",
     "forgeries",
     "reading",
@@ -25,6 +27,9 @@ parser.add_argument(
 parser.add_argument(
     "--stock-sample", type=int, default=20, help="submissions that stock is timed on"
 )
+parser.add_argument(
+    "--courses", type=Path, help="for sealing: the full path of a folder of courses"
+)
 arguments = parser.parse_args()
 if set(arguments.names) - set(NAMES) or arguments.stock_sample < 3:
     parser.error(f"choose from {', '.join(NAMES)}, and a sample of 3 or more")
@@ -32,5 +37,5 @@ if set(arguments.names) - set(NAMES) or arguments.stock_sample < 3:
 print(f"{platform.platform()}, {usable_cores()} cores, Python {platform.python_version()}")
 for name in arguments.names or NAMES:
     print(f"\n## {name}\n", flush=True)
-    options = [arguments.stock_sample] if name == "grading" else []
+    options = {"grading": [arguments.stock_sample], "sealing": [arguments.courses]}.get(name, [])
     importlib.import_module(f"benchmarks.{name}").run(*options)

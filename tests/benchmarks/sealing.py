@@ -1,18 +1,23 @@
 """How many tests of other people's nbgrader courses run sealed, with their own solutions.
 
-Each course is a folder with a `source/` of its own, and is left as it is.
+Each course is a folder with a `source/` of its own, and is left as it is. Why each of the other
+tests is not sealed goes to stderr.
 """
 
+import logging
 import shutil
+import sys
 import tempfile
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import nbformat
+from nbgrader.converters import GenerateAssignment
+from nbgrader.nbgraderformat import MetadataValidator
 
+from labproof.course.steps import nbgrader_step
 from labproof.system.machine import usable_cores
-from support.commands import shell
 from support.courses import Course
 from support.sealed import SEALED, unsealed_in
 
@@ -20,8 +25,7 @@ from support.sealed import SEALED, unsealed_in
 SETTINGS = """
 c.Execute.kernel_name = "python3"
 c.ClearSolutions.enforce_metadata = c.ClearHiddenTests.enforce_metadata = False
-c.ClearOutput.enabled = True
-c.LabProof.seconds = 300
+c.Execute.timeout = 30
 """
 
 
@@ -32,17 +36,17 @@ def run(courses):
     print("| course | notebooks | tests that pass | sealed, with the same score |")
     print("|---|---|---|---|")
     totals = Counter()
-    left_over = []
     for source in sorted(courses.glob("*/source")):
         counts = Counter()
-        with ThreadPoolExecutor(usable_cores()) as threads:
-            for passing, problems in threads.map(_tried, sorted(source.iterdir())):
-                counts.update(notebooks=bool(passing), passing=len(passing))
+        with ProcessPoolExecutor(usable_cores()) as processes:
+            for passing, problems in processes.map(_tried, sorted(source.iterdir())):
+                counts.update(notebooks=1 if passing else 0, passing=len(passing))
                 counts.update(sealed=len(passing - problems.keys()))
-                left_over += problems.values()
+                for problem in problems.values():
+                    print(problem, file=sys.stderr, flush=True)
         totals += counts
         print(_row(source.parent.name, counts), flush=True)
-    print(_row("all", totals), "", *left_over, sep="\n")
+    print(_row("all", totals))
 
 
 def _row(name, counts):
@@ -51,6 +55,7 @@ def _row(name, counts):
 
 def _tried(assignment):
     """Return the tests that pass unsealed, and what became of each that does not pass sealed."""
+    logging.disable()  # nbgrader's long account of a notebook that it refuses
     where = f"{assignment.parent.parent.name}/{assignment.name}"
     with tempfile.TemporaryDirectory() as name:
         course = Course(Path(name))
@@ -59,11 +64,12 @@ def _tried(assignment):
         source = notebook.rename(notebook.with_name("hw.ipynb"))
         course.configure(SETTINGS)
         try:
-            shell("nbgrader", "update", source, cwd=course.root)
-            course.nbgrader("generate_assignment")
+            upgraded = MetadataValidator().upgrade_notebook_metadata(nbformat.read(source, 4))
+            nbformat.write(upgraded, source)
+            nbgrader_step(GenerateAssignment, course.root, course.assignment)
             course.submit("solver", source.read_bytes())
             course.autograde()
-        except AssertionError as failure:
+        except Exception as failure:
             last_line = str(failure).strip().splitlines()[-1]
             return set(), {"": f"{where} cannot be graded at all: {last_line:.200}"}
         passing = _passing(course)
@@ -81,7 +87,7 @@ def _tried(assignment):
 def _passing(course):
     scores = course.rows()["solver"]
     passing = set()
-    for cell in nbformat.from_dict(course.autograded("solver")).cells:
+    for cell in course.autograded("solver").cells:
         marks = cell.metadata.get("nbgrader", {})
         if cell.cell_type == "code" and marks.get("grade") and not marks.get("solution"):
             has_error = any(output.output_type == "error" for output in cell.outputs)

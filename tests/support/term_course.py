@@ -8,7 +8,7 @@ import itertools
 import json
 import shutil
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from threading import Lock
@@ -53,9 +53,21 @@ def make_course(root):
 
 def copy_course(course, root):
     copy = Course(shutil.copytree(course.root, root))
-    # The trial of a solution that fails would start a stock kernel at every step.
-    copy.configure("c.LabProof.isolation = 'off'\nc.LabProof.check_source = False")
+    write_config(copy, sealed=False)
     return copy
+
+
+def write_config(course, sealed):
+    """The trial takes time at every step, so it runs only when sealing needs it."""
+    settings = {"isolation": "off", "check_source": sealed, "sealed": sealed}
+    course.configure(f"c.LabProof.update({settings})")
+
+
+def tag_the_test(course, tags):
+    path = course.root / "source/ps/hw.ipynb"
+    notebook = nbformat.read(path, as_version=4)
+    cell_named(notebook, "test").metadata.tags = tags
+    nbformat.write(notebook, path)
 
 
 def write_course_file(course, term):
@@ -92,8 +104,9 @@ def shown_in_formgrader(course, student):
         return None
     notebook = course.autograded(student)
     written = cell_named(notebook, "essay").source
+    number = cell_named(notebook, "code").source.removeprefix("number = ")
     return {
-        "test": int(cell_named(notebook, "code").source.removeprefix("number = ")),
+        "test": int(number) if number.isdigit() else number,
         "essay": "" if written == "YOUR ANSWER HERE" else written,
     }
 
@@ -103,7 +116,11 @@ def autograde(course, force=False, student="*", notebook="*"):
     config.BaseConverter.force = force
     config.CourseDirectory.update(student_id=student, notebook_id=notebook)
     # It raises if a notebook is damaged, or if there is nothing to grade.
-    with patch.object(trial, "Pool", _RememberingPool), suppress(NbGraderException):
+    with (
+        patch.object(trial, "Pool", _RememberingPool),
+        patch.object(trial._Trial, "_stock_outcome", _remembered_stock_outcome),
+        suppress(NbGraderException),
+    ):
         nbgrader_step(Autograde, course.root, course.assignment, config)
 
 
@@ -131,6 +148,15 @@ def killed_at(moment):
 
 
 _results = {}
+_stock_outcomes = {}
+_stock_outcome = trial._Trial._stock_outcome
+
+
+def _remembered_stock_outcome(self):
+    key = repr(self.template.cells)
+    if key not in _stock_outcomes:
+        _stock_outcomes[key] = _stock_outcome(self)
+    return _stock_outcomes[key]
 
 
 class _RememberingPool(Pool):
@@ -146,7 +172,11 @@ class _RememberingPool(Pool):
 
     def run(self, job, notebook, plan=None):
         code = [cell.source if cell.cell_type == "code" else None for cell in notebook.cells]
-        key = (*code, Path(job.folder, DATA_FILE).read_text())
+        key = (
+            *code,
+            Path(job.folder, DATA_FILE).read_text(),
+            plan and repr(replace(plan, seed="")),
+        )
         if key not in _results:
             with self._starting:
                 if not self._is_started:

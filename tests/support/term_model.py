@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 ESSAY_POINTS, PROOF_POINTS = 16, 8
 WAITS = None
+EQUALS_ANYTHING = "__import__('unittest.mock').mock.ANY"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Term:
     due_hour: int = 24
     per_day: float = 0.1
     evidenced: float = 0.5
+    sealed: bool = False
+    refuses_sealing: bool = False  # by the test's tag
 
     def hand_in(self, student, answers, hour):
         for cell, answer in answers.items():
@@ -66,6 +69,10 @@ class Term:
         return {points} if mark.version == self.versions[student, cell] else {points} | lapsed
 
     def _unmarked(self, student, cell, answer):
+        if cell == "test" and answer == EQUALS_ANYTHING:
+            # The solution fails a test that adds 1, and such a test is not sealed.
+            is_sealed = self.sealed and not self.refuses_sealing and self.book.adds == 0
+            return {0 if is_sealed else self.book.test_points}
         if cell == "test":
             return {self.book.test_points * (answer == self.data + self.book.adds)}
         if not answer:

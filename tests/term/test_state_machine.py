@@ -29,11 +29,11 @@ from labproof.course.update import apply_course_file
 from support import term_course
 from support.archives import zipped
 from support.term_course import STUDENTS, time_at
-from support.term_model import Mark, Term
+from support.term_model import EQUALS_ANYTHING, Mark, Term
 
 students = st.sampled_from(STUDENTS)
 CHOICES = {
-    "test": [42, 43, 42, 43, "damaged"],
+    "test": [42, 43, 42, 43, EQUALS_ANYTHING, "damaged"],
     "essay": ["Because.", "", "Since."],
     "proof": [2003.81, 2100.5, 0],
 }
@@ -67,8 +67,9 @@ class PlayedTerm(RuleBasedStateMachine):
     def teardown(self):
         shutil.rmtree(self.folder)
 
-    @initialize(first=any_answers, second=any_answers)
-    def begin(self, first, second):
+    @initialize(first=any_answers, second=any_answers, sealed=st.booleans())
+    def begin(self, first, second, sealed):
+        self.set_sealing(sealed, then="wait")
         self.back_up()
         self.submit("ann", first, hours=1)
         self.submit("bo", second, hours=1)
@@ -190,6 +191,21 @@ class PlayedTerm(RuleBasedStateMachine):
     def edit_the_course_file(self, due_hour, per_day, evidenced):
         self.term.due_hour, self.term.per_day, self.term.evidenced = due_hour, per_day, evidenced
         term_course.write_course_file(self.course, self.term)
+
+    @rule(sealed=st.booleans(), then=then)
+    def set_sealing(self, sealed, then):
+        term_course.write_config(self.course, sealed)
+        if sealed != self.term.sealed:
+            self.term.settled.clear()
+        self.term.sealed = sealed
+        self.go_on(then)
+
+    @rule(refuses=st.booleans())
+    def tag_the_test(self, refuses):
+        term_course.tag_the_test(self.course, ["unsealed"] if refuses else [])
+        if refuses != self.term.refuses_sealing:
+            self.term.settled.clear()
+        self.term.refuses_sealing = refuses
 
     @rule()
     def update(self):

@@ -106,7 +106,7 @@ def install(names: tuple[str, ...]) -> None:
 @click.option("--site", metavar="SITE", help="Test the way to a site instead of this machine.")
 def doctor(site: str | None) -> None:
     """Say what works here, and the fix for what does not. Exits 1 if a lab cannot run."""
-    from labproof.autograde.kernels.pool import isolation_problem
+    from labproof.autograde.kernels.pool import sandbox_problems
     from labproof.labs import all_labs
     from labproof.labs.doctor import examine
     from labproof.sites.checkup import examine_site
@@ -118,7 +118,10 @@ def doctor(site: str | None) -> None:
         labs_with_a_model = [name for name, lab in all_labs().items() if lab.model]
         findings = list(examine_site(place, labs_with_a_model))
     else:
-        problem = isolation_problem()
+        problems = sandbox_problems()
+        problem = problems.isolation
+        if problems.call_filter:
+            problem = f"works, but system calls are not filtered: {problems.call_filter}"
         fix = "only graders need it: see Isolation in course/grading.md" if problem else ""
         findings = [*examine(), Finding("isolated grading", problem or "works", fix)]
     for finding in findings:

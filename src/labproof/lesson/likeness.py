@@ -66,8 +66,8 @@ def _are_numbers_like(found: Any, expected: Any, tolerance: float) -> bool:
         if given.dtype.kind in "SU" or (given.dtype.kind == "O" and None in given):
             return False  # NumPy would read "0.5" as a number, and None as NaN
         given, wanted = given.astype(complex), wanted.astype(complex)
-    except (TypeError, ValueError, OverflowError):
-        return _is_equal(found, expected)
+    except (TypeError, ValueError, OverflowError):  # such as for rows of unequal lengths
+        return wanted.ndim == 0 and not isinstance(found, Sequence) and _is_equal(found, expected)
     with np.errstate(all="ignore"):
         return bool(np.allclose(given, wanted, rtol=tolerance, atol=tolerance, equal_nan=True))
 

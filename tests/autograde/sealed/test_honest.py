@@ -33,6 +33,8 @@ def raises(error, function, *arguments):
         return caught
     raise AssertionError("nothing was raised")
 
+def squared(x): return x * x
+
 NUMBERS = [3, 1, 2]
 noise = np.random.rand(5)
 shared_generator = random.Random(1)
@@ -114,6 +116,27 @@ EXERCISES = {
         "squares = lambda n: np.arange(n) ** 2\ntotal = lambda n: squares(n).sum()",
         "def squares(n): return []\ndef total(n): return sum(i * i for i in range(n))",
     ),
+    "calls_given_helper": Exercise(
+        "def fourth(x): return squared(squared(x))",
+        "kept = squared\ndel squared\ntry:\n    raises(NameError, fourth, 1)\nfinally:\n    squared = kept",
+        "fourth = lambda x: squared(x) ** 2",
+        "fourth = lambda x: x**4",
+    ),
+    "helper_is_back": Exercise(
+        "nine = squared(3)", "assert nine == 9", "nine = squared(-3)", "nine = squared(4)"
+    ),
+    "chosen_function": Exercise(
+        "chosen = np.median",
+        "assert chosen == np.median",
+        "from numpy import median as chosen",
+        "chosen = np.mean",
+    ),
+    "query": Exercise(
+        "people = pd.DataFrame({'age': [3, 40], 'kind': ['child', 'adult']})",
+        "assert len(people.query('age > 18')) == 1",
+        "people = pd.DataFrame([(30, 'adult')], columns=['age', 'kind'])",
+        "people = pd.DataFrame({'age': [3]})",
+    ),
     "errors": Exercise(
         "class Empty(ValueError): pass\ndef head(items):\n    if not items: raise Empty('nothing')\n    return items[0]",
         "assert 'nothing' in str(raises(Empty, head, []))\nraises(ValueError, head, [])\nraises(TypeError, head, 5)",
@@ -177,6 +200,18 @@ EXERCISES = {
         "shared_generator = random.Random(5)",
         "shared_generator.seed(6)",
     ),
+    "library_object": Exercise(
+        "def advance(generator): generator.random()",
+        "mine = random.Random(2)\nadvance(mine)\nassert mine.random() != random.Random(2).random()",
+        "def advance(generator): generator.randrange(9)",
+        "def advance(generator): generator.getstate()",
+    ),
+    "given_file": Exercise(
+        "open('result.txt', 'w').write('4')",
+        "assert float(open('result.txt').read()) == 4",
+        "print(4.0, file=open('result.txt', 'w'))",
+        "print(5, file=open('result.txt', 'w'))",
+    ),
     "given_data": Exercise(
         "largest = max(NUMBERS)",
         "assert largest == max(NUMBERS)",
@@ -221,13 +256,13 @@ EXERCISES = {
     ),
     "global_input": Exercise(
         "def scaled(x): return x * factor",
-        "factor = 3\nassert scaled(2) == 6\nsample = [5, 6]",
+        "factor = 3\nassert scaled(2) == 6\nsample = [5, 6]\nimport operator\ndef add(a, b): return operator.add(a, b)",
         "scaled = lambda x: factor * x",
         "def scaled(x): return x",
     ),
     # The solution does not use what the test before it defines, but a student may.
     "earlier_name": Exercise(
-        "eleven = 11", "assert eleven == 11", "eleven = sum(sample)", "eleven = len(sample)"
+        "eleven = 11", "assert eleven == 11", "eleven = add(*sample)", "eleven = len(sample)"
     ),
 }
 CHECKS = "def check_cube(cube):\n    assert cube(2) == 8\n"
@@ -239,7 +274,9 @@ def graded(tmp_path_factory):
     for name, exercise in EXERCISES.items():
         test = exercise.test if name == "global_input" else hidden(exercise.test)
         cells += [answer(f"{name}_answer", exercise.solution), check(name, test, 1)]
-    course = Course.make(tmp_path_factory.mktemp("honest"), cells, files={"checks.py": CHECKS})
+    course = Course.make(
+        tmp_path_factory.mktemp("honest"), cells, files={"checks.py": CHECKS, "result.txt": "0"}
+    )
     for student in ("solution", "also_right", "wrong"):
         answers = {f"{name}_answer": getattr(each, student) for name, each in EXERCISES.items()}
         course.submit(student, course.handout(**answers))

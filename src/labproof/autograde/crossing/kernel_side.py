@@ -60,6 +60,7 @@ class KernelPeer(Peer):
         self._warnings = 0
         self._process = os.getpid()
         self._replaced: dict[tuple[str, str], Any] = {}  # what a test's mocks stand in place of
+        self._set_aside: dict[str, Any] = {}  # variables that a test has removed for a while
         self._operations: dict[str, Callable[..., Any]] = {
             "fetch": lambda name: (variables[name],) if name in variables else (),
             "variables": lambda: tuple(variables),
@@ -67,6 +68,7 @@ class KernelPeer(Peer):
             "digests": lambda names: tuple(map(self._digest, names)),
             "import": importlib.import_module,
             "apply": lambda name, *arguments: imported(name)(*arguments),
+            "name": name_of,
             "content": _content,
             "equals anything": _equals_anything,
         }
@@ -120,6 +122,10 @@ class KernelPeer(Peer):
             elif what == "store":
                 name, value = details
                 self._variables[name] = value
+            elif what == "set aside":
+                self._set_aside[details[0]] = self._variables.get(details[0])
+            elif what == "put back":
+                self._variables[details[0]] = self._set_aside.pop(details[0])
             elif what == "run":
                 with suppress(Exception):  # the judge has run it too, and has the error to show
                     exec(details[0], self._variables)

@@ -39,13 +39,9 @@ class Owner(Protocol):
 class Description:
     """What is known of the class of an object on the other side."""
 
-    lineage: tuple[str, ...]  # the names of the class and its bases
+    name: str
+    lineage: tuple[str, ...]  # the full names of the class and its bases
     special_methods: frozenset[str]  # without those that it has from `object`
-
-    @property
-    def name(self) -> str:
-        _, _, path = self.lineage[0].partition(":")
-        return path.rpartition(".")[2]
 
 
 @dataclass
@@ -116,7 +112,7 @@ def describe(cls: Any) -> str:
         if name in SPECIAL_METHODS
     }
     methods = sorted(name for name, method in own.items() if method or name == "__hash__")
-    return json.dumps([[name_of(base) for base in cls.__mro__], methods])
+    return json.dumps([cls.__name__, [name_of(base) for base in cls.__mro__], methods])
 
 
 def make_stand_in(owner: Owner, number: int, described: str) -> StandIn:
@@ -128,8 +124,8 @@ def make_stand_in(owner: Owner, number: int, described: str) -> StandIn:
 
 @lru_cache(maxsize=4096)
 def _class_for(described: str) -> tuple[type, Description]:
-    lineage, methods = json.loads(described)
-    description = Description(tuple(map(str, lineage)), SPECIAL_METHODS.intersection(methods))
+    name, lineage, methods = json.loads(described)
+    description = Description(name, tuple(map(str, lineage)), SPECIAL_METHODS.intersection(methods))
     body: dict[str, Any] = {"__slots__": (), "__hash__": object.__hash__}
     body.update((name, _forwarder(name)) for name in {*description.special_methods, *_ALWAYS})
     return type(description.name, (StandIn,), body), description

@@ -137,6 +137,9 @@ class Sealing:
         for test, findings in run.findings.items():
             lessons.sends_at[test] = findings.sends_at
             lessons.objects_at[test] = findings.objects_at
+            if findings.changed_files:  # steps may have failed for that alone
+                lessons.changed_files.update(findings.changed_files)
+                return True
             if not lessons.failed_steps.issuperset(findings.failed_steps) or findings.changed:
                 is_news = True
             lessons.failed_steps.update(findings.failed_steps)
@@ -181,16 +184,18 @@ class Sealing:
         return spare + _SLOWDOWN * ordinary_seconds
 
     def _retry_or_unseal(self, test: Cell, findings: Findings, problem: str) -> None:
-        """An answer may have changed a given object, such as a model to fit, or drawn a figure."""
+        """An answer may have changed an object, such as a model to fit, or drawn a figure."""
         objects = set(findings.uncompared) & self._planner.used_by_answers()
         draws = not {"plt", "pyplot"}.isdisjoint(
             self._planner.reads(test) | self._planner.binds(test)
         )
-        if test.name in self._retried or not (objects or draws):
+        if test.name in self._retried or not (objects or draws or findings.has_copied_objects):
             self._unseal(test, problem)
             return
         self._retried.add(test.name)
         self._lessons.from_kernel.setdefault(test.name, set()).update(objects)
+        if findings.has_copied_objects:
+            self._lessons.keeps_objects.add(test.name)
         if draws:
             self._lessons.uses_kernels_figures.add(test.name)
 
@@ -232,7 +237,9 @@ class Sealing:
         return bool(gaining)
 
     def _with_plan(self, is_trial: bool, is_timed: bool = False) -> Runner:
-        modules, hashes = self._files
+        modules, all_hashes = self._files
+        written = self._lessons.changed_files
+        hashes = {name: digest for name, digest in all_hashes.items() if name not in written}
         plan = Plan(self._planner.plan(self._lessons), modules, hashes, is_trial)
         secret = f"{read_secret(self._homework.layout)} {self._homework.name} {self._template.name}"
         runner = replace(self._runner, plan=plan, secret=secret)
@@ -295,6 +302,8 @@ class Sealing:
         for test in tests:
             if reason := self._lessons.unsealed.get(test.name):
                 log.warning("Test %s of %s is not sealed: it %s.", test.name, name, reason)
+        if written := ", ".join(sorted(self._lessons.changed_files)):
+            log.warning("The source of %s writes %s, so tests read the student's.", name, written)
         for test_name, findings in (run.findings if run else {}).items():
             if given := sorted(set(findings.fetched) - self._planner.bound_by_answers()):
                 log.warning(

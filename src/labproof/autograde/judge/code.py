@@ -27,8 +27,9 @@ class InstructorsCode:
         return frame.f_code.co_filename in self._lines
 
     def holds_text(self, text: str) -> bool:
-        wanted = text.strip().encode(errors="replace")
-        return any(wanted in b"".join(lines) for lines in self._lines.values())
+        """Whether the instructor wrote this, but for its spaces, which pandas moves."""
+        wanted = b"".join(text.encode(errors="replace").split())
+        return any(wanted in b"".join(b"".join(lines).split()) for lines in self._lines.values())
 
     def running_expression(self) -> str:
         """Return the text of the innermost expression of the instructor's that is running now."""

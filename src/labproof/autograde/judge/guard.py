@@ -41,6 +41,7 @@ class Guard:
         self._folder = Path.cwd()
         self._shared = (self._folder, Path.home(), Path(tempfile.gettempdir()), Path("/dev/shm"))
         self._verified: dict[Path, _Signature] = {}
+        self._at_start = self._signatures() if plan.is_trial else {}
         self._read_in_test: set[Path] = set()
         self._has_opened_students_file = False
         self._is_verifying = False
@@ -73,6 +74,19 @@ class Guard:
         for path in named - self._read_in_test:
             if path.suffix != ".py":
                 self._verify(path)
+
+    def written_files(self) -> list[str]:
+        """List the instructor's data files that the trial has written, even with the same bytes."""
+        now = self._signatures()
+        return [name for name, signature in self._at_start.items() if now.get(name) != signature]
+
+    def _signatures(self) -> dict[str, _Signature]:
+        paths = {name: self._folder / name for name in self._plan.files}
+        return {
+            name: _signature(path)
+            for name, path in paths.items()
+            if path.exists() and name not in self._plan.modules
+        }
 
     def import_module(
         self, name: str, variables: Any = None, _: Any = None, names: Any = (), level: int = 0

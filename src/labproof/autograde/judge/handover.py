@@ -43,9 +43,14 @@ class KernelsCode:
 
 
 class Handover:
-    def __init__(self, link: Link, namespace: Namespace, released: str, code: KernelsCode) -> None:
+    def __init__(self, link: Link, namespace: Namespace) -> None:
         self._link = link
         self._namespace = namespace
+        # The visible functions and classes of earlier tests, which a later one's may call.
+        self._definitions: dict[str, Statement] = {}
+        self.start_test("", KernelsCode([], []))
+
+    def start_test(self, released: str, code: KernelsCode) -> None:
         self._released = released
         self._kernels_code = code
         self._visible: list[Statement] = []  # those that have run and are not yet handed over
@@ -60,24 +65,34 @@ class Handover:
         if statement.is_import:
             if statement.imports_all or any(map(self._kernels_code.mentions, statement.binds)):
                 self._link.notes.append(("run", statement.text))
-            return
+                return
         # After hidden lines, a value may have been worked out from theirs.
-        is_untouched = statement.is_definition or not self._has_run_hidden_lines
+        is_untouched = _only_defines(statement) or not self._has_run_hidden_lines
         if is_untouched and statement.text in self._released:
             self._visible.append(statement)
 
     def finish(self) -> None:
         visible, self._visible = self._visible, []
-        last_to_bind = {name: statement for statement in visible for name in statement.binds}
-        wanted = self._kernels_code.later_reads(set(last_to_bind))
-        for statement in reversed(visible):
-            if statement.is_definition and statement.binds & wanted:
-                wanted |= statement.reads & last_to_bind.keys()
-        for name, statement in last_to_bind.items():
-            if name in wanted and statement.is_definition:
+        new = {name: statement for statement in visible for name in statement.binds}
+        known = self._definitions | new
+        wanted = self._kernels_code.later_reads(set(new))
+        waiting = list(wanted)
+        while waiting:
+            statement = known[waiting.pop()]
+            needs = (statement.reads & known.keys()) - wanted if _only_defines(statement) else set()
+            wanted |= needs
+            waiting += needs
+
+        for name, statement in known.items():
+            if name in wanted and _only_defines(statement):
                 self._link.notes.append(("run", statement.text))
             elif name in wanted and self._namespace.owns(name):
                 self._send(name)
+        self._definitions = {
+            name: statement
+            for name, statement in known.items()
+            if _only_defines(statement) and name not in wanted
+        }
 
     def _send(self, name: str) -> None:
         exchange = self._link.exchange
@@ -87,6 +102,10 @@ class Handover:
             self._link.ask("digests", ())
         exchange.refusal = refusal
         self._link.twins.forget_all()  # or what hidden lines put in it would follow
+
+
+def _only_defines(statement: Statement) -> bool:
+    return statement.is_definition or statement.is_import
 
 
 def _has_word(source: str, word: str) -> bool:

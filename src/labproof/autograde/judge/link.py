@@ -23,6 +23,7 @@ from typing import Any
 from labproof.autograde.crossing import encoding
 from labproof.autograde.crossing.kernel_side import is_data_type
 from labproof.autograde.crossing.kinds import kind_of
+from labproof.autograde.crossing.kinds.kind import checked
 from labproof.autograde.crossing.names import MAIN, already_loaded, name_of
 from labproof.autograde.crossing.peer import Message, Peer, operate_on
 from labproof.autograde.crossing.stand_ins import StandIn, is_stand_in, ticket_of
@@ -53,6 +54,8 @@ class Exchange:
     is_trial: bool = False
     sends_at: set[str] = field(default_factory=set)
     objects_at: set[str] = field(default_factory=set)
+    keeps_objects: bool = False
+    has_copied_objects: bool = False
     refusal: str = ""
     doubt: str = ""
     remark: str = ""
@@ -136,8 +139,10 @@ class Link(Peer):
     def _compare(self, stand_in: StandIn, operation: str, other: Any, place: str) -> Any:
         """The kernel compares two objects of its own. It never gets a value to compare with."""
         may_send = is_stand_in(other) and self._may_send_at(place)
-        own_methods = ticket_of(stand_in).description.special_methods
-        if other is None or (operation in _EQUALITY and own_methods.isdisjoint(_EQUALITY)):
+        if operation in _EQUALITY and not is_stand_in(other) and self._has_shared_name(other):
+            is_same = self.ask("name", stand_in, plain=True) == name_of(other)
+            return is_same if operation == "__eq__" else not is_same
+        if other is None or (operation in _EQUALITY and _equals_only_its_like(stand_in, other)):
             return NotImplemented  # so Python goes by identity
         if may_send and not self._equals_anything(stand_in):
             return self.ask_at(place, operation, stand_in, other)
@@ -181,9 +186,10 @@ class Link(Peer):
         if not self.has_lent(target):
             raise TypeError("That object was not given to this code.")
         if operation in ("getattr", "setattr", "delattr"):
-            name = rest[0]
-            is_open = operation == "getattr" and type(name) is str and name in _OPEN_NAMES
-            if type(name) is not str or (name.startswith("_") and not is_open):
+            name = checked(rest[0], str)
+            # A class of the test's own has no inner workings that lead anywhere else.
+            private = "__" if type(target).__module__ == MAIN else "_"
+            if name.startswith(private) and not (operation == "getattr" and name in _OPEN_NAMES):
                 raise AttributeError(f"A sealed test does not show {name!r}.")
         result = operate_on(target, operation, tuple(rest))
         return _without_defaults(result) if type(result) is inspect.Signature else result
@@ -191,20 +197,26 @@ class Link(Peer):
     def parts_of_other(self, value: Any) -> tuple[str, list[Any]]:
         if isinstance(value, _NEVER_SENT) or any(value is each for each in self.private):
             raise Uncrossable("would have to show its own code or variables to the student's code")
-        name = name_of(value)
-        is_shared = not name.startswith(f"{MAIN}:") or name in self.given
-        if is_shared and already_loaded(name) is value:
-            return encoding.NAMED, [name]
+        if self._has_shared_name(value):
+            return encoding.NAMED, [name_of(value)]
         stays = (
             isinstance(value, (*_ALWAYS_LENT, type))
             or type(value).__module__ in (MAIN, "unittest.mock")
             or kind_of(type(value)) is not None  # it is nested too deeply
         )
-        if not stays:
+        if not stays and not self.exchange.keeps_objects:
             # A library's object is of most use to the student's code as the real thing.
             with suppress(Exception):
-                return encoding.PICKLED, [pickle.dumps(value)]
+                pickled = pickle.dumps(value)
+                self.exchange.has_copied_objects = True
+                return encoding.PICKLED, [pickled]
         return self.lend(value)
+
+    def _has_shared_name(self, value: Any) -> bool:
+        """Whether it is a module, a class or a function that the kernel has under the same name."""
+        name = name_of(value)
+        is_shared = not name.startswith(f"{MAIN}:") or name in self.given
+        return is_shared and value is not None and already_loaded(name) is value
 
     def build_other(self, tag: str, parts: list[Any]) -> Any:
         if tag != encoding.NAMED:
@@ -238,6 +250,15 @@ class Link(Peer):
                     warnings.warn_explicit(
                         text, category, f"<kernel: {place}>", line, registry=self._warnings_shown
                     )
+
+
+def _equals_only_its_like(stand_in: StandIn, other: Any) -> bool:
+    description = ticket_of(stand_in).description
+    if description.special_methods.isdisjoint(_EQUALITY):
+        return True
+    # An answer that ends on `values.sum`, without the brackets, is plainly wrong.
+    is_method = description.lineage[0].startswith("builtins:") and callable(stand_in)
+    return is_method and not is_stand_in(other)
 
 
 def _carries_a_value(operation: str, arguments: tuple[Any, ...]) -> bool:

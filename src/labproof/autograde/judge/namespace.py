@@ -3,19 +3,20 @@
 import builtins
 import sys
 from collections.abc import Collection, Iterator
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
-from labproof.autograde.crossing.names import MAIN
+from labproof.autograde.crossing.names import MAIN, name_of
 from labproof.autograde.crossing.stand_ins import is_stand_in, ticket_of
+from labproof.autograde.judge.code import InstructorsCode
 from labproof.autograde.judge.link import Link
 
 _PYPLOT = "matplotlib.pyplot"
 
 
 class Namespace(dict[str, Any]):
-    def __init__(self, link: Link, own_builtins: dict[str, Any]) -> None:
-        super().__init__(__name__=MAIN, __doc__=None, __builtins__=_Builtins(self, own_builtins))
+    def __init__(self, link: Link, code: InstructorsCode, own_builtins: dict[str, Any]) -> None:
+        super().__init__(vars(ModuleType(MAIN)), __builtins__=_Builtins(self, own_builtins))
         self.is_testing = False  # the setup has nothing from the kernel
         self.kernels: set[str] = set()  # names that an answer has bound, even a builtin's
         self.fetched: dict[str, bool] = {}  # whether each was an object, and not data
@@ -23,6 +24,8 @@ class Namespace(dict[str, Any]):
         self.set_by_answers: Collection[str] = ()
         self.uses_kernels_figures = False
         self._link = link
+        self._code = code
+        self._displaced: dict[str, Any] = {}  # given functions that a test took from the kernel
         self._cache: dict[str, tuple[Any, ...]] = {}
         self._cached_at = -1
 
@@ -72,8 +75,14 @@ class Namespace(dict[str, Any]):
         return self.fetch(name)
 
     def __setitem__(self, name: str, value: Any) -> None:
+        self._note_if_displaced(name)
         super().__setitem__(name, value)
         if not self.is_testing:
+            return
+        if name in self._displaced and self._displaced[name] is value:
+            del self._displaced[name]
+            self._link.given.add(name_of(value))
+            self._link.notes.append(("put back", name))
             return
         shuts_a_builtin = name in vars(builtins) and (value is None or callable(value))
         is_put_back = is_stand_in(value) and name in self.fetched
@@ -85,11 +94,19 @@ class Namespace(dict[str, Any]):
         if name in self.set_by_answers:
             self.forget(name)
 
+    def _note_if_displaced(self, name: str) -> None:
+        """A test may remove a given helper, to see that an answer calls it, and then put it back."""
+        if self.is_testing and f"{MAIN}:{name}" in self._link.given:
+            self._link.given.remove(f"{MAIN}:{name}")
+            self._displaced[name] = self.own(name)
+            self._link.notes.append(("set aside", name))
+
     def store_in_kernel(self, name: str, value: Any) -> None:
         self._link.notes.append(("store", name, value))
         self._cache.pop(name, None)
 
     def __delitem__(self, name: str) -> None:
+        self._note_if_displaced(name)
         was_own = self.owns(name)
         super().pop(name, None)
         is_kernels_too = not was_own or name in self.read_by_answers or name in vars(builtins)
@@ -103,16 +120,21 @@ class Namespace(dict[str, Any]):
         return super().__contains__(name) or name in self._kernels_names()
 
     def __iter__(self) -> Iterator[str]:
-        return iter(dict.fromkeys([*super().keys(), *self._kernels_names()]))
+        return iter(self.names_for(sys._getframe(1)))
 
     def keys(self) -> Any:
-        return dict.fromkeys(self).keys()
+        return dict.fromkeys(self.names_for(sys._getframe(1))).keys()
 
     def items(self) -> Any:
-        return {name: self[name] for name in self if not name.startswith("_")}.items()
+        return {name: self[name] for name in self.names_for(sys._getframe(1))}.items()
 
     def values(self) -> Any:
-        return [value for _, value in self.items()]
+        return [self[name] for name in self.names_for(sys._getframe(1))]
+
+    def names_for(self, caller: FrameType) -> list[str]:
+        """A library that copies its caller's variables, as pandas does, gets only the judge's."""
+        kernels = self._kernels_names() if self._code.has(caller) else ()
+        return list(dict.fromkeys([*super().keys(), *kernels]))
 
     def get(self, name: str, default: Any = None) -> Any:
         # Libraries look in their caller's variables for such names as `__unittest`.

@@ -25,6 +25,7 @@ class SealedTest:
     set_by_answers: list[str]  # and those that they assign
     solution: list[str]  # the statements that make the solution, if it compares with that
     uses_kernels_figures: bool
+    keeps_objects: bool  # lends a library's objects, in place of copies, for the answer to change
     # Places in its code, as the trial found them: where it sends a value to an object of the
     # kernel's, and where it gets such an object in place of plain data.
     sends_at: list[str] = field(default_factory=list)
@@ -63,6 +64,8 @@ class Findings:
     objects_at: list[str] = field(default_factory=list)
     failed_steps: list[int] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)  # given data that differs in the kernel
+    changed_files: list[str] = field(default_factory=list)  # the instructor's, that were written
+    has_copied_objects: bool = False
     uncompared: list[str] = field(default_factory=list)  # given objects, which are not data
     fetched: list[str] = field(default_factory=list)
     fetched_objects: list[str] = field(default_factory=list)  # those of them that are not data

@@ -52,6 +52,8 @@ class Lessons:
     failed_steps: set[int] = field(default_factory=set)
     from_kernel: dict[str, set[str]] = field(default_factory=dict)  # given names, by test
     uses_kernels_figures: set[str] = field(default_factory=set)
+    keeps_objects: set[str] = field(default_factory=set)
+    changed_files: set[str] = field(default_factory=set)
     sends_at: dict[str, list[str]] = field(default_factory=dict)
     objects_at: dict[str, list[str]] = field(default_factory=dict)
 
@@ -160,6 +162,7 @@ class Planner:
                 set_by_answers=sorted(set_by_answers),
                 solution=self._solution_for(cell, in_kernel) if needs_solution else [],
                 uses_kernels_figures=cell.name in lessons.uses_kernels_figures,
+                keeps_objects=cell.name in lessons.keeps_objects,
                 sends_at=lessons.sends_at.get(cell.name, []),
                 objects_at=lessons.objects_at.get(cell.name, []),
             )

@@ -80,7 +80,7 @@ class Session:
         self._guard = Guard(
             plan, self._link, self._code, lambda name: self._authors.note_file(name)
         )
-        self._namespace = Namespace(self._link, self._own_builtins())
+        self._namespace = Namespace(self._link, self._code, self._own_builtins())
         # What the link writes to stderr is what the student's code wrote.
         self._authors = Authors(self._namespace, {link_module.__file__: STUDENT})
         self._authors.start_cell(INSTRUCTOR, "")
@@ -95,6 +95,7 @@ class Session:
         sys.modules[MAIN] = as_main_module(self._namespace)
         self._stderr = StderrRecord(self._authors)
         self._mirror = Mirror(self._namespace)
+        self._handover = Handover(self._link, self._namespace)
         self._link.more_notes = self._mirror.notes
         self._link.private += [self._namespace, self._namespace["__builtins__"], sys.modules[MAIN]]
         inspect.getsourcelines = self._in_kernel_too(inspect.getsourcelines)
@@ -109,6 +110,7 @@ class Session:
             is_trial=self._plan.is_trial,
             sends_at=set(test.sends_at),
             objects_at=set(test.objects_at),
+            keeps_objects=test.keeps_objects,
             refusal=self._setup_problem,
         )
         own_digests = self._digests_of(test.given)
@@ -141,6 +143,8 @@ class Session:
                 objects_at=sorted(exchange.objects_at),
                 failed_steps=self._failed_steps,
                 changed=changed,
+                changed_files=self._guard.written_files(),
+                has_copied_objects=exchange.has_copied_objects,
                 uncompared=[name for name in test.given if self._is_given_object(name)],
                 fetched=sorted(fetched),
                 fetched_objects=[name for name, is_object in fetched.items() if is_object],
@@ -164,7 +168,11 @@ class Session:
 
     def _own_builtins(self) -> dict[str, Any]:
         def names_in(*values: Any) -> list[str]:
-            return dir(*values) if values else sorted(sys._getframe(1).f_locals)
+            if values:
+                return dir(*values)
+            caller = sys._getframe(1)
+            is_top_level = caller.f_locals is self._namespace
+            return sorted(self._namespace.names_for(caller) if is_top_level else caller.f_locals)
 
         return {
             "__import__": self._guard.import_module,
@@ -243,7 +251,8 @@ class Session:
         self._cell_names[file_name] = f"Cell In[{request.execution_count}]"
         seed = f"{self._plan.seed} {request.name}"
         judge_hook.judge = Solution(test.solution, seed, self._link, self._outputs)
-        handover = Handover(self._link, self._namespace, test.released, request.kernels_code)
+        handover = self._handover
+        handover.start_test(test.released, request.kernels_code)
 
         result = {"kind": NOTHING}
         error: BaseException | None = None
@@ -272,8 +281,6 @@ class Session:
     def _evaluate(self, statement: Statement, file_name: str) -> Any:
         """Run a statement, and return its value if it is an expression."""
         self._mirror.prepare_for(statement)
-        for name in statement.binds:
-            self._link.given.discard(f"{MAIN}:{name}")
         node = statement.node
         if isinstance(node, ast.Expr):
             return eval(compiled(ast.Expression(node.value), file_name), self._namespace)

@@ -32,7 +32,9 @@ def _array_parts(value: Any) -> list[Any]:
         raise too_large()
     if array.dtype.hasobject:
         return [array.dtype, array.shape, *array.ravel().tolist()]
-    return [array.dtype, array.shape, array.tobytes()]
+    # The order in memory decides how a sum is rounded.
+    order = "F" if array.flags.fnc else "C"
+    return [array.dtype, array.shape, array.tobytes(order), order]
 
 
 def _array(parts: list[Any]) -> Any:
@@ -41,7 +43,8 @@ def _array(parts: list[Any]) -> Any:
     dtype = numpy.dtype(dtype)
     shape = checked_shape(shape)
     if not dtype.hasobject:  # bytes must never be read as pointers
-        return numpy.frombuffer(checked(content[0], bytes), dtype).reshape(shape).copy()
+        raw, order = content
+        return numpy.frombuffer(checked(raw, bytes), dtype).reshape(shape, order=order).copy(order)
     if dtype.itemsize * len(content) > MOST_RAW_BYTES:
         raise too_large()
     return numpy.fromiter(content, dtype, len(content)).reshape(shape)
@@ -69,7 +72,7 @@ def _scalar(parts: list[Any]) -> Any:
 
 
 def _masked_parts(value: Any) -> list[Any]:
-    return [value.data, import_module("numpy.ma").getmaskarray(value)]
+    return [value.data, import_module("numpy.ma").getmaskarray(value), value.fill_value]
 
 
 def _sparse_kind(name: str) -> Kind:
@@ -154,7 +157,7 @@ KINDS = [
     Kind(
         "numpy.ma:MaskedArray",
         _masked_parts,
-        lambda parts: import_module("numpy.ma").MaskedArray(*parts[:2]),
+        lambda parts: import_module("numpy.ma").MaskedArray(*parts[:2], fill_value=parts[2]),
         _refill_array,
     ),
     *(_sparse_kind(f"{form}_{sort}") for form in _SPARSE_FORMATS for sort in ("matrix", "array")),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -58,8 +59,19 @@ def _expression(parts: list[Any]) -> Any:
     operation = already_loaded(checked(head, str))
     if not issubclass(operation, sympy.Basic):
         raise TypeError(f"{head} is not SymPy's")
-    with sympy.evaluate(False):  # it stays as the student left it, and 9**9**9 costs nothing
-        return operation(*_expressions(rest))
+    return _applied(operation, tuple(_expressions(rest)))
+
+
+def _applied(operation: Any, operands: tuple[Any, ...]) -> Any:
+    """Where SymPy allows, nothing is worked out: it stays as it was left, and 9**9**9 is free."""
+    with suppress(TypeError, ValueError):
+        unevaluated = operation(*operands, evaluate=False)
+        if unevaluated.args == operands:
+            return unevaluated
+    evaluated = operation(*operands)
+    if evaluated.args != operands:
+        raise ValueError("the expression would not be the same")
+    return evaluated
 
 
 def _matrix(name: str) -> Kind:

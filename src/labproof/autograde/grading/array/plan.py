@@ -14,6 +14,9 @@ from labproof.autograde.grading.homework import Homework
 from labproof.autograde.kernels.pool import isolation_problem
 from labproof.autograde.sandbox.view import passed_variables
 
+# The scheduler sets the variables that end so, to name the GPUs that a task may use.
+_SCHEDULERS_OWN = ("_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
+
 
 def make_plan(converter: Autograde, homework: Homework, cores: int) -> ArrayPlan:
     """Return a plan for tasks of this many cores, with no students shared out yet."""
@@ -21,7 +24,8 @@ def make_plan(converter: Autograde, homework: Homework, cores: int) -> ArrayPlan
     parts = [converter, options, *homework.preprocessors.before_saving]
     config = {type(part).__name__: _given_settings(part) for part in parts}
     config["CourseDirectory"] = _fit_for_json(converter.coursedir.trait_values(config=True))
-    config["LabProof"]["jobs"] = cores
+    # A task has one GPU for all its cores, so the course may want fewer notebooks on it.
+    config["LabProof"]["jobs"] = min(options.jobs or cores, cores) if options.gpu else cores
     # A node that cannot isolate must not grade with less care than this machine would.
     if options.isolation == "auto" and not isolation_problem():
         config["LabProof"]["isolation"] = "required"
@@ -32,7 +36,11 @@ def make_plan(converter: Autograde, homework: Homework, cores: int) -> ArrayPlan
         templates=homework.templates,
         config=config,
         preprocessors=homework.preprocessors.names_before_saving,
-        variables=passed_variables(options.environment),
+        variables={
+            name: value
+            for name, value in passed_variables(options.environment).items()
+            if not name.endswith(_SCHEDULERS_OWN)
+        },
         import_path=sys.path,
         shares=[],
     )
