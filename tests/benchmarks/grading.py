@@ -14,6 +14,7 @@ import psutil
 from labproof import kit
 from labproof.labs.minilm import MODEL
 from support.courses import Course, answer, check, locked
+from support.sealed import SEALED
 
 LOAD = f"""
 import torch, transformers
@@ -64,6 +65,32 @@ def run(stock_sample):
     for work, sizes in (("minilm", (20, 200)), ("trivial", (200, 2000))):
         with tempfile.TemporaryDirectory() as name:
             _compare(Path(name), work, sizes, stock_sample)
+    run_sealed()
+
+
+def run_sealed(size=200):
+    print("\n| work | unsealed, s | sealed, s | sealing adds |")
+    print("|---|---|---|---|")
+    for work in WORK:
+        seconds = {"": [], SEALED: []}
+        # In this order, a machine that grows slower or faster favours neither.
+        for config in ("", SEALED, SEALED, ""):
+            with tempfile.TemporaryDirectory() as name:
+                seconds[config].append(_seconds_to_grade(Path(name), work, size, config))
+        unsealed, sealed = (" and ".join(f"{each:.1f}" for each in runs) for runs in seconds.values())
+        added = sum(seconds[SEALED]) / sum(seconds[""]) - 1
+        print(f"| {size} {work} | {unsealed} | {sealed} | {added:.0%} |", flush=True)
+
+
+def _seconds_to_grade(root, work, size, config):
+    course = _course(root, work, size, config=config)
+    start = time.perf_counter()
+    log = course.autograde()
+    seconds = time.perf_counter() - start
+    assert ("Sealed 2 of the 2 tests" in log) == bool(config), log
+    totals = [sum(filter(None, cells.values())) for _, cells in sorted(course.rows().items())]
+    assert totals == [1 if number % 3 == 2 else 3 for number in range(size)]
+    return seconds
 
 
 def _compare(root, work, sizes, sample):

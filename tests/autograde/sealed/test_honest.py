@@ -86,6 +86,12 @@ EXERCISES = {
         "import dataclasses\n@dataclasses.dataclass(order=True)\nclass V:\n    x: int\n    def __mul__(self, n): return V(self.x * n)",
         "class V:\n    def __init__(self, x): self.x = x\n    def __mul__(self, n): return V(self.x * n)",
     ),
+    "is_for_equals": Exercise(
+        "def pick(mode): return mode == 'mean'",
+        "assert pick('mean')",
+        "def pick(mode, wanted='mean'): return mode is wanted",
+        "def pick(mode): return mode == 'max'",
+    ),
     "defined": Exercise(
         "speed = 3",
         "assert 'speed' in dir() and 'speed' in locals() and globals()['speed'] == eval('speed') == 3",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import sys
 from collections import namedtuple
 from functools import lru_cache
 from typing import Any, Protocol
@@ -14,6 +15,7 @@ from .kinds.kind import Kind, checked
 from .kinds.standard import as_dict, refill_dict
 from .wire import MOST_DEPTH, MOST_ITEMS, MOST_JSON_BYTES, too_large
 
+_LONGEST_SHARED_TEXT = 100
 _MOST_FIELDS = 1000
 # Making a class costs far more than the few bytes that ask for one.
 _MOST_CLASSES = 1000
@@ -59,8 +61,10 @@ class Decoder:
         if type(node) is str:
             self.has_text = True
             self._grow(len(node) * MOST_ITEMS // MOST_JSON_BYTES)
+            # A beginner's `mode is "mean"` works in one process, where Python shares such texts.
+            return sys.intern(node) if len(node) < _LONGEST_SHARED_TEXT else node
         if type(node) is not list:
-            return checked(node, type(None), bool, int, float, str)
+            return checked(node, type(None), bool, int, float)
         tag, number, *parts = node
         if tag == encoding.BYTES:
             return self._take_bytes(checked(parts[0], int))
