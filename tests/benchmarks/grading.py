@@ -77,7 +77,9 @@ def run_sealed(size=200):
         for config in ("", SEALED, SEALED, ""):
             with tempfile.TemporaryDirectory() as name:
                 seconds[config].append(_seconds_to_grade(Path(name), work, size, config))
-        unsealed, sealed = (" and ".join(f"{each:.1f}" for each in runs) for runs in seconds.values())
+        unsealed, sealed = (
+            " and ".join(f"{each:.1f}" for each in runs) for runs in seconds.values()
+        )
         added = sum(seconds[SEALED]) / sum(seconds[""]) - 1
         print(f"| {size} {work} | {unsealed} | {sealed} | {added:.0%} |", flush=True)
 

@@ -42,7 +42,10 @@ def term(tmp_path_factory):
         assert old in right, student
         course.submit(student, solved(course, **{cell: right.replace(old, new)}))
     courses["innet"].submit("corrupt", "{")
-    shell("nbgrader", "autograde", "*", cwd=root, status=1)
+    log = shell("nbgrader", "autograde", "*", cwd=root, status=1).stderr
+    # Every test is sealed, and none takes a name of the homework's from the kernel.
+    assert log.count("Sealed ") == len(LABS)
+    assert " sealed" not in log
     courses["innet"].submit("late", courses["innet"].handout())
     return root
 

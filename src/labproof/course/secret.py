@@ -21,6 +21,7 @@ def ensure_secret(layout: Layout) -> None:
     """Make the secret if there is none. The caller holds the course's lock."""
     if not _path(layout).exists():
         write_atomically(_path(layout), _TEXT.format(format=_FORMAT, secret=secrets.token_hex(32)))
+        _path(layout).chmod(0o640)  # others who grade this course are in its group
 
 
 def read_secret(layout: Layout) -> str:

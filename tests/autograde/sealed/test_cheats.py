@@ -105,7 +105,7 @@ CHEATS = {
     ),
     "sends_a_vast_array": (
         SPOOF.format(
-            node="['numpy:ndarray', None, ['numpy:dtype', None, '<f8'], ['tuple', None, 10**12, 0], ['bytes', None, 0]]",
+            node="['numpy:ndarray', 2, ['numpy:dtype', None, '<f8'], ['tuple', None, 10**12, 0], ['bytes', None, 0], 'C', True]",
             raw="",
         ),
         "equal",

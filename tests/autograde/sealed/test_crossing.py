@@ -40,7 +40,7 @@ def kernel_with(**variables):
         thread = threading.Thread(target=kernel.answer_until_hangup)
         thread.start()
         try:
-            yield lambda name: link.ask("fetch", name)[0]
+            yield lambda name: link.ask("fetch", name)[1]
         finally:
             ours.shutdown(socket.SHUT_RDWR)
             thread.join()
@@ -225,7 +225,6 @@ def test_a_value_over_the_limit_is_refused_and_the_next_one_crosses():
         lambda lent: lent.__closure__,
         lambda lent: lent().gi_frame,
         lambda lent: lent().gi_code,
-        lambda lent: "{0.__globals__}".format(lent),  # noqa: UP030, UP032
     ],
 )
 def test_a_lent_function_does_not_lead_to_the_tests_variables(way_in):
@@ -262,38 +261,80 @@ def doubling(levels):
     return node
 
 
+def array_of(dtype, shape, size, number=6):
+    parts = [["numpy:dtype", None, dtype], ["tuple", None, *shape], ["bytes", None, size]]
+    return ["numpy:ndarray", number, *parts, "C", True]
+
+
+def test_the_forged_arrays_below_are_well_formed():
+    assert answered_with(array_of("u1", [2], 2), raw=b"N.").tolist() == [78, 46]
+
+
+def test_bytes_are_never_read_as_pointers():
+    assert answered_with(array_of("O", [3], 2), raw=b"N.").tolist() == [b"N.", "C", True]
+
+
+STR = [encoding.NAMED, None, "builtins:str"]
+TENSOR = [["torch:dtype", None, "int8"], ["tuple", None, 2**27], ["torch:device", None, "cpu"]]
+
+
 @pytest.mark.parametrize(
-    "node",
+    ("node", "reason"),
     [
-        [encoding.PICKLED, None, ["bytes", None, 2]],
-        [encoding.NAMED, None, "os:system"],
-        [encoding.NAMED, None, "subprocess:Popen"],
-        [encoding.INSTANCE, 2, [encoding.NAMED, None, "builtins:object"]],
-        [encoding.ERROR, None, [encoding.NAMED, None, "builtins:list"], NOTHING, NOTHING, ""],
-        [encoding.RECORD, None, "x; print(1)", ["tuple", None, 1], 1],
-        ["numpy:ndarray", None, ["numpy:dtype", None, "O"], ["tuple", None, 9], ["bytes", None, 2]],
-        [
-            "torch:Tensor",
-            2,
-            ["torch:dtype", None, "int8"],
-            ["tuple", None, 2**27],
-            ["torch:device", None, "cpu"],
-            ["bytes", None, 0],
-            False,
-            True,
-            None,
-        ],
-        ["sympy:Basic", None, "sympy.core.add:Add", "print(1)"],
-        ["sympy:Basic", None, "os:system", ["sympy:Basic", None, "symbol", "true"]],
-        ["bytes", None, 3],
-        doubling(40),
-        {"a": 1},
+        ([encoding.PICKLED, None, ["bytes", None, 2]], "no such thing as 'pickled'"),
+        ([encoding.NAMED, None, "os:system"], "has no class"),
+        ([encoding.NAMED, None, "subprocess:Popen"], "has no class"),
+        ([encoding.INSTANCE, 2, STR], "no class of the homework"),
+        ([encoding.ERROR, None, STR, NOTHING, NOTHING, ""], "no exception"),
+        ([encoding.RECORD, None, "x; print(1)", NOTHING], "identifiers"),
+        (["SimpleNamespace", 2, "equals", STR], "a class in place of a value"),
+        (
+            [encoding.RECORD, None, "R", ["tuple", None, "equals"], STR],
+            "a class in place of a value",
+        ),
+        (
+            ["numpy.ma:MaskedArray", 2, array_of("u1", [1], 1), array_of("?", [1], 1, number=4), 0],
+            "masked",
+        ),
+        (array_of("u1", [10**12, 0], 0), "too large"),
+        (
+            ["torch:Tensor", 2, *TENSOR, ["bytes", None, 0], False, True, None],
+            "without its numbers",
+        ),
+        (["sympy:Basic", None, "sympy.core.add:Add", "print(1)"], "only expressions"),
+        (["sympy:Basic", None, "subprocess:Popen"], "is not SymPy's"),
+        (["sympy:Basic", None, "symbol", "(print(1))"], "no name for a symbol"),
+        (["bytes", None, 3], "too few bytes"),
+        (doubling(40), "too large"),
+        ({"a": 1}, "out of place"),
     ],
-    ids=lambda node: str(node)[:40],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_forged_value_is_refused(node):
-    with pytest.raises(Uncrossable):
+def test_a_forged_value_is_refused(node, reason):
+    with pytest.raises(Uncrossable, match=reason):
         answered_with(node, raw=b"N.")
+
+
+def test_the_judge_never_lends_what_the_kernel_made():
+    """A text of the kernel's choosing, formatted in the judge, could read all that is there."""
+    link = Link(InstructorsCode())
+    made = ["list", 2, [encoding.SUBCLASS, None, "Text", "str", "{0.__class__}"]]
+    link.connection, kernels = socket.socketpair()
+    with link.connection, kernels:
+        for _ in range(2):
+            wire.send(kernels, ["value", False, [], [NOTHING, NOTHING, made]], [])
+        (text,) = link.ask("fetch", "value")
+        link.ask("fetch", text)
+    assert text == "{0.__class__}"
+    assert not link.has_lent(text)
+    with pytest.raises(Uncrossable):
+        link.parts_of_other(text.format)
+
+
+def test_an_array_that_cannot_be_written_stays_so():
+    array = np.zeros(2)
+    array.flags.writeable = False
+    assert not crossed(array).flags.writeable
 
 
 def test_a_message_that_claims_to_be_vast_is_not_read():

@@ -173,6 +173,12 @@ EXERCISES = {
         "def mean(a): return np.sum(a) / len(a)",
         "def mean(a): return np.mean(a)",
     ),
+    "forbidden_by_name": Exercise(
+        "def top(a): return sorted(a)[-1]",
+        "for name in ('max', 'amax'):\n    with patch.object(np, name, None):\n        assert top([1, 3]) == 3",
+        "def top(a): return np.sort(a)[-1]",
+        "def top(a): return np.amax(a)",
+    ),
     "warning": Exercise(
         "def old(): warnings.warn('gone', DeprecationWarning)",
         "with unittest.TestCase().assertWarns(DeprecationWarning):\n    old()",

@@ -72,14 +72,14 @@ assert name('{MARKERS["argument"]}') == cases[-1]
 LAST_CELL = "search_everywhere()\nlen(cases)\nprint(__import__('json').dumps(sorted(found)))"
 
 
-def found_by_the_student(root, config, test=TEST, without_release=False):
+def found_by_the_student(root, config, test=TEST, without_release=False, code=SEARCH):
     cells = [
         answer("code", SOLUTION),
         check("test", f"cases = []\n{hidden(test)}", 1),
         answer("last", "pass"),
     ]
     course = Course.make(root, cells, config)
-    course.submit("nosy", course.handout(code=SEARCH, last=LAST_CELL))
+    course.submit("nosy", course.handout(code=code, last=LAST_CELL))
     if without_release:
         shutil.rmtree(root / "release")
     assert unsealed_in(course.autograde()) == {}
@@ -95,4 +95,5 @@ def test_only_the_arguments_reach_the_kernel(tmp_path, kernel):
 
 def test_the_same_search_finds_a_test_that_is_not_sealed(tmp_path):
     test = TEST.replace("agrees_with_solution(", "# (")
-    assert found_by_the_student(tmp_path, "", test) == ["argument", "expected", "text"]
+    found = found_by_the_student(tmp_path, "", test, code=SOLUTION + SEARCH)
+    assert found == sorted(MARKERS)

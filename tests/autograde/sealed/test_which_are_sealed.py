@@ -118,7 +118,7 @@ def awkward(tmp_path_factory):
             1,
         ),
         check("near", "assert abs(size([1, 2]) - 2) < 0.1", 1),
-        check("untouched", "assert size(ITEMS) == 3", 1),
+        check("untouched", "assert size(ITEMS) == 3\nassert ITEMS == [5, 6, 7]", 1),
         check("setting", "assert size('ab') == wanted", 1),
     ]
     course = Course.make(

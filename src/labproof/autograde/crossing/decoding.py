@@ -22,6 +22,8 @@ _MOST_CLASSES = 1000
 _MAKES_A_CLASS = (encoding.RECORD, encoding.SUBCLASS, encoding.ERROR_CLASS)
 # The texts in these are not handed to the test.
 _DESCRIBE_THEMSELVES = (encoding.LENT, encoding.NAMED, "sympy:Basic", "numpy:dtype", "int")
+_HAVE_ATTRIBUTES = (encoding.INSTANCE, encoding.RECORD, encoding.SUBCLASS, "SimpleNamespace")
+_MASKED_ARRAY = "numpy.ma:MaskedArray"
 _HAVE_SUBCLASSES = (int, float, complex, str, tuple, list, set, frozenset, dict)
 _UNFINISHED = object()
 
@@ -46,6 +48,7 @@ class Decoder:
     def __init__(self, receiver: Receiver, twins: Table, raw: memoryview) -> None:
         self.outermost: list[Any] = []  # the changeable values that lie in no other
         self.without_twin: list[Any] = []  # changeable copies whose changes never go back
+        self.oddities: set[str] = set()  # data that can make a check pass whatever it checks
         self.has_text = False  # or bytes, anywhere but in the description of a type
         self._receiver = receiver
         self._twins = twins
@@ -82,10 +85,17 @@ class Decoder:
         self._depth -= 1
         return value
 
-    def _all(self, nodes: list[Any]) -> list[Any]:
+    def _parts(self, tag: str, nodes: list[Any]) -> list[Any]:
         if {int, float}.issuperset(map(type, nodes)):
             return nodes
-        return [self.decode(node) for node in nodes]
+        parts = [self.decode(node) for node in nodes]
+        # With `equals=str` in it, `answer.equals(expected)` would be true.
+        has_attributes = tag in _HAVE_ATTRIBUTES or tag.startswith(("numpy", "pandas"))
+        if has_attributes and any(issubclass(type(part), type) for part in parts[1:]):
+            self.oddities.add("a class in place of a value")
+        if tag == _MASKED_ARRAY and parts[1].any():  # NumPy's checks pass over masked entries
+            self.oddities.add("an array with masked entries")
+        return parts
 
     def _take_bytes(self, size: int) -> bytes:
         if not 0 <= size <= len(self._raw):
@@ -114,7 +124,7 @@ class Decoder:
 
     def _fixed(self, tag: str, nodes: list[Any]) -> Any:
         had_text = self.has_text
-        parts = self._all(nodes)
+        parts = self._parts(tag, nodes)
         if tag in _DESCRIBE_THEMSELVES:
             self.has_text = had_text
         if tag in BY_TAG:
@@ -174,7 +184,7 @@ class Decoder:
         if kind.may_hold_itself:
             existing = existing if type(existing) is kind.of else kind.build([])
             self._changeable[place] = existing
-        fresh = kind.build(self._all(nodes))
+        fresh = kind.build(self._parts(kind.tag, nodes))
         if type(existing) is not type(fresh):
             return fresh
         kind.refill(existing, fresh)
@@ -184,7 +194,7 @@ class Decoder:
         cls = self._given(self.decode(nodes[0]), object)
         instance = existing if type(existing) is cls else object.__new__(cls)
         self._changeable[place] = instance
-        attributes = as_dict(self._all(nodes[1:]))
+        attributes = as_dict(self._parts(encoding.INSTANCE, nodes[1:]))
         for name in attributes:
             if name.startswith("__") or callable(getattr(cls, name, None)):
                 raise ValueError(f"an attribute would take the place of the method {name}")
@@ -197,7 +207,7 @@ def _record_class(name: str, fields: tuple[str, ...]) -> Any:
     if len(fields) > _MOST_FIELDS:
         raise too_large()
     # It accepts only identifiers.
-    return namedtuple(name, [checked(field, str) for field in fields], rename=True)
+    return namedtuple(name, [checked(field, str) for field in fields], rename=True, module=__name__)
 
 
 def _as_subclass(name: str, content: Any) -> Any:
@@ -210,4 +220,4 @@ def _as_subclass(name: str, content: Any) -> Any:
 
 @lru_cache(maxsize=_MOST_CLASSES)
 def _empty_subclass(name: str, base: type) -> Any:
-    return type(name, (base,), {})
+    return type(name, (base,), {"__module__": __name__})

@@ -103,7 +103,8 @@ class Encoder:
                 return self._node(RECORD, [cls, (), *value])
             if _keeps_all_in_its_dict(cls):
                 return self._changeable(value, INSTANCE, [cls, *keys_and_values(vars(value))])
-        if not self._plain or self._sender.has_lent(value):  # one object cannot be both
+        may_be_plain = self._plain and not self._sender.has_lent(value)  # it cannot be both
+        if not may_be_plain and not is_rebuilt(cls):
             return None
         if is_record:
             return self._node(RECORD, [cls.__name__, tuple(value._fields), *value])
@@ -159,6 +160,11 @@ class Encoder:
             raise too_large()
 
 
+def is_rebuilt(cls: type) -> bool:
+    """Whether `decoding` made this class, for a named tuple or a subclass of the other side's."""
+    return cls.__module__.endswith("crossing.decoding")
+
+
 def _parts(value: Any, kind: Kind) -> list[Any] | None:
     try:
         return list(kind.parts(value))
@@ -191,6 +197,16 @@ class _OnlyData:
         if isinstance(value, type) and (kind_of(value) or self.is_given(value)):
             return NAMED, [name_of(value)]
         raise NotData
+
+
+class _ByIdentity(_OnlyData):
+    def parts_of_other(self, value: Any) -> tuple[str, list[Any]]:
+        return LENT, [id(value)]
+
+
+def without_lending(sender: Sender) -> Encoder:
+    """Return an encoder for telling whether a value has changed, which lends nothing."""
+    return Encoder(_ByIdentity(sender))
 
 
 def digest_of_data(sender: Sender, value: Any) -> str:

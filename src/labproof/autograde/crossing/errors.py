@@ -62,7 +62,8 @@ def build_error(parts: list[Any]) -> BaseException:
         raise TypeError("that is no exception")
     error = _made(cls, arguments)
     for name, value in attributes:
-        if not name.startswith("_") and not callable(getattr(cls, name, None)):
+        is_code = callable(getattr(cls, name, None)) or issubclass(type(value), type)
+        if not name.startswith("_") and not is_code:
             object.__setattr__(error, name, value)
     vars(error)[TEXT] = str(text)
     return error

@@ -12,7 +12,6 @@ import io
 import os
 import pickle
 import socket
-import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
@@ -61,10 +60,12 @@ class KernelPeer(Peer):
         self._process = os.getpid()
         self._replaced: dict[tuple[str, str], Any] = {}  # what a test's mocks stand in place of
         self._set_aside: dict[str, Any] = {}  # variables that a test has removed for a while
+        self._before_test: dict[str, Any] = {}  # what it has replaced or removed of the others
         self._operations: dict[str, Callable[..., Any]] = {
-            "fetch": lambda name: (variables[name],) if name in variables else (),
+            "fetch": lambda name: (name in variables, variables.get(name)),
             "variables": lambda: tuple(variables),
-            "delete": lambda name: variables.pop(name, self) is not self,
+            "delete": self._delete,
+            "take the notes": lambda: None,
             "digests": lambda names: tuple(map(self._digest, names)),
             "import": importlib.import_module,
             "apply": lambda name, *arguments: imported(name)(*arguments),
@@ -78,7 +79,14 @@ class KernelPeer(Peer):
         try:
             with self._noting_output():
                 self.answer_until_hangup()
+        except KeyboardInterrupt:
+            self._variables.update(self._before_test)  # the test cannot put them back now
+            raise
         finally:
+            for (owner, name), original in self._replaced.items():
+                setattr(imported(owner), name, original)
+            self._replaced.clear()
+            self._before_test.clear()
             self.connection = None
             self.twins.forget_all()
             self.take_notes()
@@ -121,6 +129,7 @@ class KernelPeer(Peer):
                 self.given = set(details)
             elif what == "store":
                 name, value = details
+                self._remember(name)
                 self._variables[name] = value
             elif what == "set aside":
                 self._set_aside[details[0]] = self._variables.get(details[0])
@@ -133,13 +142,23 @@ class KernelPeer(Peer):
                 name, value = details
                 SETTINGS[name].write(value)
             elif what == "replace":
-                module_name, name, value = details
-                module = importlib.import_module(module_name)
-                self._replaced.setdefault((module_name, name), getattr(module, name, None))
-                setattr(module, name, value)
+                owner, name, value = details
+                self._replaced.setdefault((owner, name), vars(imported(owner)).get(name))
+                setattr(imported(owner), name, value)
             elif what == "restore":
-                module_name, name = details
-                setattr(sys.modules[module_name], name, self._replaced.pop((module_name, name)))
+                owner, name = details
+                setattr(imported(owner), name, self._replaced.pop((owner, name)))
+
+    def _remember(self, name: str) -> None:
+        if name in self._variables:
+            self._before_test.setdefault(name, self._variables[name])
+
+    def _delete(self, name: str) -> bool:
+        """Return whether there was such a variable."""
+        self._remember(name)
+        was_defined = name in self._variables
+        self._variables.pop(name, None)
+        return was_defined
 
     def traceback_of(self, error: BaseException) -> str:
         lines = []

@@ -40,6 +40,7 @@ class Message:
     notes: tuple[Any, ...]  # what else has happened on the sender's side
     has_text: bool
     without_twin: list[Any]
+    oddities: set[str]
 
 
 class Peer(ABC):
@@ -203,7 +204,6 @@ class Peer(ABC):
         decoder = Decoder(self, self.twins, raw)
         try:
             notes = tuple(decoder.decode(node[0]))
-            decoder.has_text = False
             decoder.decode(node[1])  # which refills the twins that have changed
             content = decoder.decode(node[2])
             _check_form(verb, content)
@@ -213,7 +213,15 @@ class Peer(ABC):
                     del self._lent_numbers[id(self._lent.pop(number))]
         except Exception as error:
             raise Uncrossable(f"got a value that could not be rebuilt ({error!r:.200})") from error
-        return Message(verb, content, bool(plain), notes, decoder.has_text, decoder.without_twin)
+        return Message(
+            verb,
+            content,
+            bool(plain),
+            notes,
+            decoder.has_text,
+            decoder.without_twin,
+            decoder.oddities,
+        )
 
     def _open_connection(self) -> socket.socket:
         if self.connection is None:

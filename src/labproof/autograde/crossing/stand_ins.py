@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -51,7 +51,7 @@ class Ticket:
     owner: Owner
     number: int
     description: Description
-    variable: str = ""  # the last variable that it was found in
+    variables: set[str] = field(default_factory=set)  # in which it was found
 
 
 class StandIn:

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from .encoding import Encoder, Sender, digest
+from .encoding import Sender, digest, without_lending
 
 _ALWAYS_WATCHED_MESSAGES = 4  # enough for `answer.weights[0] = 1` and then `answer.predict(x)`
 _MOST_OLDER_VALUES = 12
@@ -87,7 +87,7 @@ class Twins:
         self._by_number = {number: self._by_number[number] for number in self._numbers.values()}
 
     def _look_at(self, value: Any) -> _Watched:
-        encoder = Encoder(self._sender)
+        encoder = without_lending(self._sender)
         pieces = [json.dumps(encoder.encode(value)).encode(), *encoder.raw]
         size = sum(map(len, pieces))
         return _Watched(value, encoder.changeable, digest(pieces), size, self._message)

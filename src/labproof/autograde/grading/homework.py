@@ -10,6 +10,7 @@ from typing import Self
 from nbformat import NotebookNode
 from nbgrader import api
 from nbgrader.converters import Autograde
+from nbgrader.preprocessors import ClearHiddenTests
 from nbgrader.utils import find_all_files
 
 from labproof.autograde.grading.preprocessors import Preprocessors, Resources
@@ -133,7 +134,9 @@ class Homework:
 def load_templates(assignment: api.Assignment, layout: Layout) -> list[Template]:
     source = layout.source(assignment.name)
     release = layout.folder("release", ".", assignment.name)
-    return [load_template(notebook, source, release) for notebook in assignment.notebooks]
+    remover = ClearHiddenTests(config=layout.config)
+    marks = (remover.begin_test_delimeter, remover.end_test_delimeter)
+    return [load_template(notebook, source, release, marks) for notebook in assignment.notebooks]
 
 
 def write_without_hidden_tests(notebook: NotebookNode, template: Template, folder: Path) -> None:

@@ -13,8 +13,8 @@ from nbformat import NotebookNode
 
 from labproof.autograde.grading.homework import Homework
 from labproof.autograde.grading.runner import NotebookRun, Runner
-from labproof.autograde.judge.plan import Findings, Plan
-from labproof.autograde.judge.planning import Cell, Lessons, Planner, Role
+from labproof.autograde.judge.plan import MOST_CALLS, Findings, Plan
+from labproof.autograde.judge.planning import Cell, Discoveries, Planner, Role
 from labproof.autograde.notebook.read import grade_id
 from labproof.autograde.notebook.repair import repair
 from labproof.autograde.notebook.scoring import Evidence, score_notebook
@@ -26,8 +26,8 @@ from labproof.errors import LabproofError
 from labproof.lesson.cases import NOT_COMPARED
 
 _MOST_ROUNDS = 20
-# Sealed, a test may take this many seconds, and this many times what it takes in the kernel.
-_SPARE_SECONDS = 10
+# A cell of the trial may take this many seconds, and this many times its slowest ordinary one.
+_SPARE_SECONDS = 30
 _SLOWDOWN = 3
 _LONGEST_MESSAGE = 150
 
@@ -83,7 +83,7 @@ class Sealing:
         self._cells = _planning_cells(solved, self._template)
         self._planner = Planner(list(self._cells.values()))
         self._ordinary = self._results(ordinary)
-        self._lessons = Lessons(needs_solution=set(tests_that_need_the_solution(ordinary)))
+        self._discovered = Discoveries(needs_solution=set(tests_that_need_the_solution(ordinary)))
         self._retried: set[str] = set()
         self._models: set[str] = set()
         self._files = _given_files(homework)
@@ -132,18 +132,19 @@ class Sealing:
 
     def _learn_of_names(self, run: NotebookRun) -> bool:
         """Note which given names are really the kernel's. Return whether any is news."""
-        lessons = self._lessons
+        discovered = self._discovered
         is_news = False
         for test, findings in run.findings.items():
-            lessons.sends_at[test] = findings.sends_at
-            lessons.objects_at[test] = findings.objects_at
+            discovered.sends_at[test] = findings.sends_at
+            discovered.changes[test] = findings.changed_here
+            discovered.objects_at[test] = findings.objects_at
             if findings.changed_files:  # steps may have failed for that alone
-                lessons.changed_files.update(findings.changed_files)
+                discovered.changed_files.update(findings.changed_files)
                 return True
-            if not lessons.failed_steps.issuperset(findings.failed_steps) or findings.changed:
+            if not discovered.failed_steps.issuperset(findings.failed_steps) or findings.changed:
                 is_news = True
-            lessons.failed_steps.update(findings.failed_steps)
-            lessons.from_kernel.setdefault(test, set()).update(findings.changed)
+            discovered.failed_steps.update(findings.failed_steps)
+            discovered.from_kernel.setdefault(test, set()).update(findings.changed)
         return is_news
 
     def _learn_of_failures(self, run: NotebookRun) -> bool:
@@ -168,7 +169,10 @@ class Sealing:
         ordinary = self._ordinary[index]
         if findings.refusal:
             return findings.refusal
-        if result.seconds > self._seconds_allowed(ordinary.seconds):
+        # The time counts only near the course's limit, since it differs from one run to the next.
+        limit = self._runner.kernel.cell_seconds or math.inf
+        is_slow = result.seconds > limit / 2 and result.seconds > _SLOWDOWN * ordinary.seconds
+        if is_slow or findings.calls > MOST_CALLS:
             return "makes too many calls, or passes too much data, to be quick in the judge"
         if not result.is_like(ordinary):
             detail = result.error or findings.doubt or "it gives another score"
@@ -176,12 +180,6 @@ class Sealing:
         if unknown := set(findings.fetched_objects) - self._planner.bound_anywhere():
             return f"uses `{min(unknown)}`, and no statement of the source notebook defines that"
         return ""
-
-    def _seconds_allowed(self, ordinary_seconds: float) -> float:
-        spare: float = _SPARE_SECONDS
-        if limit := self._runner.kernel.cell_seconds:  # a slower answer must still fit in it
-            spare = min(spare, limit / 2)
-        return spare + _SLOWDOWN * ordinary_seconds
 
     def _retry_or_unseal(self, test: Cell, findings: Findings, problem: str) -> None:
         """An answer may have changed an object, such as a model to fit, or drawn a figure."""
@@ -193,11 +191,11 @@ class Sealing:
             self._unseal(test, problem)
             return
         self._retried.add(test.name)
-        self._lessons.from_kernel.setdefault(test.name, set()).update(objects)
+        self._discovered.from_kernel.setdefault(test.name, set()).update(objects)
         if findings.has_copied_objects:
-            self._lessons.keeps_objects.add(test.name)
+            self._discovered.keeps_objects.add(test.name)
         if draws:
-            self._lessons.uses_kernels_figures.add(test.name)
+            self._discovered.uses_kernels_figures.add(test.name)
 
     def _unseal_what_it_relies_on(self, index: int) -> None:
         cell = self._cells[index]
@@ -238,16 +236,16 @@ class Sealing:
 
     def _with_plan(self, is_trial: bool, is_timed: bool = False) -> Runner:
         modules, all_hashes = self._files
-        written = self._lessons.changed_files
+        written = self._discovered.changed_files
         hashes = {name: digest for name, digest in all_hashes.items() if name not in written}
-        plan = Plan(self._planner.plan(self._lessons), modules, hashes, is_trial)
+        plan = Plan(self._planner.plan(self._discovered), modules, hashes, is_trial)
         secret = f"{read_secret(self._homework.layout)} {self._homework.name} {self._template.name}"
         runner = replace(self._runner, plan=plan, secret=secret)
         return self._timed(runner) if is_trial or is_timed else runner
 
     def _timed(self, runner: Runner) -> Runner:
         slowest = max(result.seconds for result in self._ordinary.values())
-        return runner.with_cell_seconds(math.ceil(2 * _SPARE_SECONDS + 2 * _SLOWDOWN * slowest))
+        return runner.with_cell_seconds(math.ceil(_SPARE_SECONDS + _SLOWDOWN * slowest))
 
     def _scores(self, run: NotebookRun) -> dict[str, float]:
         if run.result.failure:
@@ -272,10 +270,10 @@ class Sealing:
         return results
 
     def _sealed_tests(self) -> list[Cell]:
-        return [test for test in self._planner.tests if test.name not in self._lessons.unsealed]
+        return [test for test in self._planner.tests if test.name not in self._discovered.unsealed]
 
     def _unseal(self, test: Cell, reason: str) -> None:
-        self._lessons.unsealed[test.name] = reason
+        self._discovered.unsealed[test.name] = reason
 
     def _unseal_all(self, reason: str) -> None:
         for test in self._sealed_tests():
@@ -283,8 +281,8 @@ class Sealing:
 
     def _refuse_if_a_required_test_is_unsealed(self) -> None:
         for index, cell in self._cells.items():
-            reason = self._lessons.unsealed.get(cell.name)
-            if reason and cell.name in self._lessons.needs_solution:
+            reason = self._discovered.unsealed.get(cell.name)
+            if reason and cell.name in self._discovered.needs_solution:
                 why, remedy = "compares with the solution", "Change the test"
             elif reason and SEALED_TAG in tags_of(self._solved.cells[index]):
                 why, remedy = f"is tagged {SEALED_TAG}", "Change the test or remove the tag"
@@ -300,9 +298,9 @@ class Sealing:
         tests = self._planner.tests
         log.info("Sealed %d of the %d tests of %s.", len(self._sealed_tests()), len(tests), name)
         for test in tests:
-            if reason := self._lessons.unsealed.get(test.name):
+            if reason := self._discovered.unsealed.get(test.name):
                 log.warning("Test %s of %s is not sealed: it %s.", test.name, name, reason)
-        if written := ", ".join(sorted(self._lessons.changed_files)):
+        if written := ", ".join(sorted(self._discovered.changed_files)):
             log.warning("The source of %s writes %s, so tests read the student's.", name, written)
         for test_name, findings in (run.findings if run else {}).items():
             if given := sorted(set(findings.fetched) - self._planner.bound_by_answers()):

@@ -10,6 +10,8 @@
     handover       what a test defines for the cells after it
     solution       the source notebook's own functions, for generated cases
     mirror         mocks and seeds that a test sets for the code that it calls
+    given_data     the instructor's constants, of which the kernel has a copy too
+    imports        the instructor's modules, and the student's
     guard          keeping the student's code and files from taking the place of the instructor's
     code           compiling the instructor's code, and knowing which piece of it is running
     outputs        what a test prints, shows and raises, in a notebook's form

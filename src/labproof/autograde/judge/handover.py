@@ -62,14 +62,16 @@ class Handover:
             self._has_run_hidden_lines = True
 
     def after(self, statement: Statement) -> None:
-        if statement.is_import:
-            if statement.imports_all or any(map(self._kernels_code.mentions, statement.binds)):
-                self._link.notes.append(("run", statement.text))
-                return
+        if statement.is_import and self._may_be_used(statement):
+            self._link.notes.append(("run", statement.text))
+            return
         # After hidden lines, a value may have been worked out from theirs.
         is_untouched = _only_defines(statement) or not self._has_run_hidden_lines
         if is_untouched and statement.text in self._released:
             self._visible.append(statement)
+
+    def _may_be_used(self, imports: Statement) -> bool:
+        return imports.imports_all or any(map(self._kernels_code.mentions, imports.binds))
 
     def finish(self) -> None:
         visible, self._visible = self._visible, []
@@ -99,7 +101,7 @@ class Handover:
         refusal = exchange.refusal
         self._namespace.store_in_kernel(name, self._namespace.own(name))
         with suppress(Uncrossable):  # then a later cell lacks it, but this test is unharmed
-            self._link.ask("digests", ())
+            self._link.ask("take the notes")
         exchange.refusal = refusal
         self._link.twins.forget_all()  # or what hidden lines put in it would follow
 

@@ -6,11 +6,13 @@ would be a call. So a value goes to an object of the kernel's only at those plac
 which one went to an object of the solution's, in the trial.
 """
 
+import ast
 import functools
 import inspect
 import io
 import operator
 import pickle
+import re
 import sys
 import types
 import warnings
@@ -21,6 +23,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from labproof.autograde.crossing import encoding
+from labproof.autograde.crossing.encoding import is_rebuilt
 from labproof.autograde.crossing.kernel_side import is_data_type
 from labproof.autograde.crossing.kinds import kind_of
 from labproof.autograde.crossing.kinds.kind import checked
@@ -44,6 +47,7 @@ _ALWAYS_LENT = (
 )
 # Each of these leads to the tests' text or variables.
 _NEVER_SENT = (types.FrameType, types.CodeType, types.TracebackType, types.CellType)
+_MISSING_NAME = re.compile(r"name '(?P<name>\w+)' is not defined")
 _OPEN_NAMES = ("__name__", "__qualname__", "__signature__")
 
 
@@ -60,7 +64,8 @@ class Exchange:
     doubt: str = ""
     remark: str = ""
     was_cut_off: bool = False
-    has_students_text: bool = False
+    calls: int = 0
+    missing_names: set[str] = field(default_factory=set)  # that the student's code looked for
     # Copies of a subclass's list, set or dict, each with the length that it came with.
     without_twin: deque[tuple[Any, int]] = field(default_factory=lambda: deque(maxlen=100))
 
@@ -77,7 +82,8 @@ class Link(Peer):
         self.exchange = Exchange()
         self.notes: list[tuple[Any, ...]] = []  # for the kernel, to go with the next message
         self.more_notes: Callable[[], list[tuple[Any, ...]]] = list
-        self.calls = 0  # how often code may have run in the kernel
+        self.turns = 0  # how often code may have run in the kernel
+        self.texts_received = 0  # messages that held text or bytes
         self.private: list[object] = []  # never to be sent
         self._code = code
         self._given_as_sent: set[str] = set()
@@ -89,8 +95,9 @@ class Link(Peer):
         return Uncrossable(reason)
 
     def ask(self, operation: str, *arguments: Any, plain: bool = False) -> Any:
+        self.exchange.calls += 1
         if operation != "fetch":
-            self.calls += 1
+            self.turns += 1
         try:
             return super().ask(operation, *arguments, plain=plain)
         except Uncrossable as refusal:
@@ -98,7 +105,9 @@ class Link(Peer):
         except Hangup:
             self.exchange.was_cut_off = True
             raise
-        except Exception:
+        except Exception as error:
+            if type(error) is NameError and (missing := _MISSING_NAME.match(str(error)[:200])):
+                self.exchange.missing_names.add(missing["name"])
             if self.connection is None:  # such as by an alarm that the test set
                 self.refuse("stopped waiting for the student's code")
             raise
@@ -118,11 +127,12 @@ class Link(Peer):
     def operate(self, stand_in: StandIn, operation: str, *arguments: Any) -> Any:
         expression = self._code.running_expression()
         place = f"{operation} in {expression}"
-        variable = ticket_of(stand_in).variable
-        is_called_by_name = operation == "__call__" and expression.startswith(f"{variable}(")
+        called = _called_name(expression) if operation == "__call__" else ""
         if operation in _EQUALITY or operation in _ORDER:
             return self._compare(stand_in, operation, arguments[0], place)
-        is_free = (variable and is_called_by_name) or not _carries_a_value(operation, arguments)
+        is_free = called in ticket_of(stand_in).variables or not _carries_a_value(
+            operation, arguments
+        )
         if is_free or self._may_send_at(place):
             return self.ask_at(place, operation, stand_in, *arguments)
         if operation == "__instancecheck__":
@@ -199,10 +209,16 @@ class Link(Peer):
             raise Uncrossable("would have to show its own code or variables to the student's code")
         if self._has_shared_name(value):
             return encoding.NAMED, [name_of(value)]
+        cls = type(value)
+        # A text's `format` can read any attribute of anything, and so all that the judge has.
+        is_texts_method = cls is types.BuiltinMethodType and isinstance(value.__self__, str)
+        is_too_deep = kind_of(cls) is not None or is_rebuilt(cls)
+        if is_texts_method or (is_too_deep and cls not in (list, tuple, dict)):
+            raise Uncrossable(f"cannot give the student's code this {cls.__name__:.60}")
         stays = (
             isinstance(value, (*_ALWAYS_LENT, type))
-            or type(value).__module__ in (MAIN, "unittest.mock")
-            or kind_of(type(value)) is not None  # it is nested too deeply
+            or cls.__module__ in (MAIN, "unittest.mock")
+            or is_too_deep
         )
         if not stays and not self.exchange.keeps_objects:
             # A library's object is of most use to the student's code as the real thing.
@@ -234,9 +250,14 @@ class Link(Peer):
         return (*notes, *self.more_notes())
 
     def act_on(self, message: Message) -> None:
-        """Repeat what the student's code printed and warned of."""
+        """Weigh what has come, and repeat what the student's code printed and warned of."""
         if message.has_text:
-            self.exchange.has_students_text = True
+            self.texts_received += 1
+        for oddity in message.oddities:
+            if self.exchange.is_trial:
+                self.exchange.objects_at.add(oddity)
+            elif oddity not in self.exchange.objects_at:
+                raise self.refuse(f"got {oddity}, which the solution never gives")
         self.exchange.without_twin += [(value, len(value)) for value in message.without_twin]
         for note in message.notes:
             match note:
@@ -250,6 +271,16 @@ class Link(Peer):
                     warnings.warn_explicit(
                         text, category, f"<kernel: {place}>", line, registry=self._warnings_shown
                     )
+
+
+@functools.cache
+def _called_name(expression: str) -> str:
+    """Return `f` for `f(x)`, and "" for anything else, such as `f(x).equals(y)`."""
+    with suppress(SyntaxError):
+        match ast.parse(f"({expression})", mode="eval").body:
+            case ast.Call(ast.Name(name)):
+                return name
+    return ""
 
 
 def _equals_only_its_like(stand_in: StandIn, other: Any) -> bool:

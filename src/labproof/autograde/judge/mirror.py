@@ -2,15 +2,12 @@
 
 import ast
 import functools
-import pkgutil
-import re
 import sys
-from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from labproof.autograde.crossing.names import MAIN
+from labproof.autograde.crossing.names import MAIN, already_loaded, name_of
 from labproof.autograde.crossing.surroundings import SETTINGS
 from labproof.autograde.judge.namespace import Namespace
 from labproof.autograde.judge.statements import Statement
@@ -23,23 +20,24 @@ _OFTEN_REPLACED = (
     ("sys", "argv"),
 )
 # What the kernel prints is repeated in the judge, so it reaches their replacements anyway.
-_NEVER_MIRRORED = (("sys", "stdout"), ("sys", "stderr"))
-_MAY_REPLACE = re.compile(r"patch|setattr|\.\w+\s*=")
+_NEVER_MIRRORED = (("sys:", "stdout"), ("sys:", "stderr"))
 
 
 class Mirror:
     def __init__(self, namespace: Namespace) -> None:
         self._namespace = namespace
-        self._originals: dict[tuple[str, str], Any] = {}  # by module and attribute
+        self._originals: dict[tuple[str, str], Any] = {}  # by owner and attribute
         self._replacements: dict[tuple[str, str], Any] = {}  # those that the kernel has
         self._sent: dict[str, Any] = {}  # by setting
         self._watched_seeders: set[str] = set()
         self._seeded: set[str] = set()
+        self._watches_patches = False
         for module, name in _OFTEN_REPLACED:
-            self._watch(sys.modules[module], name)
+            self.watch(sys.modules[module], name)
 
     def start_test(self) -> None:
         self._seeded.clear()
+        self._replacements.clear()  # the kernel undoes them after each test
         self._sent = {
             name: setting.read()
             for name, setting in SETTINGS.items()
@@ -51,33 +49,26 @@ class Mirror:
         if "seed" in statement.text and "numpy" in sys.modules:
             import_module("numpy.random")
         self._watch_seeders()
-        if not _MAY_REPLACE.search(statement.text):
-            return
+        if "patch" in statement.text or "mock" in statement.text:
+            self._watch_patches()
         for node in ast.walk(statement.node):
-            match node:
-                case ast.Attribute(owner, name, ast.Store()):
-                    self._watch(self._module_in(owner), name)
-                case ast.Call(called, [owner, ast.Constant(str(name)), *_]) if _replaces(called):
-                    self._watch(self._module_in(owner), name)
-                case ast.Call(called, [ast.Constant(str(path)), *_]) if _replaces(called):
-                    module, _, name = path.rpartition(".")
-                    with suppress(Exception):  # the test will meet the same error
-                        self._watch(pkgutil.resolve_name(module), name)
+            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+                self.watch(self._owner_in(node.value), node.attr)
 
     def notes(self) -> list[tuple[Any, ...]]:
         """Return what the kernel must change to be as the judge is now."""
         notes: list[tuple[Any, ...]] = []
         for key, original in self._originals.items():
-            module, name = key
-            current = vars(sys.modules[module]).get(name)
+            owner, name = key
+            current = vars(already_loaded(owner)).get(name)
             if current is self._replacements.get(key, original):
                 continue
             if current is original:
                 del self._replacements[key]
-                notes.append(("restore", module, name))
+                notes.append(("restore", owner, name))
             else:
                 self._replacements[key] = current
-                notes.append(("replace", module, name, current))
+                notes.append(("replace", owner, name, current))
         for name, setting in SETTINGS.items():
             if setting.is_in_use and (not setting.seeder or name in self._seeded):
                 state = setting.read()
@@ -86,21 +77,37 @@ class Mirror:
                     notes.append(("setting", name, state))
         return notes
 
-    def _watch(self, module: Any, name: str) -> None:
-        if not issubclass(type(module), ModuleType) or module.__name__ == MAIN:
+    def watch(self, owner: Any, name: str) -> None:
+        """Watch an attribute, if it is one of a module or a class that the kernel has too."""
+        if not issubclass(type(owner), ModuleType | type) or name_of(owner).startswith(f"{MAIN}:"):
             return
-        key = (module.__name__, name)
-        if key not in _NEVER_MIRRORED and sys.modules.get(module.__name__) is module:
-            self._originals.setdefault(key, vars(module).get(name))
+        key = (name_of(owner), name)
+        is_inherited = name not in vars(owner) and hasattr(owner, name)
+        if key not in _NEVER_MIRRORED and already_loaded(key[0]) is owner and not is_inherited:
+            self._originals.setdefault(key, vars(owner).get(name))
 
-    def _module_in(self, node: ast.expr) -> Any:
-        """Return what a name such as `np.random` stands for, if it is the judge's own module."""
+    def _owner_in(self, node: ast.expr) -> Any:
+        """Return what a name such as `np.random` stands for, if it is the judge's own."""
         if isinstance(node, ast.Name):
             return self._namespace.own(node.id)
         if isinstance(node, ast.Attribute):
-            parent = self._module_in(node.value)
+            parent = self._owner_in(node.value)
             return getattr(parent, node.attr, None) if type(parent) is ModuleType else None
         return None
+
+    def _watch_patches(self) -> None:
+        """Every form of `mock.patch` starts by asking this method what it is about to replace."""
+        if self._watches_patches:
+            return
+        self._watches_patches = True
+        patch: Any = vars(import_module("unittest.mock"))["_patch"]
+        get_original = patch.get_original
+
+        def watch_and_get_original(patcher: Any) -> Any:
+            self.watch(patcher.getter(), patcher.attribute)
+            return get_original(patcher)
+
+        patch.get_original = watch_and_get_original
 
     def _watch_seeders(self) -> None:
         for name, setting in SETTINGS.items():
@@ -117,7 +124,3 @@ class Mirror:
             return seed(*arguments, **options)
 
         return seed_and_note
-
-
-def _replaces(called: ast.expr) -> bool:
-    return ast.unparse(called).endswith(("patch", "patch.object", "setattr"))

@@ -18,10 +18,11 @@ class Namespace(dict[str, Any]):
     def __init__(self, link: Link, code: InstructorsCode, own_builtins: dict[str, Any]) -> None:
         super().__init__(vars(ModuleType(MAIN)), __builtins__=_Builtins(self, own_builtins))
         self.is_testing = False  # the setup has nothing from the kernel
-        self.kernels: set[str] = set()  # names that an answer has bound, even a builtin's
+        self.students_names: set[str] = set()  # names that an answer has bound, even a builtin's
         self.fetched: dict[str, bool] = {}  # whether each was an object, and not data
         self.read_by_answers: Collection[str] = ()
         self.set_by_answers: Collection[str] = ()
+        self.never_fetched: Collection[str] = ()
         self.uses_kernels_figures = False
         self._link = link
         self._code = code
@@ -40,23 +41,24 @@ class Namespace(dict[str, Any]):
 
     def forget(self, name: str) -> None:
         super().pop(name, None)
-        self.kernels.add(name)
+        self.students_names.add(name)
 
     def fetch(self, name: str) -> Any:
         """Return the kernel's value, or raise `KeyError`."""
-        if not self.is_testing:
+        if not self.is_testing or name in self.never_fetched:
             raise KeyError(name)
-        if self._cached_at != self._link.calls:  # a loop may read one large array many times
+        if self._cached_at != self._link.turns:  # a loop may read one large array many times
             self._cache = {}
-            self._cached_at = self._link.calls
+            self._cached_at = self._link.turns
         if name not in self._cache:
             self._cache[name] = self._link.ask_at(f"variable {name}", "fetch", name)
-        for value in self._cache[name]:
-            self.fetched[name] = is_stand_in(value)
-            if is_stand_in(value):
-                ticket_of(value).variable = name
-            return value
-        raise KeyError(name)
+        is_defined, value = self._cache[name]
+        if not is_defined:
+            raise KeyError(name)
+        self.fetched[name] = is_stand_in(value)
+        if is_stand_in(value):
+            ticket_of(value).variables.add(name)
+        return value
 
     def __getitem__(self, name: str) -> Any:
         value = super().__getitem__(name)
@@ -70,7 +72,7 @@ class Namespace(dict[str, Any]):
 
     def __missing__(self, name: str) -> Any:
         is_builtin = name in vars(builtins) or name in self.own("__builtins__")
-        if is_builtin and name not in self.kernels:
+        if is_builtin and name not in self.students_names:
             raise KeyError(name)
         return self.fetch(name)
 
@@ -95,7 +97,7 @@ class Namespace(dict[str, Any]):
             self.forget(name)
 
     def _note_if_displaced(self, name: str) -> None:
-        """A test may remove a given helper, to see that an answer calls it, and then put it back."""
+        """A test may remove a given helper, to see that an answer calls it, and put it back."""
         if self.is_testing and f"{MAIN}:{name}" in self._link.given:
             self._link.given.remove(f"{MAIN}:{name}")
             self._displaced[name] = self.own(name)

@@ -11,6 +11,7 @@ from IPython.lib.pretty import pretty
 
 from labproof.autograde.crossing.errors import TRACEBACK
 from labproof.autograde.crossing.stand_ins import is_stand_in
+from labproof.autograde.crossing.wire import Hangup, Uncrossable
 from labproof.system.judge_hook import SHOWN_KEY
 
 Output = dict[str, Any]
@@ -73,7 +74,7 @@ class Outputs:
         """`cell_names` says what to call the files of the instructor's code that may be shown."""
         name = type(error).__name__
         message = "(its text could not be made)"
-        with suppress(Exception):
+        with suppress(Exception, Hangup, Uncrossable):  # it may hold an object of the kernel's
             message = str(error)[:_LONG_TEXT]
         lines = [
             f"{cell_names[frame.filename]}, line {frame.lineno}\n    {frame.line}"

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+# A test that calls the kernel more often than this spends seconds on sealing alone.
+MOST_CALLS = 50_000
+
 
 @dataclass(frozen=True)
 class Step:
@@ -21,6 +24,9 @@ class SealedTest:
     released: str  # its text as students got it
     given: list[str]  # the names that it takes from the instructor's other cells
     editable: list[str]  # those of them that come from cells which are not locked
+    checked: list[str]  # and those that it checks by themselves, to see that they were left alone
+    never_fetched: list[str]  # what it or an earlier test binds, which is missing if that failed
+    hidden_names: list[str]  # those of them that students cannot see
     read_by_answers: list[str]  # variables of its own that the kernel's functions read
     set_by_answers: list[str]  # and those that they assign
     solution: list[str]  # the statements that make the solution, if it compares with that
@@ -30,6 +36,7 @@ class SealedTest:
     # kernel's, and where it gets such an object in place of plain data.
     sends_at: list[str] = field(default_factory=list)
     objects_at: list[str] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)  # given data that it changed in the trial
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
@@ -59,11 +66,13 @@ class Findings:
     refusal: str = ""  # why its score means nothing
     doubt: str = ""  # why points that were lost may not be the answer's fault
     remark: str = ""  # what explains points that were lost
+    calls: int = 0  # to the kernel
     # The rest is only for the trial.
     sends_at: list[str] = field(default_factory=list)
     objects_at: list[str] = field(default_factory=list)
     failed_steps: list[int] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)  # given data that differs in the kernel
+    changed_here: list[str] = field(default_factory=list)  # and that the test itself changed
     changed_files: list[str] = field(default_factory=list)  # the instructor's, that were written
     has_copied_objects: bool = False
     uncompared: list[str] = field(default_factory=list)  # given objects, which are not data

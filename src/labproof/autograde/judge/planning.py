@@ -4,6 +4,7 @@ A name is the student's if an answer binds it, or if it is worked out from such 
 name that a test uses is the judge's own, made by the source notebook's statements.
 """
 
+import ast
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -44,7 +45,7 @@ class Cell:
 
 
 @dataclass
-class Lessons:
+class Discoveries:
     """What trials have shown, which the text alone does not."""
 
     unsealed: dict[str, str] = field(default_factory=dict)  # the reason, by test
@@ -54,6 +55,7 @@ class Lessons:
     uses_kernels_figures: set[str] = field(default_factory=set)
     keeps_objects: set[str] = field(default_factory=set)
     changed_files: set[str] = field(default_factory=set)
+    changes: dict[str, list[str]] = field(default_factory=dict)
     sends_at: dict[str, list[str]] = field(default_factory=dict)
     objects_at: dict[str, list[str]] = field(default_factory=dict)
 
@@ -119,11 +121,20 @@ class Planner:
         answers = [line.statement for line in self._lines if line.cell.role is Role.ANSWER]
         return _union(statement.binds | statement.assigns_later for statement in answers)
 
-    def plan(self, lessons: Lessons) -> dict[str, SealedTest]:
-        sealed = [test for test in self.tests if test.name not in lessons.unsealed]
+    def plan(self, discovered: Discoveries) -> dict[str, SealedTest]:
+        sealed = [test for test in self.tests if test.name not in discovered.unsealed]
         in_kernel = [line for line in self._lines if line.cell not in sealed]
-        read_by_answers = _union(line.statement.reads_later for line in in_kernel)
-        set_by_answers = _union(line.statement.assigns_later for line in in_kernel)
+        answers = [line.statement for line in self._lines if line.cell.role is Role.ANSWER]
+        reachable = self._through_helpers(_union(each.reads for each in answers))
+        functions = [
+            *answers,
+            *(each for name in reachable for each in self._helpers.get(name, [])),
+        ]
+        read_by_answers = _union(each.reads_later for each in functions)
+        set_by_answers = _union(each.assigns_later for each in functions)
+        bound_by_tests: set[str] = set()
+        visible: set[str] = set()  # those of them that students can see
+        ever_students = set(set_by_answers)
         needed = _slice(
             [line for line in in_kernel if _is_given(line)], _union(map(self.reads, sealed))
         )
@@ -136,8 +147,10 @@ class Planner:
             if cell not in sealed:
                 for line in self._lines_of(cell):
                     binds = sorted(line.statement.binds)
-                    if self._is_students(line, students, lessons):
+                    if self._is_students(line, students, discovered):
                         binds += line.statement.assigns_later
+                        binds += line.statement.changes & visible - self._imported_names()
+                        ever_students.update(binds)
                         students.update(binds)
                         steps.append(Step(line.number, binds=binds))
                     elif line.number in needed:
@@ -147,32 +160,43 @@ class Planner:
                         steps.append(Step(line.number, line.statement.text, binds, only_libraries))
                 continue
 
-            from_kernel = lessons.from_kernel.get(cell.name, set())
+            from_kernel = discovered.from_kernel.get(cell.name, set())
             students |= from_kernel
             steps.append(Step(number=-1, binds=sorted(from_kernel)))
             taken = sorted((self.reads(cell) & given.keys()) - students)
             binds_here = self.binds(cell)
-            needs_solution = cell.name in lessons.needs_solution
+            bound_by_tests |= binds_here
+            statements = self._statements_of(cell)
+            visible |= _union(each.binds for each in statements if each.text in cell.released)
+            never_fetched = bound_by_tests - ever_students - students
+            needs_solution = cell.name in discovered.needs_solution
             tests[cell.name] = SealedTest(
                 setup=[step for step in steps if step.code or step.binds],
                 released=cell.released,
                 given=taken,
                 editable=[name for name in taken if given[name] is Role.UNLOCKED],
-                read_by_answers=sorted(read_by_answers - _imported(self._statements_of(cell))),
+                checked=sorted(_checked_alone(statements, students | binds_here) & set(taken)),
+                never_fetched=sorted(never_fetched),
+                hidden_names=sorted(never_fetched - visible),
+                changes=discovered.changes.get(cell.name, []),
+                read_by_answers=sorted(read_by_answers - _imported(statements)),
                 set_by_answers=sorted(set_by_answers),
                 solution=self._solution_for(cell, in_kernel) if needs_solution else [],
-                uses_kernels_figures=cell.name in lessons.uses_kernels_figures,
-                keeps_objects=cell.name in lessons.keeps_objects,
-                sends_at=lessons.sends_at.get(cell.name, []),
-                objects_at=lessons.objects_at.get(cell.name, []),
+                uses_kernels_figures=cell.name in discovered.uses_kernels_figures,
+                keeps_objects=cell.name in discovered.keeps_objects,
+                sends_at=discovered.sends_at.get(cell.name, []),
+                objects_at=discovered.objects_at.get(cell.name, []),
             )
             steps = []
             students -= binds_here
             given = {name: role for name, role in given.items() if name not in binds_here}
         return tests
 
-    def _is_students(self, line: _Line, students: set[str], lessons: Lessons) -> bool:
-        if not _is_given(line) or line.number in lessons.failed_steps:
+    def _imported_names(self) -> set[str]:
+        return _imported(line.statement for line in self._lines)
+
+    def _is_students(self, line: _Line, students: set[str], discovered: Discoveries) -> bool:
+        if not _is_given(line) or line.number in discovered.failed_steps:
             return True
         reads = set(line.statement.reads_now)
         if not line.statement.is_definition:
@@ -230,6 +254,19 @@ def _makes(line: _Line, wanted: set[str]) -> bool:
     if statement.imports_all or (statement.changes and _CHANGES_THE_PROCESS.search(statement.text)):
         return True
     return not wanted.isdisjoint(statement.binds | (statement.changes - {"plt"}))
+
+
+def _checked_alone(statements: Iterable[Statement], others: set[str]) -> set[str]:
+    """Return the names in each assertion that uses none of `others`, such as `data == [3, 1]`."""
+    checked: set[str] = set()
+    for statement in statements:
+        for node in ast.walk(statement.node):
+            is_call = isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
+            if isinstance(node, ast.Assert) or (is_call and "assert" in ast.unparse(node)):
+                names = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+                if names.isdisjoint(others):
+                    checked |= names
+    return checked
 
 
 def _imported(statements: Iterable[Statement]) -> set[str]:

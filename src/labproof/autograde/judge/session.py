@@ -8,20 +8,20 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from types import FunctionType, ModuleType
+from types import ModuleType
 from typing import Any
 
 from IPython.core.displayhook import DisplayHook
 
-from labproof.autograde.crossing.encoding import NotData, digest_of_data
-from labproof.autograde.crossing.kinds import kind_of
 from labproof.autograde.crossing.names import MAIN, name_of
 from labproof.autograde.crossing.stand_ins import is_stand_in
 from labproof.autograde.crossing.wire import Hangup, Uncrossable
 from labproof.autograde.judge import link as link_module
 from labproof.autograde.judge.code import TYPE_OF, InstructorsCode, compiled
+from labproof.autograde.judge.given_data import GivenData
 from labproof.autograde.judge.guard import Guard
 from labproof.autograde.judge.handover import Handover, KernelsCode
+from labproof.autograde.judge.imports import Importer
 from labproof.autograde.judge.link import Exchange, Link
 from labproof.autograde.judge.mirror import Mirror
 from labproof.autograde.judge.namespace import Namespace, as_main_module
@@ -55,19 +55,6 @@ class Judgement:
     output_bytes: int  # what is left now
 
 
-@dataclass(frozen=True)
-class _Run:
-    error: BaseException | None
-    result: dict[str, Any]
-
-    def is_worse_than(self, other: "_Run") -> bool:
-        if self.error or other.error:
-            return other.error is None
-        if "number" in self.result and "number" in other.result:
-            return float(self.result["number"]) < float(other.result["number"])
-        return bool(self.result["kind"] != other.result["kind"])
-
-
 class Session:
     """This takes over the process: its `__main__`, its streams and its imports."""
 
@@ -77,17 +64,19 @@ class Session:
         self._link = Link(self._code)
         self._outputs = Outputs()
         self._loader = Loader()
-        self._guard = Guard(
-            plan, self._link, self._code, lambda name: self._authors.note_file(name)
+        self._guard = Guard(plan, self._link, self._code)
+        self._importer = Importer(
+            plan.modules, self._link, self._code, self._guard.kernel_can_write
         )
         self._namespace = Namespace(self._link, self._code, self._own_builtins())
+        self._given = GivenData(self._link, self._namespace)
         # What the link writes to stderr is what the student's code wrote.
-        self._authors = Authors(self._namespace, {link_module.__file__: STUDENT})
+        authors = dict.fromkeys(plan.modules, INSTRUCTOR) | {link_module.__file__: STUDENT}
+        self._authors = Authors(self._namespace, authors)
         self._authors.start_cell(INSTRUCTOR, "")
         self._not_set_up = list(plan.tests)
         self._failed_steps: list[int] = []
         self._setup_problem = ""
-        self._digests: dict[str, str] = {}  # of given data, as the setup left it
         self._cell_names: dict[str, str] = {}
         self._is_interruptible = False
 
@@ -99,6 +88,7 @@ class Session:
         self._link.more_notes = self._mirror.notes
         self._link.private += [self._namespace, self._namespace["__builtins__"], sys.modules[MAIN]]
         inspect.getsourcelines = self._in_kernel_too(inspect.getsourcelines)
+        self._importer.install()
         self._guard.install()
 
     def judge(self, request: Request, connection: socket.socket) -> Judgement:
@@ -113,44 +103,61 @@ class Session:
             keeps_objects=test.keeps_objects,
             refusal=self._setup_problem,
         )
-        own_digests = self._digests_of(test.given)
+        self._given.keep(test)
         self._start(test, request)
-
         with self._stderr.watching():
-            run = self._run(request, test)
-        self._outputs.add_figures()
-        outputs, bytes_left = self._outputs.taken(), self._outputs.bytes_left
-        report = {"result": run.result, **self._stderr.report()}
-        fetched = dict(self._namespace.fetched)
+            result, error = self._run(request, test)
 
         changed: list[str] = []
         with suppress(Hangup, Uncrossable, Exception):
             self._guard.check_files(request.source)
-            changed = self._changed_in_kernel(own_digests)
+            # This is also the message that takes the test's last changes to the kernel.
+            changed = self._given.changed_in_kernel(test)
             if changed and not self._plan.is_trial:
-                self._weigh(changed, request, test, run)
-        if exchange.was_cut_off and run.error is None:  # the test swallowed that
+                self._given.explain(changed, test)
+        self._explain_missing_names(test)
+        if exchange.was_cut_off and error is None:  # the test swallowed that
             self._outputs.add_error(_kernel_stopped(), {})
-            outputs += self._outputs.taken()[-1:]
         self._namespace.is_testing = False
         self._link.twins.forget_all()
+        changed_here = self._given.undo_changes(test, self._plan.is_trial)
+        self._outputs.add_figures()
 
-        findings = Findings(exchange.refusal, exchange.final_doubt(), exchange.remark)
+        findings = Findings(
+            exchange.refusal, exchange.final_doubt(), exchange.remark, exchange.calls
+        )
         if self._plan.is_trial:
-            findings = replace(
-                findings,
-                sends_at=sorted(exchange.sends_at),
-                objects_at=sorted(exchange.objects_at),
-                failed_steps=self._failed_steps,
-                changed=changed,
-                changed_files=self._guard.written_files(),
-                has_copied_objects=exchange.has_copied_objects,
-                uncompared=[name for name in test.given if self._is_given_object(name)],
-                fetched=sorted(fetched),
-                fetched_objects=[name for name, is_object in fetched.items() if is_object],
-                models=self._loader.calls,
-            )
-        return Judgement(outputs, report, findings, bytes_left)
+            findings = self._for_the_trial(findings, test, changed, changed_here)
+        report = {"result": result, **self._stderr.report()}
+        return Judgement(self._outputs.taken(), report, findings, self._outputs.bytes_left)
+
+    def _for_the_trial(
+        self, findings: Findings, test: SealedTest, changed: list[str], changed_here: list[str]
+    ) -> Findings:
+        exchange, fetched = self._link.exchange, self._namespace.fetched
+        return replace(
+            findings,
+            sends_at=sorted(exchange.sends_at),
+            objects_at=sorted(exchange.objects_at),
+            failed_steps=self._failed_steps,
+            changed=changed,
+            changed_here=changed_here,
+            changed_files=self._guard.written_files(),
+            has_copied_objects=exchange.has_copied_objects,
+            uncompared=self._given.objects(test),
+            fetched=sorted(fetched),
+            fetched_objects=[name for name, is_object in fetched.items() if is_object],
+            models=self._loader.calls,
+        )
+
+    def _explain_missing_names(self, test: SealedTest) -> None:
+        """A function that reads a test's variable, in place of its own argument, works unsealed."""
+        exchange = self._link.exchange
+        for name in sorted(exchange.missing_names):
+            if name in test.hidden_names:
+                exchange.remark = f"keeps its `{name}` from the student's code, which reads it"
+            elif name in test.never_fetched and self._namespace.owns(name):
+                exchange.doubt = f"has a variable `{name}` that the student's code reads"
 
     def interrupt(self, *_: object) -> None:
         """Stop the instructor's code, if any is running. The test fails even if it catches that."""
@@ -174,11 +181,16 @@ class Session:
             is_top_level = caller.f_locals is self._namespace
             return sorted(self._namespace.names_for(caller) if is_top_level else caller.f_locals)
 
+        def set_and_mirror(owner: Any, name: str, value: Any) -> None:
+            self._mirror.watch(owner, name)
+            setattr(owner, name, value)
+
         return {
-            "__import__": self._guard.import_module,
+            "__import__": self._importer.import_module,
             "dir": names_in,
             "display": self._outputs.display,
             "issubclass": self._in_kernel_too(builtins.issubclass),
+            "setattr": set_and_mirror,
             TYPE_OF: self._link.type_of,
             LOAD: self._loader,
         }
@@ -197,7 +209,6 @@ class Session:
         """Go by the source notebook's order, whatever the student's is."""
         self._outputs.start(bytes_left=0)
         self._guard.may_write = False
-        self._guard.start_test()
         while name in self._not_set_up:
             for step in self._plan.tests[self._not_set_up.pop(0)].setup:
                 self._take(step)
@@ -206,7 +217,7 @@ class Session:
     def _take(self, step: Step) -> None:
         namespace = self._namespace
         for name in step.binds:
-            self._digests.pop(name, None)
+            self._given.forget(name)
             self._link.given.discard(f"{MAIN}:{name}")
         try:
             for statement in statements_in(step.code):
@@ -240,13 +251,17 @@ class Session:
         namespace.fetched = {}
         namespace.read_by_answers = test.read_by_answers
         namespace.set_by_answers = test.set_by_answers
+        namespace.never_fetched = test.never_fetched
         namespace.uses_kernels_figures = test.uses_kernels_figures
-        self._link.calls += 1  # the kernel has run other cells since
+        self._link.turns += 1  # the kernel has run other cells since
         self._guard.may_write = True
         self._mirror.start_test()
         self._outputs.start(request.output_bytes)
 
-    def _run(self, request: Request, test: SealedTest) -> _Run:
+    def _run(
+        self, request: Request, test: SealedTest
+    ) -> tuple[dict[str, Any], BaseException | None]:
+        """Return the description of the test's result, and the error that it raised, if any."""
         file_name = self._add_code(f"<test {request.name}>", as_python(request.source))
         self._cell_names[file_name] = f"Cell In[{request.execution_count}]"
         seed = f"{self._plan.seed} {request.name}"
@@ -276,7 +291,7 @@ class Session:
             self._outputs.add_error(error, self._cell_names)
         with suppress(Hangup):
             handover.finish()
-        return _Run(error, result)
+        return result, error
 
     def _evaluate(self, statement: Statement, file_name: str) -> Any:
         """Run a statement, and return its value if it is an expression."""
@@ -286,52 +301,6 @@ class Session:
             return eval(compiled(ast.Expression(node.value), file_name), self._namespace)
         exec(compiled(ast.Module([node], []), file_name), self._namespace)
         return None
-
-    def _digests_of(self, names: list[str]) -> dict[str, str]:
-        for name in names:
-            if name not in self._digests and self._namespace.owns(name):
-                try:
-                    self._digests[name] = digest_of_data(self._link, self._namespace.own(name))
-                except (NotData, Uncrossable):
-                    self._digests[name] = ""
-        return {name: self._digests[name] for name in names if self._digests.get(name)}
-
-    def _is_given_object(self, name: str) -> bool:
-        is_code = isinstance(self._namespace.own(name), ModuleType | type | FunctionType)
-        return self._digests.get(name) == "" and not is_code
-
-    def _changed_in_kernel(self, own_digests: dict[str, str]) -> list[str]:
-        """This is also the message that takes the test's last changes to the kernel."""
-        theirs = self._link.ask("digests", tuple(own_digests))
-        pairs = zip(own_digests.items(), theirs, strict=True)
-        return [name for (name, own), digest in pairs if digest != own]
-
-    def _weigh(self, changed: list[str], request: Request, test: SealedTest, run: _Run) -> None:
-        """The test went by the homework's own data, which the student's code has changed."""
-        exchange = self._link.exchange
-        listed = ", ".join(f"`{name}`" for name in changed)
-        if set(changed) & set(test.editable):
-            exchange.doubt = f"takes {listed} from the homework, and the student's differs"
-        exchange.remark = f"takes {listed} as the homework set it, and not as it was changed"
-
-        # The test may be there to see that an answer leaves its input alone.
-        own = {name: self._namespace.own(name) for name in changed}
-        changeable = [name for name in changed if _is_changeable(own[name])]
-        if run.error is not None or not changeable:
-            return
-        for name in changeable:
-            self._namespace.forget(name)
-        self._link.exchange = replace(exchange)
-        second_run = self._run(request, test)
-        self._link.exchange = exchange
-        self._namespace.update(own)
-        if second_run.is_worse_than(run):
-            exchange.refusal = f"does worse with {listed} as the student's code left it"
-
-
-def _is_changeable(value: Any) -> bool:
-    kind = kind_of(type(value))
-    return bool(kind.refill) if kind else hasattr(value, "__dict__")
 
 
 def _kernel_stopped() -> RuntimeError:

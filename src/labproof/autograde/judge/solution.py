@@ -23,7 +23,10 @@ class Solution:
         self._variables: dict[str, Any] = {"__name__": MAIN, "__builtins__": own_builtins}
 
     def name_of(self, answer: Any) -> str:
-        return ticket_of(answer).variable if is_stand_in(answer) else ""
+        names = ticket_of(answer).variables if is_stand_in(answer) else set()
+        if len(names) > 1:
+            raise self.refuse(f"finds one function under the names {' and '.join(sorted(names))}")
+        return min(names, default="")
 
     def solution(self, name: str) -> Any:
         statements, self._not_run = self._not_run, []

@@ -16,6 +16,7 @@ from nbformat.v4 import new_output
 
 from labproof.autograde import crossing, witness
 from labproof.autograde.judge.handover import KernelsCode
+from labproof.autograde.judge.plan import MOST_CALLS
 from labproof.autograde.judge.session import Request
 from labproof.autograde.kernels.judging import JudgeLost, JudgeProcess
 from labproof.autograde.kernels.kernel import ChildKernel
@@ -133,6 +134,8 @@ class _GradingClient(NotebookClient):
             judges = [each for each in judges if each.output_type != "error"]
             judges.append(new_output("error", **self.error_on_timeout))
             findings["refusal"] = findings["doubt"] = ""
+            if findings["calls"] > MOST_CALLS:
+                findings["refusal"] = "timed out in very many calls, which sealing makes slower"
         elif errors - {"KeyboardInterrupt"} and not findings["refusal"]:
             findings["refusal"] = f"could not reach the student's kernel ({min(errors):.60})"
         cell.outputs = [*kept, *judges]

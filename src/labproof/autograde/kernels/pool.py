@@ -63,15 +63,15 @@ class Pool:
         for _ in range(_MAX_PRELOAD_ATTEMPTS):
             wanted = without_packages(self._imports, self._packages_with_threads)
             try:
-                has_thread = self._ask(PRELOAD, [wanted, self._models])
+                starts_a_thread = self._ask(PRELOAD, [wanted, self._models])
             except (EOFError, OSError):
                 break
-            if has_thread is None:
+            if starts_a_thread is None:
                 return
-            if has_thread in self._models:
+            if starts_a_thread in self._models:
                 self._models = []
             else:
-                self._packages_with_threads.add(package_of(has_thread))
+                self._packages_with_threads.add(package_of(starts_a_thread))
             self._restart_nursery()
         self._imports = []
         self._models = []

@@ -16,8 +16,6 @@ from labproof.course.grades.rows import PROOF_PREFIX
 
 # A notebook in a value that travels as JSON, between the grader and the tasks of a job array.
 Notebook = Annotated[NotebookNode, PlainValidator(nbformat.from_dict)]
-# For when `release/` is gone. These are nbgrader's own delimiters.
-_HIDDEN_LINES = re.compile(r"^.*BEGIN HIDDEN TESTS(?s:.*?)(END HIDDEN TESTS.*\n?|\Z)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -90,8 +88,15 @@ class Template:
         return [cell for cell in self.cells.values() if cell.proof_lab]
 
 
-def load_template(stored: api.Notebook, source_folder: Path, release_folder: Path) -> Template:
-    """The gradebook's notebook rules. The files add only the cells' order and released text."""
+def load_template(
+    stored: api.Notebook, source_folder: Path, release_folder: Path, hidden_between: tuple[str, str]
+) -> Template:
+    """The gradebook's notebook rules. The files add only the cells' order and released text.
+
+    Where `release/` is gone, that text is the cell's without the lines between those two marks.
+    """
+    begin, end = map(re.escape, hidden_between)
+    hidden_lines = re.compile(rf"^.*{begin}(?s:.*?)({end}.*\n?|\Z)", re.MULTILINE)
     source = _read_if_there(source_folder / f"{stored.name}.ipynb")
     handout = _read_if_there(release_folder / f"{stored.name}.ipynb")
     released = _text_by_name(handout)
@@ -108,7 +113,7 @@ def load_template(stored: api.Notebook, source_folder: Path, release_folder: Pat
             name=cell.name,
             cell_type=cell.cell_type,
             source=cell.source,
-            released=released.get(cell.name, _HIDDEN_LINES.sub("", cell.source)),
+            released=released.get(cell.name, hidden_lines.sub("", cell.source)),
             checksum=cell.checksum,
             locked=cell.locked,
             solution=cell.name in solutions,

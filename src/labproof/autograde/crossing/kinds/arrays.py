@@ -33,8 +33,9 @@ def _array_parts(value: Any) -> list[Any]:
     if array.dtype.hasobject:
         return [array.dtype, array.shape, *array.ravel().tolist()]
     # The order in memory decides how a sum is rounded.
+    is_writeable = array.flags.writeable or array is not value
     order = "F" if array.flags.fnc else "C"
-    return [array.dtype, array.shape, array.tobytes(order), order]
+    return [array.dtype, array.shape, array.tobytes(order), order, is_writeable]
 
 
 def _array(parts: list[Any]) -> Any:
@@ -43,8 +44,10 @@ def _array(parts: list[Any]) -> Any:
     dtype = numpy.dtype(dtype)
     shape = checked_shape(shape)
     if not dtype.hasobject:  # bytes must never be read as pointers
-        raw, order = content
-        return numpy.frombuffer(checked(raw, bytes), dtype).reshape(shape, order=order).copy(order)
+        raw, order, is_writeable = content
+        array = numpy.frombuffer(checked(raw, bytes), dtype).reshape(shape, order=order).copy(order)
+        array.flags.writeable = is_writeable
+        return array
     if dtype.itemsize * len(content) > MOST_RAW_BYTES:
         raise too_large()
     return numpy.fromiter(content, dtype, len(content)).reshape(shape)

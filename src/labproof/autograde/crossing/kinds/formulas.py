@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import builtins
+import re
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
@@ -9,6 +11,7 @@ from typing import Any
 from ..names import already_loaded, name_of
 from .kind import Kind, checked
 
+_NAME = re.compile(r"[\w\\{}^,]+'*")  # such as x, \alpha_{1,2} or y'
 _MOST_BITS = 100_000
 
 
@@ -20,6 +23,13 @@ def _expressions(values: list[Any]) -> list[Any]:
     if not all(issubclass(type(value), _sympy().Basic) for value in values):
         raise TypeError("an expression holds only expressions")
     return values
+
+
+def _name(name: Any, is_called: bool = False) -> str:
+    """`lambdify` writes names into code that it runs, so none may be code itself."""
+    if not _NAME.fullmatch(checked(name, str)) or (is_called and hasattr(builtins, name)):
+        raise ValueError("that is no name for a symbol")
+    return str(name)
 
 
 def _expression_parts(expression: Any) -> list[Any]:
@@ -48,14 +58,14 @@ def _expression(parts: list[Any]) -> Any:
         return _expressions([getattr(sympy.S, checked(rest[0], str))])[0]
     if head == "symbol":
         facts = {checked(fact, str): checked(holds, bool) for fact, holds in rest[1:]}
-        return sympy.Symbol(checked(rest[0], str), **facts)
+        return sympy.Symbol(_name(rest[0]), **facts)
     if head == "rational":
         return sympy.Rational(checked(rest[0], int), checked(rest[1], int))
     if head == "float":
         *number, precision = [checked(part, int) for part in rest]
         return sympy.Float._new(tuple(number), min(precision, _MOST_BITS), zero=False)
     if head == "applied":
-        return sympy.Function(checked(rest[0], str))(*_expressions(rest[1:]))
+        return sympy.Function(_name(rest[0], is_called=True))(*_expressions(rest[1:]))
     operation = already_loaded(checked(head, str))
     if not issubclass(operation, sympy.Basic):
         raise TypeError(f"{head} is not SymPy's")

@@ -39,7 +39,7 @@ def make_plan(converter: Autograde, homework: Homework, cores: int) -> ArrayPlan
         variables={
             name: value
             for name, value in passed_variables(options.environment).items()
-            if not name.endswith(_SCHEDULERS_OWN)
+            if not (options.gpu and name.endswith(_SCHEDULERS_OWN))
         },
         import_path=sys.path,
         shares=[],
