@@ -7,7 +7,8 @@ would take nearly as long as all the rest of their notebook.
 import ast
 import json
 import os
-from contextlib import redirect_stderr, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from labproof.autograde.crossing.names import already_loaded, imported, name_of
@@ -20,10 +21,22 @@ _LOADED: dict[str, Any] = {}  # by the call that loads it
 def load_ahead(call: str) -> None:
     if call in _LOADED:
         return
-    # If it fails, each judge tries for itself. Its progress bar would be on the grader's terminal.
-    with suppress(Exception), open(os.devnull, "w") as nowhere, redirect_stderr(nowhere):
+    with suppress(Exception), _without_progress_bars():  # if it fails, each judge tries for itself
         name, arguments, options = json.loads(call)
         _LOADED[call] = imported(name).from_pretrained(*arguments, **options)
+
+
+@contextmanager
+def _without_progress_bars() -> Iterator[None]:
+    """A bar would start a thread, and make a lock that every student's kernel then shared."""
+    logging = imported("transformers.utils.logging:")
+    were_shown = logging.is_progress_bar_enabled()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if were_shown:
+            logging.enable_progress_bar()
 
 
 class Loader:
