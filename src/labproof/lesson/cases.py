@@ -4,13 +4,15 @@ import copy
 import hashlib
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
+from io import StringIO
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from labproof.lesson.likeness import NotComparable, is_like
+from labproof.lesson.likeness import NotComparable, Tolerance, is_like, magnitude
 from labproof.lesson.marks import expect
 from labproof.system import judge_hook
 from labproof.system.judge_hook import TRIAL_VARIABLE, Judge, NoJudge
@@ -18,7 +20,7 @@ from labproof.system.judge_hook import TRIAL_VARIABLE, Judge, NoJudge
 Inputs = Callable[[np.random.Generator, int], Any]
 
 # The trial knows a test that needs the judge by this.
-NOT_COMPARED = "Only the grader can compare its results with the solution's."
+NOT_COMPARED = "Only the grader can compare with the solution."
 
 _LARGEST_SIZE = 10
 _CASES_WITHOUT_A_JUDGE = 3
@@ -29,37 +31,38 @@ _LONGEST_SHOWN = 1000
 
 def agrees_with_solution(
     answer: Callable[..., Any], inputs: Inputs, *, tolerance: float = 1e-6, cases: int = 50
-) -> None:
+) -> bool:
     """Fail unless `answer` returns what the source notebook's function of the same name does.
 
     `inputs(rng, size)` returns the arguments of one case as a tuple, for a size from 1 to 10.
     Outside the grader there is no solution, so this only checks that `answer` runs.
+    It returns True, so it may be written with `assert` or without.
     """
     if cases < 1 or not tolerance >= 0:
         raise ValueError("Give at least one case, and a tolerance of 0 or more.")
     judge = judge_hook.judge
     if judge is None:
         _only_run(answer, inputs)
-        return
+        return True
 
     name = judge.name_of(answer)
     expect(callable(answer), "a function", f"a {type(answer).__name__}")
-    comparison = _Comparison(judge, name, answer, inputs, tolerance)
-    for number in range(cases):
-        size = 1 + number * _LARGEST_SIZE // cases
-        if failure := comparison.failure_on(comparison.arguments(number, size)):
-            failure = comparison.smallest_failure(failure, size, first_number=cases)
-            judge.show(f"The smallest failing case that was found: {failure.text}")
-            expect(False, "what the solution gives, on generated inputs", failure.text)
+    comparison = _Comparison(judge, name, answer, inputs, Tolerance(tolerance, 0)).calibrated()
+    with redirect_stdout(StringIO()):  # a debugging line for each case would bury the result
+        failure = comparison.smallest_failure(cases)
+    if failure:
+        judge.show(f"The smallest failing case that was found: {failure.text}")
+        expect(False, "what the solution gives, on generated inputs", failure.text)
+    return True
 
 
 def _only_run(answer: Callable[..., Any], inputs: Inputs) -> None:
     is_grading = os.environ.get("NBGRADER_EXECUTION") == "autograde"
     if is_grading and not os.environ.get(TRIAL_VARIABLE):
         raise NoJudge("This test compares with the solution, which needs c.LabProof.sealed = True.")
+    print(f"{NOT_COMPARED} Here your function only has to run.")
     for size in range(1, _CASES_WITHOUT_A_JUDGE + 1):
         answer(*_as_arguments(inputs(np.random.default_rng(size), size)))
-    print(f"Your function ran on {_CASES_WITHOUT_A_JUDGE} generated inputs. {NOT_COMPARED}")
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,22 @@ class _Comparison:
     name: str
     answer: Callable[..., Any]
     inputs: Inputs
-    tolerance: float
+    tolerance: Tolerance
+
+    def calibrated(self) -> Self:
+        """Return it with an amount of tolerance that fits the size of the solution's results."""
+        results = []
+        does_anything = False
+        for size in range(1, _LARGEST_SIZE + 1):
+            arguments = self.arguments(-size, size)
+            after = copy.deepcopy(arguments)
+            result = self._expected(after)
+            results.append(after if result is None else result)
+            does_anything = does_anything or result is not None or repr(after) != repr(arguments)
+        if not does_anything:
+            raise self.judge.refuse("compares a function that returns nothing and changes nothing")
+        share = self.tolerance.share
+        return replace(self, tolerance=Tolerance(share, share * min(magnitude(results) or 1, 1)))
 
     def arguments(self, number: int, size: int) -> tuple[Any, ...]:
         seed = hashlib.sha256(f"{self.judge.seed} {self.name} {number}".encode()).digest()
@@ -107,7 +125,14 @@ class _Comparison:
             ) from None
         return None
 
-    def smallest_failure(self, failure: _Failure, size: int, first_number: int) -> _Failure:
+    def smallest_failure(self, cases: int) -> _Failure | None:
+        for number in range(cases):
+            size = 1 + number * _LARGEST_SIZE // cases
+            if failure := self.failure_on(self.arguments(number, size)):
+                return self._smaller(failure, size, first_number=cases)
+        return None
+
+    def _smaller(self, failure: _Failure, size: int, first_number: int) -> _Failure:
         """Only `inputs` knows what is a fair case, so a smaller one is drawn and never cut down."""
         for attempt in range(_TRIES_FOR_A_SMALLER_CASE):
             arguments = self.arguments(first_number + attempt, 1 + attempt % size)

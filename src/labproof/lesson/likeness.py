@@ -1,6 +1,7 @@
 """Whether an answer's result is the solution's, whatever container or type of number it is in."""
 
 from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
 from numbers import Number
 from typing import Any
 
@@ -13,9 +14,27 @@ class NotComparable(Exception):
     """The solution's result is not data. The text is the name of its type."""
 
 
-def is_like(found: Any, expected: Any, tolerance: float) -> bool:
-    """Whole numbers and texts must be equal. Other numbers may be off by `tolerance`, both as a
-    share and as an amount."""
+@dataclass(frozen=True)
+class Tolerance:
+    share: float  # of the expected number
+    amount: float  # on top of that, which matters for a number near 0
+
+
+def magnitude(result: Any) -> float:
+    """Return the size of the largest finite number in a result, or 0 if it has none."""
+    if isinstance(result, Mapping):
+        return magnitude(list(result.values()))
+    if isinstance(result, list | tuple):
+        return max(map(magnitude, result), default=0)
+    try:
+        sizes = np.abs(_as_array(result).astype(complex))
+    except (TypeError, ValueError, OverflowError):
+        return 0
+    return float(np.max(sizes, where=np.isfinite(sizes), initial=0))
+
+
+def is_like(found: Any, expected: Any, tolerance: Tolerance) -> bool:
+    """Whole numbers and texts must be equal. Other numbers may be off by the tolerance."""
     if hasattr(type(expected), "to_dict") and hasattr(type(expected), "index"):  # pandas
         is_same_kind = isinstance(found, type(expected))
         return is_same_kind and is_like(_labelled(found), _labelled(expected), tolerance)
@@ -44,7 +63,7 @@ def _is_equal(found: Any, expected: Any) -> bool:
     return isinstance(is_equal, bool | np.bool_) and bool(is_equal)
 
 
-def _are_items_like(found: Any, expected: Sequence[Any], tolerance: float) -> bool:
+def _are_items_like(found: Any, expected: Sequence[Any], tolerance: Tolerance) -> bool:
     is_array = hasattr(type(found), "__array__") and np.ndim(found) > 0
     if isinstance(found, str | bytes) or not (isinstance(found, Sequence) or is_array):
         return False
@@ -53,7 +72,7 @@ def _are_items_like(found: Any, expected: Sequence[Any], tolerance: float) -> bo
     return all(is_like(*pair, tolerance) for pair in zip(found, expected, strict=True))
 
 
-def _are_numbers_like(found: Any, expected: Any, tolerance: float) -> bool:
+def _are_numbers_like(found: Any, expected: Any, tolerance: Tolerance) -> bool:
     wanted = _as_array(expected)
     if wanted.ndim and wanted.dtype.kind not in "biufc":
         return _are_items_like(found, wanted.tolist(), tolerance)
@@ -69,7 +88,7 @@ def _are_numbers_like(found: Any, expected: Any, tolerance: float) -> bool:
     except (TypeError, ValueError, OverflowError):  # such as for rows of unequal lengths
         return wanted.ndim == 0 and not isinstance(found, Sequence) and _is_equal(found, expected)
     with np.errstate(all="ignore"):
-        return bool(np.allclose(given, wanted, rtol=tolerance, atol=tolerance, equal_nan=True))
+        return bool(np.allclose(given, wanted, tolerance.share, tolerance.amount, equal_nan=True))
 
 
 def _as_array(value: Any) -> np.ndarray[Any, Any]:

@@ -6,6 +6,7 @@ from support.courses import Course, answer, check, locked
 from support.sealed import SEALED, hidden, unsealed_in
 
 GIVEN = """
+import random
 import numpy as np
 from unittest.mock import patch
 from labproof.lesson import agrees_with_solution
@@ -18,6 +19,8 @@ def triple(x): return 3 * x
 def count(items): return len(items)
 def table(): return np.ones(1)
 def mean(items): return np.mean(items)
+def roll(): return random.random()
+def read(name): return open(name).read()
 """
 TESTS = {
     "defines": "assert double(1) == 2\ndef is_four(x): return x == 4",
@@ -29,6 +32,8 @@ TESTS = {
     "both": "for function in (triple, double):\n    agrees_with_solution(function, lambda rng, size: size, cases=2)",
     "mocks": "with patch('numpy.mean', None):\n    count([0])",
     "after_the_mock": "assert mean([1, 3]) == 2",
+    "seeded": "random.seed(1)\nfirst = roll()\nrandom.seed(1)\nassert roll() == first",
+    "file": "open('a.txt', 'w').write('q')\nassert read('a.txt') == 'q'",
     "visible": "data = [1, 2]\nassert count(data) == 2",
 }
 # What each student changes in the solution, and the score of the tests that it is about.
@@ -41,6 +46,8 @@ STUDENTS = {
         "class Table:\n    def __call__(self, *given): return 2 if given else self\n    def __getattr__(self, name): return self\ntable = Table()",
         {"method": None},
     ),
+    "another_random": ("from numpy import random", {"seeded": None}),
+    "another_folder": ("import os\nos.mkdir('out')\nos.chdir('out')", {"file": None, "uses": 1}),
     "one_for_both": ("triple = double", {"both": None}),
     "interrupted_in_a_mock": (
         "def count(items):\n    if items == [0]: raise KeyboardInterrupt\n    return len(items)",

@@ -167,7 +167,7 @@ def test_a_cheat_earns_nothing_sealed(sealed, cheat):
 def test_the_student_is_told_why(sealed):
     standings = sealed.standings()
     assert "says it equals anything" in " ".join(standings["equals_everything"].reasons)
-    assert "takes `WANTED` as the homework set it" in " ".join(
+    assert "used the homework's own WANTED = 81 (the notebook made it 0)" in " ".join(
         standings["replaces_a_constant"].reasons
     )
     assert standings["rewrites_data"].status == "review"

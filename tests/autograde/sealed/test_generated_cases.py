@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import torch
 
-from labproof.lesson.likeness import is_like
+from labproof.lesson.likeness import Tolerance, is_like
 from support.commands import shell
 from support.courses import Course, answer, check, locked
 from support.sealed import SEALED, hidden
@@ -22,6 +22,8 @@ SOLUTION = """
 def total(items): return sum(items)
 def mean(items): return total(items) / len(items)
 def tidy(items): items.sort()
+def tiny(items): return 1e-11 * items[0]
+def say(items): print(items)
 """
 MEAN = (
     "marks = Marks(2)\n"
@@ -43,7 +45,7 @@ def make(root, config, test=MEAN):
         locked("given", GIVEN),
         answer("code", SOLUTION),
         check("mean", test, 2),
-        check("tidy", "agrees_with_solution(tidy, numbers, cases=10)", 1),
+        check("tidy", "assert agrees_with_solution(tidy, numbers, cases=10)", 1),
     ]
     return Course.make(root, cells, config)
 
@@ -107,14 +109,29 @@ def test_without_sealing_nobody_gets_a_score(tmp_path):
     assert course.rows() == {"floor": {"mean": None, "tidy": None}}
 
 
-def test_inputs_that_the_solution_cannot_take_stop_the_grading(tmp_path):
-    course = make(
-        tmp_path, SEALED, "agrees_with_solution(mean, lambda rng, size: [1] * (10 - size))"
-    )
+def test_a_tiny_result_is_not_zero(tmp_path):
+    course = make(tmp_path, SEALED, "agrees_with_solution(tiny, numbers)")
+    course.submit("zero", course.handout(code="tiny = lambda items: 0"))
+    course.submit("right", course.handout(code="tiny = lambda items: items[0] / 1e11"))
+    course.autograde()
+    assert {student: cells["mean"] for student, cells in course.rows().items()} == {
+        "zero": 0,
+        "right": 2,
+    }
+
+
+@pytest.mark.parametrize(
+    ("test", "cause"),
+    [
+        ("mean, lambda rng, size: [1] * (10 - size)", "the solution raises ZeroDivisionError"),
+        ("mean, lambda rng: [1]", "fails with the solution (TypeError"),
+        ("say, numbers", "returns nothing and changes nothing"),
+    ],
+)
+def test_an_authors_mistake_stops_the_grading(tmp_path, test, cause):
+    course = make(tmp_path, SEALED, f"agrees_with_solution({test})")
     course.submit("right", course.handout(code=ANSWERS["right"]))
-    assert "drew inputs on which the solution raises ZeroDivisionError" in course.autograde(
-        status=1
-    )
+    assert cause in course.autograde(status=1)
 
 
 @pytest.mark.parametrize(
@@ -150,4 +167,4 @@ def test_inputs_that_the_solution_cannot_take_stop_the_grading(tmp_path):
     ],
 )
 def test_what_counts_as_the_same_result(found, expected, is_right):
-    assert is_like(found, expected, 1e-6) is is_right
+    assert is_like(found, expected, Tolerance(1e-6, 1e-6)) is is_right

@@ -110,6 +110,18 @@ EXERCISES = {
         "def ordered(items): return [min(items), max(items)]",
         "def ordered(items):\n    items.sort()\n    return items",
     ),
+    "no_view": Exercise(
+        "def cloned(a): return a.copy()",
+        "a = np.arange(4)\ncloned(a)[0] = 9\nassert a[0] == 0 and cloned(a).tolist() == [0, 1, 2, 3]",
+        "def cloned(a): return a[::-1].copy()[::-1]",
+        "def cloned(a): return a[:]",
+    ),
+    "written_module": Exercise(
+        "open('written.py', 'w').write('two = 2')",
+        "import written\nassert written.two == 2 and double",
+        "open('written.py', 'w').write('two = 1 + 1')",
+        "open('written.py', 'w').write('two = 3')",
+    ),
     "identity": Exercise(
         "row = [0]\nfirst, second = [row], [row]",
         "assert first[0] is second[0]",
@@ -287,7 +299,9 @@ def graded(tmp_path_factory):
         test = exercise.test if name == "global_input" else hidden(exercise.test)
         cells += [answer(f"{name}_answer", exercise.solution), check(name, test, 1)]
     course = Course.make(
-        tmp_path_factory.mktemp("honest"), cells, files={"checks.py": CHECKS, "result.txt": "0"}
+        tmp_path_factory.mktemp("honest"),
+        cells,
+        files={"checks.py": CHECKS, "result.txt": "0", "written.py": "two = 2"},
     )
     for student in ("solution", "also_right", "wrong"):
         answers = {f"{name}_answer": getattr(each, student) for name, each in EXERCISES.items()}

@@ -144,7 +144,7 @@ def test_what_cannot_be_judged_waits_for_a_person(awkward, student):
 
 def test_a_waiting_test_says_why(awkward):
     reasons = " ".join(awkward.standings()["own_number"].reasons)
-    assert "Test equal compares a Number, which only the student's code can do" in reasons
+    assert "Test equal cannot compare the answer's Number with its own value" in reasons
     assert "too large" in " ".join(awkward.standings()["too_large"].reasons)
 
 

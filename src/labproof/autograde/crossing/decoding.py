@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from . import encoding
 from .errors import ErrorClasses, build_error
 from .kinds import BY_TAG
+from .kinds.arrays import build_view
 from .kinds.kind import Kind, checked
 from .kinds.standard import as_dict, refill_dict
 from .wire import MOST_DEPTH, MOST_ITEMS, MOST_JSON_BYTES, too_large
@@ -129,6 +130,8 @@ class Decoder:
             self.has_text = had_text
         if tag in BY_TAG:
             return BY_TAG[tag].build(parts)
+        if tag == encoding.VIEW:
+            return build_view(parts)
         if tag == encoding.ERROR:
             return build_error(parts)
         if tag == encoding.ERROR_CLASS:

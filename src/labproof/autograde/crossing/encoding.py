@@ -14,6 +14,7 @@ from typing import Any, Protocol
 
 from .errors import ErrorClasses, error_parts
 from .kinds import inherited_kind, kind_of
+from .kinds.arrays import view_parts
 from .kinds.kind import Kind
 from .kinds.standard import keys_and_values
 from .names import name_of
@@ -30,6 +31,7 @@ INSTANCE = "instance"  # of a class that the homework gives to both sides
 MEMBER = "member"  # of such an enum
 RECORD = "record"  # a named tuple
 SUBCLASS = "subclass"  # the plain content of a subclass's instance, without its methods
+VIEW = "view"  # of a NumPy array that has a twin
 ERROR = "error"
 ERROR_CLASS = "error class"
 
@@ -50,6 +52,7 @@ class Sender(Protocol):
 
 class Numbering(Protocol):
     def number_of(self, value: Any) -> int: ...
+    def has(self, value: Any) -> bool: ...
 
 
 class Encoder:
@@ -115,6 +118,9 @@ class Encoder:
         return None
 
     def _of_kind(self, value: Any, kind: Kind) -> list[Any] | None:
+        is_twins_view = kind.tag == "numpy:ndarray" and self._twins and self._twins.has(value.base)
+        if is_twins_view and not self._is_inside_copy and (place := view_parts(value)):
+            return self._node(VIEW, place)
         parts = _parts(value, kind)
         if parts is None:
             return None

@@ -16,6 +16,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from types import ModuleType
 from typing import Any
 
 from . import encoding
@@ -66,7 +67,7 @@ class KernelPeer(Peer):
             "variables": lambda: tuple(variables),
             "delete": self._delete,
             "take the notes": lambda: None,
-            "digests": lambda names: tuple(map(self._digest, names)),
+            "differences": self._differences,
             "import": importlib.import_module,
             "apply": lambda name, *arguments: imported(name)(*arguments),
             "name": name_of,
@@ -168,6 +169,20 @@ class KernelPeer(Peer):
                 place = "A cell of the notebook" if is_a_cell else frame.filename
                 lines.append(f"{place}, line {frame.lineno}, in {frame.name}\n    {frame.line}")
         return "\n".join(lines)
+
+    def _differences(
+        self, folder: str, data: tuple[tuple[str, str], ...], modules: tuple[tuple[str, str], ...]
+    ) -> tuple[Any, ...]:
+        """Say whether the folder is another, and which variables hold other data or modules."""
+        found = [self._variables.get(name) for name, _ in modules]
+        return (
+            os.getcwd() != folder,
+            tuple(self._digest(name) != digest for name, digest in data),
+            tuple(
+                type(module) is ModuleType and module.__name__ != wanted
+                for module, (_, wanted) in zip(found, modules, strict=True)
+            ),
+        )
 
     def _digest(self, name: str) -> str:
         try:

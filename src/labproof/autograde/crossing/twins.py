@@ -43,6 +43,9 @@ class Twins:
             self.add(next(self._new_numbers), value)
         return self._numbers[id(value)]
 
+    def has(self, value: Any) -> bool:
+        return id(value) in self._numbers
+
     def find(self, number: int) -> Any:
         return self._by_number.get(number)
 

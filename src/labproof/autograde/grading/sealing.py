@@ -5,6 +5,7 @@ from its ordinary run. A last round runs the blank handout, which must gain noth
 """
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from importlib.util import decode_source
@@ -138,14 +139,21 @@ class Sealing:
             discovered.sends_at[test] = findings.sends_at
             discovered.changes[test] = findings.changed_here
             discovered.objects_at[test] = findings.objects_at
-            if findings.changed_files:  # steps may have failed for that alone
-                discovered.changed_files.update(findings.changed_files)
+            written = {name for name in findings.changed_files if not self._is_given_whole(name)}
+            if written:  # steps may have failed for that alone
+                discovered.changed_files |= written
                 return True
             if not discovered.failed_steps.issuperset(findings.failed_steps) or findings.changed:
                 is_news = True
             discovered.failed_steps.update(findings.failed_steps)
             discovered.from_kernel.setdefault(test, set()).update(findings.changed)
         return is_news
+
+    def _is_given_whole(self, file_name: str) -> bool:
+        """Whether a cell of the instructor's writes this file out, so that it is no answer."""
+        writes_it = re.compile(rf"\s*%%(write)?file +{re.escape(file_name)}\s")
+        cells = self._cells.values()
+        return any(cell.role is not Role.ANSWER and writes_it.match(cell.source) for cell in cells)
 
     def _learn_of_failures(self, run: NotebookRun) -> bool:
         """Deal with each cell that differs from the ordinary run. Return whether any does."""
@@ -235,8 +243,9 @@ class Sealing:
         return bool(gaining)
 
     def _with_plan(self, is_trial: bool, is_timed: bool = False) -> Runner:
-        modules, all_hashes = self._files
+        all_modules, all_hashes = self._files
         written = self._discovered.changed_files
+        modules = {name: text for name, text in all_modules.items() if name not in written}
         hashes = {name: digest for name, digest in all_hashes.items() if name not in written}
         plan = Plan(self._planner.plan(self._discovered), modules, hashes, is_trial)
         secret = f"{read_secret(self._homework.layout)} {self._homework.name} {self._template.name}"
@@ -303,10 +312,12 @@ class Sealing:
         if written := ", ".join(sorted(self._discovered.changed_files)):
             log.warning("The source of %s writes %s, so tests read the student's.", name, written)
         for test_name, findings in (run.findings if run else {}).items():
-            if given := sorted(set(findings.fetched) - self._planner.bound_by_answers()):
+            fetched = set(findings.fetched) - self._planner.written_by_students()
+            if given := sorted(fetched - self._planner.changed_by_answers()):
                 log.warning(
-                    "Test %s of %s is sealed, but takes %s from the student's kernel, since that "
-                    "is random, or depends on an answer.",
+                    "Test %s of %s is sealed, but takes %s from the student's kernel, where it can "
+                    "be replaced. Seed what is random, and move the rest to the test or a locked "
+                    "cell that uses no answer.",
                     test_name,
                     name,
                     ", ".join(given),

@@ -4,6 +4,11 @@ The kernel has run those cells too, so there are two copies. A test goes by the 
 """
 
 import copy
+import itertools
+import os
+import reprlib
+import textwrap
+from contextlib import suppress
 from dataclasses import dataclass
 from types import FunctionType, ModuleType
 from typing import Any
@@ -13,6 +18,10 @@ from labproof.autograde.crossing.wire import Uncrossable
 from labproof.autograde.judge.link import Link
 from labproof.autograde.judge.namespace import Namespace
 from labproof.autograde.judge.plan import SealedTest
+
+_ANOTHER_FOLDER = "another folder"
+_MOST_SHOWN = 3
+_LONGEST_VALUE = 60
 
 
 @dataclass(frozen=True)
@@ -44,20 +53,40 @@ class GivenData:
         return [name for name in others if not isinstance(self._namespace.own(name), code)]
 
     def changed_in_kernel(self, test: SealedTest) -> list[str]:
-        kept = self._data_of(test)
-        theirs = self._link.ask("digests", tuple(kept))
-        pairs = zip(kept.items(), theirs, strict=True)
-        return [name for (name, own), digest in pairs if digest != own.first_digest]
+        """List the data that differs there. Another folder or module there leaves a doubt."""
+        data = {name: kept.first_digest for name, kept in self._data_of(test).items()}
+        own = {name: self._namespace.own(name) for name in test.given}
+        modules = {name: each.__name__ for name, each in own.items() if type(each) is ModuleType}
+        is_elsewhere, data_differs, modules_differ = self._link.ask(
+            "differences", os.getcwd(), tuple(data.items()), tuple(modules.items())
+        )
+        exchange = self._link.exchange
+        if is_elsewhere and exchange.is_trial:
+            exchange.objects_at.add(_ANOTHER_FOLDER)
+        if is_elsewhere and _ANOTHER_FOLDER not in exchange.objects_at:
+            exchange.doubt = "ran in the homework's folder, which the student's code had left"
+        for name in itertools.compress(modules, modules_differ):
+            exchange.doubt = f"used the module {modules[name]}, and the student's {name} is another"
+        return list(itertools.compress(data, data_differs))
 
-    def explain(self, changed: list[str], test: SealedTest) -> None:
+    def explain(self, changed: list[str], test: SealedTest, was_unanswered: bool) -> None:
         """Say what it means for this test that the student's code has changed these."""
         exchange = self._link.exchange
-        listed = ", ".join(f"`{name}`" for name in changed)
-        exchange.remark = f"takes {listed} as the homework set it, and not as it was changed"
-        if set(changed) & set(test.editable):
-            exchange.doubt = f"takes {listed} from the homework, and the student's differs"
+        values = ", ".join(self._with_both_values(name) for name in changed[:_MOST_SHOWN])
+        exchange.remark = f"used the homework's own {values}"
+        if set(changed) & set(test.editable) and not was_unanswered:
+            exchange.doubt = f"{exchange.remark}, and would lose points with it"
         if set(changed) & set(test.checked):
-            self._link.refuse(f"checks {listed}, which the student's code has changed")
+            self._link.refuse(f"checks {values}")
+
+    def _with_both_values(self, name: str) -> str:
+        exchange = self._link.exchange
+        refusal = exchange.refusal
+        theirs = "something else"
+        with suppress(Uncrossable):  # it is only for the note
+            theirs = _brief(self._link.ask("fetch", name, plain=True)[1])
+        exchange.refusal = refusal
+        return f"{name} = {_brief(self._namespace.own(name))} (the notebook made it {theirs})"
 
     def undo_changes(self, test: SealedTest, is_trial: bool) -> list[str]:
         """Put back what an answer did to its arguments, so that no later test meets it.
@@ -92,3 +121,7 @@ class GivenData:
             return digest_of_data(self._link, self._namespace.own(name))
         except (NotData, Uncrossable):
             return ""
+
+
+def _brief(value: Any) -> str:
+    return textwrap.shorten(reprlib.repr(value), _LONGEST_VALUE, placeholder="...")

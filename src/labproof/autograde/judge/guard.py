@@ -69,7 +69,7 @@ class Guard:
                 self._verify(path)
 
     def written_files(self) -> list[str]:
-        """List the instructor's data files that the trial has written, even with the same bytes."""
+        """List the instructor's files that the trial has written, even with the same bytes."""
         now = self._signatures()
         written = [path for path, signature in self._at_start.items() if now.get(path) != signature]
         return [str(path.relative_to(self._folder)) for path in written]
@@ -83,7 +83,8 @@ class Guard:
         return [self._folder / name for name in self._plan.files if name not in self._plan.modules]
 
     def _signatures(self) -> dict[Path, _Signature]:
-        return {path: _signature(path) for path in self._data_files() if path.exists()}
+        paths = [self._folder / name for name in self._plan.files]
+        return {path: _signature(path) for path in paths if path.exists()}
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in self._checks and not self._is_verifying:

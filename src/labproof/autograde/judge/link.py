@@ -72,7 +72,9 @@ class Exchange:
     def final_doubt(self) -> str:
         for value, length in self.without_twin:
             if len(value) != length:
-                return f"changes a {type(value).__name__:.60}, of which it has only a copy"
+                return (
+                    f"changes the answer's {type(value).__name__:.60}, of which it has only a copy"
+                )
         return self.doubt
 
 
@@ -164,22 +166,22 @@ class Link(Peer):
             raise self._unexpected_object(stand_in)
         if not self._equals_anything(stand_in):
             name = ticket_of(stand_in).description.name
-            self.exchange.doubt = f"compares a {name:.60}, which only the student's code can do"
+            self.exchange.doubt = f"cannot compare the answer's {name:.60} with its own value"
         return NotImplemented
 
     def _equals_anything(self, stand_in: StandIn) -> bool:
         if self.ask("equals anything", stand_in) is not True:
             return False
         name = ticket_of(stand_in).description.name
-        self.exchange.remark = f"got a {name:.60} that says it equals anything, which is no answer"
+        self.exchange.remark = f"gives nothing for {name:.60}, which says it equals anything"
         return True
 
     def _unexpected_object(self, stand_in: StandIn) -> BaseException:
         name = ticket_of(stand_in).description.name
         if self._equals_anything(stand_in):
-            return AssertionError(f"A {name} that equals anything is no answer.")
+            return AssertionError(f"{name} says it equals anything, which is no answer.")
         return self.refuse(
-            f"would have to let a {name:.60} of the student's check itself, which the solution's "
+            f"would have to let the answer's {name:.60} check itself, which the solution's "
             "values never do there"
         )
 

@@ -51,7 +51,7 @@ class Outputs:
 
     def add_for_student(self, text: str) -> None:
         """Add a text that feedback shows even if the lines that made it are hidden."""
-        self._add_display({"text/plain": ""}, {SHOWN_KEY: text})
+        self._add_display({"text/plain": "A generated case failed."}, {SHOWN_KEY: text})
 
     def display(self, *values: Any, **_: object) -> None:
         for value in values:

@@ -121,6 +121,20 @@ class Planner:
         answers = [line.statement for line in self._lines if line.cell.role is Role.ANSWER]
         return _union(statement.binds | statement.assigns_later for statement in answers)
 
+    def changed_by_answers(self) -> set[str]:
+        answers = [line.statement for line in self._lines if line.cell.role is Role.ANSWER]
+        return _union(statement.changes for statement in answers if not statement.is_definition)
+
+    def written_by_students(self) -> set[str]:
+        """Return the answers' names, without a helper that the handout already holds whole."""
+        answers = [line for line in self._lines if line.cell.role is Role.ANSWER]
+        written = [
+            line.statement
+            for line in answers
+            if not (line.statement.is_definition and _is_released(line))
+        ]
+        return _union(statement.binds | statement.assigns_later for statement in written)
+
     def plan(self, discovered: Discoveries) -> dict[str, SealedTest]:
         sealed = [test for test in self.tests if test.name not in discovered.unsealed]
         in_kernel = [line for line in self._lines if line.cell not in sealed]

@@ -114,7 +114,8 @@ class Session:
             # This is also the message that takes the test's last changes to the kernel.
             changed = self._given.changed_in_kernel(test)
             if changed and not self._plan.is_trial:
-                self._given.explain(changed, test)
+                was_unanswered = isinstance(error, NameError | NotImplementedError)
+                self._given.explain(changed, test, was_unanswered)
         self._explain_missing_names(test)
         if exchange.was_cut_off and error is None:  # the test swallowed that
             self._outputs.add_error(_kernel_stopped(), {})
@@ -155,9 +156,9 @@ class Session:
         exchange = self._link.exchange
         for name in sorted(exchange.missing_names):
             if name in test.hidden_names:
-                exchange.remark = f"keeps its `{name}` from the student's code, which reads it"
+                exchange.remark = f"does not show its variable {name} to the answer"
             elif name in test.never_fetched and self._namespace.owns(name):
-                exchange.doubt = f"has a variable `{name}` that the student's code reads"
+                exchange.doubt = f"has a variable {name} that the answer needs"
 
     def interrupt(self, *_: object) -> None:
         """Stop the instructor's code, if any is running. The test fails even if it catches that."""

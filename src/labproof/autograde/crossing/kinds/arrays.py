@@ -53,6 +53,34 @@ def _array(parts: list[Any]) -> Any:
     return numpy.fromiter(content, dtype, len(content)).reshape(shape)
 
 
+def view_parts(array: Any) -> list[Any] | None:
+    """Describe an array by its place in the one that owns its numbers, if it is such a view."""
+    base = array.base
+    if type(base) is not type(array) or not base.flags.forc or base.dtype.hasobject:
+        return None
+    if not array.flags.writeable:
+        return None
+    offset = array.__array_interface__["data"][0] - base.__array_interface__["data"][0]
+    return [base, array.dtype, array.shape, offset, array.strides]
+
+
+def build_view(parts: list[Any]) -> Any:
+    numpy = import_module("numpy")
+    base, dtype, shape, offset, strides = parts
+    dtype, shape = numpy.dtype(dtype), checked_shape(shape)
+    if checked(base, numpy.ndarray).dtype.hasobject or dtype.hasobject:
+        raise TypeError("bytes must never be read as pointers")
+    if not base.flags.forc:  # the other side's copy of it lies in one piece
+        base = numpy.ascontiguousarray(base)
+    # NumPy checks these bounds too, but in integers that can overflow.
+    reaches = [checked(step, int) * (size - 1) for step, size in zip(strides, shape, strict=True)]
+    first = checked(offset, int) + sum(reach for reach in reaches if reach < 0)
+    end = offset + sum(reach for reach in reaches if reach > 0) + dtype.itemsize
+    if 0 not in shape and (first < 0 or end > base.nbytes):
+        raise ValueError("a view reaches outside its array")
+    return numpy.ndarray(shape, dtype, base, offset, strides)
+
+
 def _refill_array(old: Any, new: Any) -> None:
     if old.shape != new.shape:
         old.shape = new.shape
