@@ -132,9 +132,8 @@ class Link(Peer):
         called = _called_name(expression) if operation == "__call__" else ""
         if operation in _EQUALITY or operation in _ORDER:
             return self._compare(stand_in, operation, arguments[0], place)
-        is_free = called in ticket_of(stand_in).variables or not _carries_a_value(
-            operation, arguments
-        )
+        is_called_by_name = called in ticket_of(stand_in).variables
+        is_free = is_called_by_name or not _carries_a_value(operation, arguments)
         if is_free or self._may_send_at(place):
             return self.ask_at(place, operation, stand_in, *arguments)
         if operation == "__instancecheck__":
