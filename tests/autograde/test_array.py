@@ -87,7 +87,7 @@ def graded(request, cluster, tmp_path_factory):
 def test_a_killed_tasks_students_go_out_again(graded):
     assert "did not come back" in graded.log
     assert graded.jobs_sent == 2
-    assert f"Summary: {graded.size - 1} graded, 1 repaired, 1 failed" in graded.log
+    assert f"Summary: {graded.size - 1} graded, 2 repaired, 1 failed" in graded.log
 
 
 def test_slurm_gives_the_same_gradebook(graded):

@@ -36,16 +36,20 @@ def run(courses):
     print("| course | notebooks | tests that pass | sealed, with the same score |")
     print("|---|---|---|---|")
     totals = Counter()
-    for source in sorted(courses.glob("*/source")):
-        counts = Counter()
-        with ProcessPoolExecutor(usable_cores()) as processes:
-            for passing, problems in processes.map(_tried, sorted(source.iterdir())):
+    with ProcessPoolExecutor(usable_cores()) as processes:
+        results = {
+            source.parent.name: processes.map(_tried, sorted(source.iterdir()))
+            for source in sorted(courses.glob("*/source"))
+        }
+        for name, notebooks in results.items():
+            counts = Counter()
+            for passing, problems in notebooks:
                 counts.update(notebooks=1 if passing else 0, passing=len(passing))
                 counts.update(sealed=len(passing - problems.keys()))
                 for problem in problems.values():
                     print(problem, file=sys.stderr, flush=True)
-        totals += counts
-        print(_row(source.parent.name, counts), flush=True)
+            totals += counts
+            print(_row(name, counts), flush=True)
     print(_row("all", totals))
 
 

@@ -59,8 +59,8 @@ def copy_course(course, root):
 
 def write_config(course, sealed):
     """The trial takes time at every step, so it runs only when sealing needs it."""
-    settings = {"isolation": "off", "check_source": sealed, "sealed": sealed}
-    course.configure(f"c.LabProof.update({settings})")
+    setting = "c.LabProof.sealed = True" if sealed else "c.LabProof.check_source = False"
+    course.configure(f"c.LabProof.isolation = 'off'\n{setting}")
 
 
 def tag_the_test(course, tags):
