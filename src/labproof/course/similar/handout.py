@@ -37,7 +37,8 @@ class Handout:
                 for name, cells in _notebooks_in(folder).items()
             }
         if not notebooks:
-            sources = (layout.root / layout.steps["source"]).glob("*/*.ipynb")
+            steps = [layout.root / layout.steps[step] for step in ("source", "release")]
+            sources = [path for step in steps for path in step.glob("*/*.ipynb")]
             raise unknown("assignment", assignment, {path.parent.name for path in sources})
         modules = [path.read_text("utf-8", "replace") for path in sorted(folder.glob("*.py"))]
         return cls(notebooks, modules)
