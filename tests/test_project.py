@@ -8,9 +8,9 @@ import build_notebooks
 import pytest
 
 from labproof import kit, lesson
-from labproof.course.student.workspace import fill_workspace
 from labproof.errors import LabproofError
 from labproof.settings import find_course
+from labproof.student.workspace import fill_workspace
 from support.commands import shell
 
 LESSONS = sorted(

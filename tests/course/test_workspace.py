@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from labproof import kit
-from labproof.course.student import start_page
-from labproof.course.student.workspace import fill_workspace
 from labproof.labs import all_labs
 from labproof.settings import find_course
+from labproof.student import start_page
+from labproof.student.workspace import fill_workspace
 from support.commands import labproof
 from support.proofs import connect_proof
 

@@ -8,8 +8,8 @@ import re
 import nbformat
 import pytest
 
-from labproof.course.student.workspace import fill_workspace
 from labproof.labs import all_labs
+from labproof.student.workspace import fill_workspace
 from support.browser import chromium, jupyterlab
 from support.commands import conda_environment, wait_until
 from support.exercises import cases_of, exercise_cells, exercises_of, solved_notebook

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from labproof import labs
-from labproof.course.student.workspace import fill_workspace
 from labproof.proof.identity import Identity
+from labproof.student.workspace import fill_workspace
 from support.commands import labproof
 
 PACKAGE = """

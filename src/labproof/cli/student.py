@@ -24,8 +24,8 @@ def lab(arguments: tuple[str, ...], exchange: Path | None) -> None:
     If DIR is an instructor's course, nothing is copied into it.
     """
     from labproof.course.layout import is_course
-    from labproof.course.student.start_page import START_PAGE
-    from labproof.course.student.workspace import fill_workspace
+    from labproof.student.start_page import START_PAGE
+    from labproof.student.workspace import fill_workspace
 
     options = list(arguments)
     folder = Path("labproof-work")
@@ -62,7 +62,7 @@ def pack(assignment: str, student: str) -> None:
 
     Exits 1 if the proof would not be accepted. The file is made all the same.
     """
-    from labproof.course.student.hand_in import pack_homework
+    from labproof.student.hand_in import pack_homework
 
     packed = pack_homework(Path.cwd(), assignment, student)
     click.echo(packed)

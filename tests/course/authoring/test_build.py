@@ -12,8 +12,8 @@ from nbformat.v4 import new_code_cell, new_output
 from labproof.autograde.grading.homework import load_templates
 from labproof.course.gradebook import open_gradebook
 from labproof.course.layout import Layout
-from labproof.course.student.workspace import fill_workspace
 from labproof.settings import find_course
+from labproof.student.workspace import fill_workspace
 from support.authoring import NAME, edit, new_homework, notebook_of, source_of, text_of, update
 from support.commands import labproof
 from support.courses import Course, answer, cell_named

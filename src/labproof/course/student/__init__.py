@@ -1,1 +1,1 @@
-"""A student's own folder: its labs, its start page, and handing in."""
+"""This keeps working the import in the start pages that students already have."""

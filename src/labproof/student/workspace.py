@@ -9,9 +9,9 @@ from pydantic import BaseModel
 
 from labproof import kit
 from labproof.course.layout import CONFIG_FILE, read_config
-from labproof.course.student.start_page import write_start_page
 from labproof.files import write_atomically
 from labproof.settings import WORKSPACE_FILE
+from labproof.student.start_page import write_start_page
 
 FORMAT = 1
 # Each newer version goes in a folder of `updates/` named by so many digits of its hash.

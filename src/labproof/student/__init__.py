@@ -1,0 +1,1 @@
+"""A student's side: their folder, the start page, and handing in."""
