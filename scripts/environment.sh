@@ -19,7 +19,7 @@ make_environment() {
         install_cpu_torch
     fi
     echo "Downloading JupyterLab, nbgrader, papermill, transformers and the rest of env/kit.txt."
-    pip_install --editable "${root}[dev]"
+    pip_install --editable "${root}[dev,hub]"
 }
 
 wanted=$(cat "$root/pyproject.toml" "$pins" - <<<"$root" | cksum)
