@@ -14,6 +14,7 @@ from labproof.system.environments import installed
 from labproof.system.machine import Finding, usable_cores
 from labproof.system.model_cache import cache_folder
 from labproof.system.packages import KIT_ONLY, MissingPackage, is_installed, require
+from labproof.system.platforms import USE_WSL, is_windows
 
 _PACKAGES_TO_IMPORT = (
     "torch",
@@ -105,6 +106,8 @@ def _examine_model(model: Model) -> Finding:
 
 
 def _examine_environment(name: str) -> Finding:
+    if is_windows():
+        return Finding(name, "needs Linux or macOS", fix=USE_WSL)
     if folder := installed(name):
         return Finding(name, f"installed in {folder}")
     fix = f"run `labproof install {name}`, which needs a conda tool"

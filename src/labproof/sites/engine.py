@@ -18,6 +18,9 @@ from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import Engine, NotebookExecutionManager, papermill_engines
 from papermill.execute import ERROR_MARKER_TAG
 
+from labproof.system.platforms import is_windows
+from labproof.system.process_tree import kill_tree
+
 ENGINE = "labproof"
 # A shell reports a process that a signal ended as this plus the signal's number.
 SIGNALLED_STATUS = 128
@@ -59,16 +62,27 @@ class _Engine(Engine):  # type: ignore[misc]
         if kernel_name.startswith("python"):  # or it logs its own orderly shutdown as an error
             client.extra_arguments = ["--IPKernelApp.log_level=CRITICAL"]
         client.widget_registry["@jupyter-widgets/output"]["OutputModel"] = _InlineOutput
-        # Not ports: a compute node's loopback is shared, and jobs that start together would race
-        # for the same ones. In /tmp, because a socket's path must be short.
-        with TemporaryDirectory(dir="/tmp") as folder, _kill_kernel_on_signal(client) as received:
-            client.config.KernelManager.update(transport="ipc", ip=f"{folder}/kernel")
+        with _over_unix_sockets(client), _kill_kernel_on_signal(client) as received:
             try:
                 client.execute()
             except RuntimeError as error:  # how nbclient and jupyter_client report a dead kernel
                 stop_signal = received[0] if received else None
                 message = _mark_cut_off(nb_man, stop_signal)
                 raise CutOff(message, stop_signal) from error
+
+
+@contextmanager
+def _over_unix_sockets(client: PapermillNotebookClient) -> Iterator[None]:
+    """Have the client reach its kernel without ports, except on Windows.
+
+    A compute node's loopback is shared, and jobs that start together would race for the same ports.
+    """
+    if is_windows():
+        yield
+        return
+    with TemporaryDirectory(dir="/tmp") as folder:  # a socket's path must be short
+        client.config.KernelManager.update(transport="ipc", ip=f"{folder}/kernel")
+        yield
 
 
 @contextmanager
@@ -103,7 +117,11 @@ def _kill_kernel(client: PapermillNotebookClient) -> None:
     if client.km is None:
         return
     process = getattr(client.km.provisioner, "process", None)  # only a local kernel has one
-    if process is not None:
+    if process is None:
+        return
+    if is_windows():
+        kill_tree(process.pid)
+    else:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
 

@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from labproof import kit, places
 from labproof.errors import LabproofError, unknown
+from labproof.system.platforms import require_unix
 
 _COSTS = {
     "groqflow": "about 1.5 GB",
@@ -33,6 +34,7 @@ def environment(name: str) -> Path:
     """Return an environment's folder, after building it if need be."""
     if name not in _COSTS:
         raise unknown("environment", name, _COSTS)
+    require_unix(name)
     if prefix := installed(name):
         return prefix
     from huggingface_hub import constants

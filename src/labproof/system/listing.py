@@ -19,7 +19,7 @@ _EXECUTE_BITS = 0o111
 
 @dataclass(frozen=True)
 class Listing:
-    """What a folder holds, by path within it."""
+    """What a folder holds, by path within it, with forward slashes on every system."""
 
     sizes: dict[str, int]  # of the plain files, and of links to plain files in the folder
     skipped: list[str]  # other links, pipes and devices
@@ -51,9 +51,9 @@ def list_files(folder: Path, ignore: Sequence[str] = (), most: int = MAX_ENTRIES
             if stat.S_ISDIR(path.lstat().st_mode):  # a link to a folder is not followed
                 folders_to_list.append(relative)
             elif is_file_within(path, root):
-                sizes[str(relative)] = path.stat().st_size
+                sizes[relative.as_posix()] = path.stat().st_size
             else:
-                skipped.append(str(relative))
+                skipped.append(relative.as_posix())
     return Listing(sizes, skipped)
 
 

@@ -6,10 +6,12 @@ a grade, `missing_package` turns it into one line that holds the command.
 
 import re
 import shlex
+import subprocess
 import sys
 from importlib.util import find_spec
 
 from labproof.errors import LabproofError
+from labproof.system.platforms import is_windows
 
 # Packages that are used together are added together. Each is a module and its requirement.
 _GROUPS = (
@@ -90,5 +92,13 @@ def _error_for(absent: list[str]) -> MissingPackage:
         for module, requirement in group.items()
         if not is_installed(module)
     ]
-    command = shlex.join([sys.executable, "-m", "pip", "install", *requirements])
+    command = _pip_install(requirements)
     return MissingPackage(f"This needs {absent[0]}, which is not installed. Add it: {command}")
+
+
+def _pip_install(requirements: list[str]) -> str:
+    """Return the command that installs these, as one types it in this system's terminal."""
+    pip = [sys.executable, "-m", "pip", "install"]
+    if is_windows():  # cmd knows only double quotes, and takes a bare > for a redirection
+        return " ".join([subprocess.list2cmdline(pip), *(f'"{each}"' for each in requirements)])
+    return shlex.join([*pip, *requirements])

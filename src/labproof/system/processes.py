@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from labproof.errors import LabproofError
+from labproof.system.platforms import is_linux, is_windows
 from labproof.system.process_tree import die_with_parent, kill_tree
 
 # How much of a failed command's output its error quotes.
@@ -47,15 +48,19 @@ def started(command: Command, stdin: int = subprocess.DEVNULL) -> Iterator[subpr
 
     On the way out it is killed if it still runs, with all that it has started.
     """
+    env = os.environ | dict(command.env)
+    if is_windows():
+        env["PYTHONIOENCODING"] = "utf-8"  # its own encoding for a pipe lacks most characters
     process = subprocess.Popen(
         command.words,
-        env=os.environ | dict(command.env),
+        env=env,
         stdin=stdin,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
+        encoding="utf-8" if is_windows() else None,
         errors="replace",
-        preexec_fn=die_with_parent,
+        preexec_fn=die_with_parent if is_linux() else None,
     )
     try:
         yield process
@@ -159,6 +164,6 @@ def _describe_status(status: int) -> str:
     if status > 0:
         return f"failed with exit status {status}."
     cause = signal.Signals(-status)
-    if cause == signal.SIGKILL:
+    if cause.name == "SIGKILL":
         return "was killed by SIGKILL, most often for lack of memory."
     return f"was killed by {cause.name}."

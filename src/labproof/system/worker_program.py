@@ -14,10 +14,12 @@ import threading
 import traceback
 import zlib
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, TypedDict
 
 STARTED_MARK = "labproof: started"
 RESULT_MARK = "labproof: result "
+FILE_MARK = "@"  # before the name of a file that holds the payload, which the worker deletes
 
 
 class Payload(TypedDict):
@@ -34,7 +36,11 @@ def python_version() -> str:
 
 
 def main(packed: str) -> None:
-    threading.Thread(target=_exit_with_the_notebook, daemon=True).start()
+    threading.Thread(target=_exit_when_closed, args=[_notebooks_pipe()], daemon=True).start()
+    if packed.startswith(FILE_MARK):
+        file = Path(packed.removeprefix(FILE_MARK))
+        packed = file.read_text("ascii")
+        file.unlink()
     print(STARTED_MARK, flush=True)
     # The payload holds only text and bytes, which any Python can unpickle.
     payload: Payload = pickle.loads(zlib.decompress(base64.b64decode(packed)))
@@ -48,9 +54,18 @@ def main(packed: str) -> None:
     print(f"\n{RESULT_MARK}{json.dumps(result)}", flush=True)
 
 
-def _exit_with_the_notebook() -> None:
-    """Wait for standard input to close, as it does when the notebook ends, even over ssh."""
-    os.read(0, 1)
+def _notebooks_pipe() -> int:
+    """Return a descriptor of standard input, which closes when the notebook ends, even over ssh."""
+    if sys.platform == "win32":
+        # A read that waits there blocks each library that looks at standard input as it loads.
+        pipe = os.dup(0)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        return pipe
+    return 0
+
+
+def _exit_when_closed(pipe: int) -> None:
+    os.read(pipe, 1)
     os._exit(1)
 
 

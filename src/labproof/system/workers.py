@@ -15,6 +15,7 @@ import pickle
 import pkgutil
 import re
 import sys
+import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -28,6 +29,7 @@ import cloudpickle
 
 from labproof.errors import LabproofError
 from labproof.system import worker_program
+from labproof.system.platforms import is_windows
 from labproof.system.processes import Command, run_all
 from labproof.system.worker_program import RESULT_MARK, STARTED_MARK, Payload, python_version
 
@@ -85,9 +87,14 @@ def python_arguments(
 
 
 def local_python(call: Call, *, join: Callable[[], None] = work_alone) -> list[str]:
-    """Return the command line that makes the call on this machine, in the notebook's own Python."""
+    """Return a command line that makes the call once, in the notebook's own Python."""
+    *program, payload = python_arguments(call, join=join)
+    if is_windows():  # where a whole command line has at most 32,767 characters
+        with tempfile.NamedTemporaryFile(prefix="labproof-", delete=False) as file:
+            file.write(payload.encode())
+        payload = worker_program.FILE_MARK + file.name
     # With -P, a file in the student's folder cannot take the place of a library.
-    return [sys.executable, "-P", *python_arguments(call, join=join)]
+    return [sys.executable, "-P", *program, payload]
 
 
 def results_of(commands: Sequence[Command], start_seconds: float = 60) -> list[Any]:

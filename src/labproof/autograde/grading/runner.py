@@ -2,7 +2,6 @@
 
 import os
 import re
-import resource
 import shutil
 import sys
 from collections.abc import Collection, Mapping
@@ -133,6 +132,8 @@ class Runner:
         return run
 
     def _refuse_if_cut_short_by_ulimit(self, run: NotebookRun) -> None:
+        import resource  # which Windows lacks
+
         limit, _hard_limit = resource.getrlimit(resource.RLIMIT_FSIZE)
         if limit == resource.RLIM_INFINITY or not run.has_os_error(_FILE_TOO_LARGE):
             return

@@ -3,7 +3,6 @@
 import os
 import platform
 import re
-import resource
 import sys
 from pathlib import Path
 
@@ -55,6 +54,8 @@ def confine_client(request: RunRequest, scratch: Scratch) -> Path:
 
 def _cap_processes(processes: int) -> None:
     """Set a hard stop for a burst between the watchdog's counts. It counts threads as well."""
+    import resource  # which Windows lacks
+
     limit = (processes + _OUR_PROCESSES) * _THREADS_FOR_EACH_PROCESS
     _soft_limit, hard_limit = resource.getrlimit(resource.RLIMIT_NPROC)
     if hard_limit != resource.RLIM_INFINITY:

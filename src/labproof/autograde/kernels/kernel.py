@@ -1,7 +1,6 @@
 """Starting one real kernel as a child of this process."""
 
 import os
-import resource
 import signal
 import sys
 import tempfile
@@ -107,6 +106,8 @@ def _detach(withheld: Sequence[int]) -> None:
 
 def _limit_files(disk_bytes: int) -> None:
     """Forbid core dumps, and let no file grow more than `disk_bytes` past the largest given."""
+    import resource  # which Windows lacks
+
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     largest_given = max((path.stat().st_size for path in Path().iterdir()), default=0)
     limit = largest_given + disk_bytes

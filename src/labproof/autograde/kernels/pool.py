@@ -26,6 +26,7 @@ from labproof.autograde.kernels.messages import (
     without_packages,
 )
 from labproof.autograde.sandbox import view
+from labproof.system.platforms import require_unix
 
 if TYPE_CHECKING:  # `labproof doctor` imports this module, and nbformat takes seconds to load
     from nbformat import NotebookNode
@@ -41,6 +42,7 @@ class Pool:
     """
 
     def __init__(self, folder: Path, more_variables: Sequence[str] = ()) -> None:
+        require_unix("Grading")
         self._folder = folder
         self._home = folder / "home"
         self._home.mkdir()

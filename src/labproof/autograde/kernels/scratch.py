@@ -1,7 +1,7 @@
 """The folders that one notebook may write in: filling them, and keeping what it wrote."""
 
+import mmap
 import os
-import resource
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -56,7 +56,7 @@ class Scratch:
     def bytes_needed(self) -> int:
         """Add up the space for the given files and for what the notebook may write."""
         sizes = [*self.submission_files.values(), *self.home_files.values()]
-        rounding_up = resource.getpagesize() * len(sizes)  # a file takes whole pages
+        rounding_up = mmap.PAGESIZE * len(sizes)  # a file takes whole pages
         return sum(sizes) + rounding_up + self.request.sandbox.disk_bytes
 
     def fill(self) -> None:

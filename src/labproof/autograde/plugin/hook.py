@@ -13,6 +13,7 @@ from labproof.autograde.grading.batch import grade_batch
 from labproof.autograde.grading.selection import submission_folders
 from labproof.course.layout import Layout
 from labproof.errors import LabproofError
+from labproof.system.platforms import require_unix
 
 _stock_init_notebooks = Autograde.init_notebooks
 
@@ -27,6 +28,7 @@ class GradeEverything(NotebookExporter):
         super().__init__(parent=parent, **kwargs)  # type: ignore[no-untyped-call]
         parent.assignments = {}
         try:
+            require_unix("Grading")
             layout = Layout.of_coursedir(parent.coursedir)
             with chdir(layout.root):
                 grade_batch(parent, self, layout)

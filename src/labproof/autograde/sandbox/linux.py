@@ -1,10 +1,10 @@
 """The system calls that Python 3.11 has no name for. Each raises `OSError` if it fails."""
 
 import ctypes
-import fcntl
 import os
 import socket
 import struct
+import sys
 from collections.abc import Sequence
 
 # The namespaces of unshare(2).
@@ -37,7 +37,7 @@ _LINUX_CAPABILITY_VERSION_3 = 0x20080522
 _SIOCSIFFLAGS = 0x8914
 _IFF_UP = 1
 
-_libc = ctypes.CDLL(None, use_errno=True)
+_libc = ctypes.CDLL(None, use_errno=True) if sys.platform != "win32" else None
 
 
 def unshare(namespaces: int) -> None:
@@ -103,6 +103,8 @@ def adopt_orphans() -> None:
 
 def start_loopback() -> None:
     """Bring up 127.0.0.1, which is down in a new network namespace."""
+    import fcntl  # which Windows lacks
+
     request = struct.pack("16sH22x", b"lo", _IFF_UP)  # struct ifreq: name, flags and padding
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, _SIOCSIFFLAGS, request)

@@ -31,6 +31,7 @@ from labproof.sites.notebooks import find_notebook
 from labproof.sites.results import PROOF_FILE
 from labproof.sites.runner import run_lab
 from labproof.system.machine import usable_cores
+from labproof.system.platforms import require_unix
 
 _HOMEWORK = "minilm"
 _NOTEBOOK = "minilm-homework"
@@ -39,6 +40,7 @@ _MOST_LABS_AT_ONCE = 8
 
 def run_demo(folder: Path | None, size: int) -> None:
     """Make a course in `folder`, take `size` students through it, and print their grades."""
+    require_unix("The demo grades a class, which")
     course = (folder or _unused_folder()).absolute()
     students = sample_class(size)
     MODEL.fetch()

@@ -1,17 +1,19 @@
 """A student's own runs of the lab, and how well one used what it was given."""
 
 import os
-import resource
 import sys
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from labproof.proof.identity import Identity, fold
 from labproof.proof.record import Proof
 from labproof.proof.scan import find_blocks
 from labproof.system.machine import usable_cores
+from labproof.system.platforms import is_windows
 
 __all__ = ["Usage", "earlier_runs", "earlier_speeds"]
 
@@ -69,5 +71,10 @@ class Usage:
 
 
 def _peak_memory_gib() -> float:
+    if is_windows():
+        memory = psutil.Process().memory_info()
+        return float(getattr(memory, "peak_wset", memory.rss)) / 2**30
+    import resource
+
     bytes_in_a_unit = 1 if sys.platform == "darwin" else 1024  # macOS counts bytes, Linux KiB
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_in_a_unit / 2**30

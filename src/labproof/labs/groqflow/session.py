@@ -58,11 +58,12 @@ class GroqFlow:
 
     def __init__(self, backend: str = "auto") -> None:
         backend = backend_name(backend, BACKENDS)
+        prefix = environment("groqflow")
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (_stop closes it)
         # One thread carries every request and its reply. No interrupt reaches it, and cells and
         # widgets take turns. It also starts the process, which Linux ends with the starting thread.
         self._courier = ThreadPoolExecutor(max_workers=1)
-        self._process = self._courier.submit(_start, environment("groqflow"), self._log).result()
+        self._process = self._courier.submit(_start, prefix, self._log).result()
         stop = weakref.finalize(self, _stop, self._process, self._log)
         try:
             self.run("import labproof_groq, labproof_groq_graph", quiet=True)

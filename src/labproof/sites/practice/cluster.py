@@ -18,6 +18,7 @@ from labproof.sites.practice.processes import kill_cluster, running_daemons, sti
 from labproof.sites.profiles.site import find_site
 from labproof.sites.ssh import Ssh
 from labproof.sites.ssh_config import remove_block
+from labproof.system.platforms import require_linux
 from labproof.system.ports import listens
 
 SITE = "practice"
@@ -43,8 +44,8 @@ def is_up() -> bool:
 
 def up() -> bool:
     """Start the cluster, to run until `down`. Return False if it was up already."""
-    folder = places.practice_cluster()
     programs = _find_programs()
+    folder = places.practice_cluster()
     with _locked(folder):
         if is_up():
             shutil.rmtree(folder / _BORROWERS, ignore_errors=True)
@@ -59,8 +60,8 @@ def borrow() -> bool:
 
     One that is started here ends with the last process that has borrowed it, however that ends.
     """
-    folder = places.practice_cluster()
     programs = _find_programs()
+    folder = places.practice_cluster()
     with _locked(folder):
         if is_up():
             if (folder / _BORROWERS).is_dir():
@@ -88,6 +89,7 @@ def stop_if_abandoned() -> bool:
 
 def down() -> bool:
     """Stop the cluster, and remove its files and its jobs. Return False if there was none."""
+    require_linux("The practice cluster")
     folder = places.practice_cluster()
     if not (folder / "pids").is_dir():
         return False
@@ -170,8 +172,7 @@ def _start_keeper() -> None:
 
 def _find_programs() -> dict[str, str]:
     """Return the path of each program. Raise with the command that installs any that lack."""
-    if sys.platform != "linux":
-        raise LabproofError("The practice cluster needs Linux. Use a Linux virtual machine or WSL.")
+    require_linux("The practice cluster")
     path = os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/usr/local/sbin"])
     found = {name: shutil.which(name, path=path) or "" for name in _PACKAGES}
     if missing := [name for name in found if not found[name]]:

@@ -1,7 +1,6 @@
 """The keys and configuration of a new practice cluster."""
 
 import os
-import pwd
 import secrets
 import shutil
 import subprocess
@@ -38,6 +37,8 @@ def _make_keys(folder: Path) -> None:
 
 def _configuration(folder: Path, ports: dict[str, int]) -> dict[str, str]:
     """Return the text of each file, by its path in the cluster's folder."""
+    import pwd  # which Windows lacks
+
     values = {
         "folder": folder,
         "ports": ports,
