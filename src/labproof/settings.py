@@ -13,6 +13,7 @@ from pydantic import AfterValidator, ConfigDict, Field, WrapValidator
 from labproof.deadlines import LatePolicy, in_utc
 from labproof.files import read_toml
 from labproof.proof.identity import DEFAULT_COURSE, DEFAULT_TERM, Identity
+from labproof.student_id import find_id
 from labproof.system.checked import Checked, advice
 
 COURSE_FILE = "labproof.toml"
@@ -21,6 +22,8 @@ FORMAT = 1
 PRIVATE_FOLDER = "private"
 # The grader sets this, so that a notebook knows whose work it is.
 STUDENT_VARIABLE = "LABPROOF_STUDENT"
+# A released notebook's first cell sets this, when it is away from its own course file.
+COURSE_FILE_VARIABLE = "LABPROOF_COURSE_FILE"
 DEFAULT_CREDIT = {"verified": 1.0, "evidenced": 1.0, "rejected": 0.0}
 # Marks a student's working folder, and lists what the kit put there.
 WORKSPACE_FILE = ".labproof-kit.json"
@@ -39,9 +42,18 @@ class Course:
     late: LatePolicy | None = None
     timezone: str = ""
     site: str = ""
+    labs: Sequence[str] | None = None  # in the course's order; None means all
+    install: str = ""  # what pip installs labproof from, for a notebook that travels alone
+
+    def __str__(self) -> str:
+        return f"course {self.name}, term {self.term}"
 
     def identity(self, student: str) -> Identity:
         return Identity(student.strip(), self.name, self.term)
+
+    def draws_as(self, other: "Course") -> bool:
+        """Whether a student gets the same problems in both."""
+        return self.identity("").seed() == other.identity("").seed()
 
 
 def find_course_file(start: Path) -> Path | None:
@@ -49,6 +61,8 @@ def find_course_file(start: Path) -> Path | None:
 
     A student's working folder has none of its own, and uses that of the homework fetched last.
     """
+    if carried := os.environ.get(COURSE_FILE_VARIABLE):
+        return Path(carried)
     start = start.absolute()
     for folder in (start, *start.parents):
         if os.path.isfile(folder / COURSE_FILE):
@@ -63,17 +77,37 @@ def find_course_file(start: Path) -> Path | None:
 def find_course(start: Path) -> Course:
     """Return the course of the nearest course file, or the default course if there is no file."""
     path = find_course_file(start)
-    if path is None:
-        return Course()
+    return read_course(path) if path else Course()
+
+
+def read_course(path: Path) -> Course:
     return read_toml(path, FORMAT, lambda table: _CourseFile.of(table).as_course())
 
 
+def find_workspace(start: Path) -> Path | None:
+    """Return the student's working folder that `start` is in, if it is in one."""
+    start = start.absolute()
+    for folder in (start, *start.parents):
+        if os.path.isfile(folder / WORKSPACE_FILE):
+            return folder
+    return None
+
+
+def given_id(start: Path) -> str:
+    """Return the id that the grader, a job or the student has given for this folder, or ""."""
+    return os.environ.get(STUDENT_VARIABLE) or find_id(start)
+
+
 def whoami(student: str = "", course: str = "", term: str = "") -> Identity:
-    """Return whose proof to make. What is left empty comes from the login and the course file."""
+    """Return whose proof to make.
+
+    An empty `student` means the id given for this folder, or else the login name. An empty `course`
+    or `term` comes from the course file.
+    """
     here = find_course(Path.cwd())
     # Plain papermill turns an id such as 1234 into a number.
     return Identity(
-        student=str(student).strip() or os.environ.get(STUDENT_VARIABLE) or getpass.getuser(),
+        student=str(student).strip() or given_id(Path.cwd()) or getpass.getuser(),
         course=str(course).strip() or here.name,
         term=str(term).strip() or here.term,
     )
@@ -85,6 +119,12 @@ def _not_blank(text: str) -> str:
     return text
 
 
+def _each_once(names: list[str]) -> list[str]:
+    if len(set(names)) < len(names):
+        raise ValueError("a name is repeated")
+    return names
+
+
 def _text_such_as(example: str) -> WrapValidator:
     return advice(f'give text in quotes, such as "{example}"')
 
@@ -94,6 +134,13 @@ _Share = Annotated[float, Field(ge=0, le=1), advice("give a share from 0 to 1")]
 _Minutes = Annotated[float, Field(ge=0, le=100_000), advice("give a number from 0 to 100,000")]
 _LIST_OF_MODELS = advice('give a list of names for each lab, such as minilm = ["bert_tiny"]')
 _ModelNames = Annotated[list[Annotated[_Text, _LIST_OF_MODELS]], _LIST_OF_MODELS]
+_LIST_OF_LABS = advice('give a list of names, each once, such as ["setup", "minilm"]')
+_LabName = Annotated[str, Field(pattern=r"^[\w-]+$"), _LIST_OF_LABS]
+_Source = Annotated[
+    str,
+    Field(pattern=r"^\s*[^-\s][^\n]*$"),
+    advice("give in quotes what follows `pip install`: a git URL, or the address of a wheel"),
+]
 _OWN_HEADING = advice("give each homework a heading of its own, such as [homework.minilm]")
 
 
@@ -123,6 +170,8 @@ class _CourseFile(_Section):
     term: Annotated[_Text, _text_such_as("2027-spring")] = DEFAULT_TERM
     timezone: Annotated[_Text, _text_such_as("Europe/Paris")] = ""
     site: Annotated[_Text, _text_such_as("della")] = ""
+    labs: Annotated[list[_LabName], AfterValidator(_each_once), _LIST_OF_LABS] | None = None
+    install: _Source = ""
     credit: Annotated[
         _CreditSection, advice("write a [credit] section with a line for each verdict")
     ] = _CreditSection()
@@ -144,6 +193,8 @@ class _CourseFile(_Section):
             late=LatePolicy(**self.late.model_dump()) if self.late else None,
             timezone=self.timezone.strip(),
             site=self.site.strip(),
+            labs=self.labs,
+            install=self.install.strip(),
         )
 
     def _due_dates(self) -> dict[str, datetime | None] | None:

@@ -5,7 +5,7 @@
 # function with the solution on cases that you have not seen, and a person marks what you write.
 
 # %%
-student = ""  # your id in the course, if it is not your login name
+student = ""  # empty means the id that you gave on the start page
 
 # %% locked="load"
 import numpy as np

@@ -6,7 +6,7 @@
 # **Time.** 10 minutes.
 
 # %% tags=["parameters"]
-student = ""  # your id in the course; empty means your login name
+student = ""  # empty means the id that you gave on the start page
 backend = "auto"
 
 # %%

@@ -24,4 +24,6 @@ def configure(c: Config) -> None:
     c.GenerateAssignment.exporter_class = "labproof.course.release_guard.GuardedHandout"
     # A rubric may then stand in a locked cell. A task cell would wait for a mark even when blank.
     c.ClearMarkScheme.enforce_metadata = False
+    if "collect" not in c.ExchangeFactory:  # a course may have an exchange of another kind
+        c.ExchangeFactory.collect = "labproof.course.exchange_accounts.CollectByAccount"
     c.GenerateFeedback.exporter_class = "labproof.autograde.plugin.feedback_grades.GradedFeedback"

@@ -1,6 +1,5 @@
 """Commands for doing the labs."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from labproof.system.packages import missing_package
     "--exchange",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     envvar="LABPROOF_EXCHANGE",
-    help="Your course's exchange folder, for the Assignment List. It is remembered.",
+    help="Your course's exchange folder, to fetch from and hand in to. It is remembered.",
 )
 def lab(arguments: tuple[str, ...], exchange: Path | None) -> None:
     """Open JupyterLab on the labs and homework, in DIR (default: labproof-work).
@@ -24,49 +23,54 @@ def lab(arguments: tuple[str, ...], exchange: Path | None) -> None:
     If DIR is an instructor's course, nothing is copied into it.
     """
     from labproof.course.layout import is_course
+    from labproof.student.server import serve
     from labproof.student.start_page import START_PAGE
-    from labproof.student.workspace import fill_workspace
+    from labproof.student.workspace import DEFAULT_FOLDER, fill_workspace
 
     options = list(arguments)
-    folder = Path("labproof-work")
+    folder = Path(DEFAULT_FOLDER)
     if options and not options[0].startswith("-"):
         folder = Path(options.pop(0))
     if is_course(folder):
-        _become_jupyterlab(folder, "/lab", options)
+        serve(folder, "/lab", options)
     else:
         for note in fill_workspace(folder, exchange):
             click.echo(note, err=True)
         if missing := missing_package("torch"):
             click.echo(f"Most labs cannot run here. {missing}", err=True)
-        _become_jupyterlab(folder, f"/lab/tree/{START_PAGE}", options)
+        serve(folder, f"/lab/tree/{START_PAGE}", options)
 
 
-def _become_jupyterlab(folder: Path, page: str, options: list[str]) -> None:
-    """Replace this process with a server for `folder` that opens on `page`."""
-    os.chdir(folder)
-    if "JUPYTERHUB_SERVICE_URL" in os.environ:  # a hub has started us
-        os.environ["JUPYTERHUB_DEFAULT_URL"] = page
-        server = ["jupyterhub.singleuser"]
-    else:
-        server = ["jupyterlab", f"--LabApp.default_url={page}"]
-    # On a shared machine, others could listen to a kernel.
-    server.append("--MappingKernelManager.transport_encryption=auto")
-    os.execv(sys.executable, [sys.executable, "-m", *server, *options])
+@click.command()
+@click.argument("student", required=False, metavar="[ID]")
+def whoami(student: str | None) -> None:
+    """Show your id in the course, or set it for this folder and those below."""
+    from labproof import settings
+    from labproof.student_id import checked_id, store_id
+
+    if student is not None:
+        store_id(Path.cwd(), student)
+    who = settings.whoami()
+    click.echo(f"{who.student} in {settings.find_course(Path.cwd())}")
+    if not settings.given_id(Path.cwd()):
+        click.echo("That is your login name. `labproof whoami ID` sets another id.", err=True)
+    elif student is not None and who.student != checked_id(student):
+        click.echo(f"The variable {settings.STUDENT_VARIABLE} comes first. Unset it.", err=True)
 
 
 @click.command()
 @click.argument("assignment", metavar="ID")
-@click.option("--student", default="", metavar="ID", help="If it is not your login name.")
+@click.option("--student", default="", metavar="ID", help="If it is not what `whoami` shows.")
 def pack(assignment: str, student: str) -> None:
-    """Show the verdict that homework ID's proof will get, and make one file to upload.
+    """Run homework ID's visible checks, show its proof's verdict, and make one file to upload.
 
     Exits 1 if the proof would not be accepted. The file is made all the same.
     """
-    from labproof.student.hand_in import pack_homework
+    from labproof.student.hand_in import pack_homework, packing_report
 
     packed = pack_homework(Path.cwd(), assignment, student)
-    click.echo(packed)
-    sys.exit(1 if packed.would_fail else 0)
+    click.echo(packing_report(packed))
+    sys.exit(1 if packed.preview.proof_would_fail else 0)
 
 
 @click.command()
@@ -129,4 +133,4 @@ def doctor(site: str | None) -> None:
     sys.exit(1 if any(finding.blocks_labs for finding in findings) else 0)
 
 
-COMMANDS = [lab, pack, download, install, doctor]
+COMMANDS = [lab, whoami, pack, download, install, doctor]

@@ -4,18 +4,21 @@ nbformat is not used here, because importing its validator takes seconds.
 """
 
 import json
+import re
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from labproof.lesson.exercises.report import RESULT_FORMAT, RESULT_KEY
-from labproof.lesson.marks import LOST_PARTS_KEY
+from labproof.lesson.marks import CHECKED_POINTS_KEY, LOST_PARTS_KEY
 from labproof.lesson.tasks import SHOWN_TASK_KEY, ShownTask
 
 # On a test in the source notebook, these require sealing and refuse it.
 SEALED_TAG = "sealed"
 UNSEALED_TAG = "unsealed"
+# An id that an author has left in a notebook.
+TYPED_ID = re.compile(r"""^student *(: *str *)?= *["'][^"']+["']""", re.MULTILINE)
 
 
 def sealing_tags(tags: object) -> list[str]:
@@ -47,6 +50,7 @@ class ExerciseResult(BaseModel):
 class OutputMetadata(BaseModel):
     exercise: Annotated[ExerciseResult | None, Field(alias=RESULT_KEY)] = None
     lost_parts: Annotated[list[str] | None, Field(alias=LOST_PARTS_KEY)] = None
+    checked_points: Annotated[float | None, Field(alias=CHECKED_POINTS_KEY)] = None
     shown_task: Annotated[ShownTask | None, Field(alias=SHOWN_TASK_KEY)] = None
 
 

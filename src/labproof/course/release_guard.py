@@ -8,18 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from nbconvert.exporters import NotebookExporter
+from nbformat import NotebookNode
 from nbgrader.converters import GenerateAssignment, NbGraderException
 from nbgrader.preprocessors import ClearHiddenTests, ClearMarkScheme, ClearSolutions
 from nbgrader.utils import find_all_files
 from traitlets.config import Config
 
 from labproof.course.authoring.stamp import misnamed_files, notebook_file, unbuilt_warning
-from labproof.course.notebook_cells import read_cells
+from labproof.course.layout import Layout
+from labproof.course.notebook_cells import TYPED_ID, read_cells
 from labproof.course.private import check_private_folder, text_file
+from labproof.course.travel.release import Place, equip_handout, is_made_for_labproof, tests_holding
 from labproof.errors import LabproofError
 from labproof.settings import PRIVATE_FOLDER
 
-_TYPED_ID = re.compile(r"""^student *(: *str *)?= *["'][^"']+["']""", re.MULTILINE)
 _WRONG_ANSWER = r"# ?%% +wrong="  # such a cell quotes the solution
 _CHUNK_BYTES = 2**22
 _OVERLAP_BYTES = 1000  # so that a marker which lies across two chunks is seen
@@ -30,6 +32,7 @@ class GuardedHandout(NotebookExporter):
 
     def __init__(self, parent: GenerateAssignment, **kwargs: Any) -> None:
         super().__init__(parent=parent, **kwargs)  # type: ignore[no-untyped-call]
+        self._converter = parent
         markers = _markers(parent.config)
         for source, notebooks in parent.assignments.items():
             try:
@@ -48,6 +51,22 @@ class GuardedHandout(NotebookExporter):
                 self.refuse(f"No handout of {Path(source).name} was made. {' '.join(faults)}")
             if warning := unbuilt_warning(Path(source)):
                 parent.log.warning("%s", warning)
+
+    def _preprocess(
+        self, nb: NotebookNode, resources: dict[str, Any]
+    ) -> tuple[NotebookNode, dict[str, Any]]:
+        """After nbgrader's own steps, give a notebook of ours what it needs to travel alone."""
+        handout, resources = super()._preprocess(nb, resources)  # type: ignore[no-untyped-call]
+        if is_made_for_labproof(nb):
+            names = resources["nbgrader"]
+            hidden_marker = ClearHiddenTests(config=self._converter.config).begin_test_delimeter
+            layout = Layout.of_coursedir(self._converter.coursedir)
+            place = Place(layout, names["assignment"], f"{names['notebook']}.ipynb")
+            try:
+                equip_handout(handout, place, tests_holding(hidden_marker, nb))
+            except LabproofError as error:
+                self.refuse(str(error))
+        return handout, resources
 
     def refuse(self, message: str) -> None:
         """Stop as nbgrader's command and Formgrader expect, with the cause in their log."""
@@ -75,7 +94,7 @@ def _ids_left_in(source: Path) -> Iterator[str]:
     """A sealed test goes by the source's `student`, so it would draw for that id alone."""
     cells = read_cells(notebook_file(source)) if text_file(source).is_file() else []
     for cell in cells:
-        if found := _TYPED_ID.search(cell.code):
+        if found := TYPED_ID.search(cell.code):
             yield f'It has `{found[0]}`, so all would be graded as that id. Write `student = ""`.'
 
 

@@ -1,12 +1,11 @@
 """Reading a class list as spreadsheets and learning systems save it."""
 
-import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
 from labproof.course.sheets import read_sheet
 from labproof.errors import LabproofError
-from labproof.proof.identity import fold
+from labproof.proof.identity import fold, is_usable_id
 from labproof.system.tables import Entry, read_table
 
 HEADINGS = {
@@ -31,10 +30,6 @@ HEADINGS = {
 # Rows that Canvas puts among the students.
 _NOT_STUDENTS = ("points possible", "student, test")
 _NAME_SUFFIXES = ("JR", "SR", "II", "III", "IV")
-# An id is a folder's name, part of nbgrader's file names, and a pattern in its searches.
-_ID_SIGNS = "_.@'+-"
-_MAX_ID_CHARACTERS = 128
-_MAX_ID_BYTES = 230  # a file's name may have 255, and ours add an ending to the id
 
 
 @dataclass(frozen=True)
@@ -49,11 +44,6 @@ class Student:
 def read_roster(path: Path) -> list[Student]:
     """Return the students in a CSV or Excel file, each once."""
     return read_sheet(path, _students)
-
-
-def is_word_character(character: str) -> bool:
-    """Whether it is a letter, a digit or a mark on a letter, as Devanagari's vowels are."""
-    return character.isalnum() or unicodedata.category(character).startswith("M")
 
 
 def _students(text: str) -> list[Student]:
@@ -86,13 +76,6 @@ def _sortable_name(entry: Entry) -> str:
     return entry.values.get("name") or ", ".join(part for part in parts if part)
 
 
-def _is_usable_id(text: str) -> bool:
-    if not text or len(text) > _MAX_ID_CHARACTERS or len(text.encode()) > _MAX_ID_BYTES:
-        return False
-    starts_well = text[0].isalnum() or text[0] == "_"
-    return starts_well and all(is_word_character(each) or each in _ID_SIGNS for each in text)
-
-
 def _student(entry: Entry) -> Student:
     if entry.has_extra_cells:
         raise LabproofError(
@@ -100,7 +83,7 @@ def _student(entry: Entry) -> Student:
             "holds the separator."
         )
     student_id = entry.values.get("id", "")
-    if not _is_usable_id(student_id):
+    if not is_usable_id(student_id):
         raise LabproofError(
             f"line {entry.line} has the id {student_id[:60]!r}. Give each student an id of "
             "letters, digits and . _ - + @, and delete rows that are not students."

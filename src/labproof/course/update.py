@@ -14,7 +14,9 @@ from labproof.course.grades.grade import Status, grade_of
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.handouts import make_handout
 from labproof.course.layout import Layout
+from labproof.course.lessons import check_labs
 from labproof.course.own_labs import own_homework_names
+from labproof.course.travel.release import release_labs
 from labproof.course.upkeep import adopt_earlier_results, copy_due_date, copy_scores
 from labproof.deadlines import local_time_text
 from labproof.errors import LabproofError, unknown
@@ -28,7 +30,7 @@ def apply_course_file(layout: Layout) -> list[str]:
     course = find_course(layout.root)
     # A shared server may have removed the kit's homework, to keep its solutions from students.
     in_kit = [path.name for path in _KIT_SOURCES.glob("*")]
-    lines = []
+    lines = check_labs(layout, course)
     with layout.lock(), open_gradebook(layout) as book:
         in_gradebook = [assignment.name for assignment in book.assignments]
         if course.homework is None:
@@ -52,6 +54,7 @@ def apply_course_file(layout: Layout) -> list[str]:
             lines += _renew_handout(layout, name, is_known=name in in_gradebook)
             book.db.expire_all()  # nbgrader has written through a connection of its own
             lines += _apply_deadline(layout, book, name)
+        release_labs(layout, course)
     lines.append("Homework that is already released needs `nbgrader release_assignment --force`.")
     return lines
 

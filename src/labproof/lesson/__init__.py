@@ -14,6 +14,7 @@ from labproof.lesson.drawn_sentences import drawn_sentence
 from labproof.lesson.exercises import Exercise, Exercises
 from labproof.lesson.figures import bar_figure, cost_figure, latency_figure, loss_figure, png, show
 from labproof.lesson.form import Form
+from labproof.lesson.identity import whoami
 from labproof.lesson.job_scripts import as_file, read_pbs, read_slurm
 from labproof.lesson.lab import Lab, Speed
 from labproof.lesson.marks import Marks, expect
@@ -27,7 +28,6 @@ from labproof.lesson.widgets import explore
 from labproof.places import results
 from labproof.proof.digest import compare
 from labproof.proof.verdict import Verdict
-from labproof.settings import whoami
 
 __all__ = [
     "Cost",

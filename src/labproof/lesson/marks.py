@@ -1,6 +1,7 @@
 """Partial credit for a homework's test cell, with a reason for each point lost."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,6 +9,8 @@ from labproof.system.packages import MissingPackage, missing_package, missing_pa
 
 # In the metadata of a test cell's result: the titles of the parts that were lost.
 LOST_PARTS_KEY = "labproof_lost_parts"
+# And outside the grader: the points of the parts that ran.
+CHECKED_POINTS_KEY = "labproof_checked_points"
 
 
 class Mismatch(AssertionError):
@@ -24,13 +27,28 @@ class _Score(float):
     """A number that shows as any other does, and leaves the lost parts in its cell's result."""
 
     lost_parts: tuple[str, ...] = ()
-    caution = ""
+    checked = 0.0
+    unchecked = 0.0
 
-    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, str], dict[str, list[str]]]:
-        if self.caution:
-            print(self.caution)
-        # With no data here, IPython writes the usual text/plain, which is what nbgrader scores.
-        return {}, {LOST_PARTS_KEY: list(self.lost_parts)}
+    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, str], dict[str, object]]:
+        # To any data here IPython adds the usual text/plain, which is what nbgrader scores.
+        metadata: dict[str, object] = {LOST_PARTS_KEY: list(self.lost_parts)}
+        if os.environ.get("NBGRADER_EXECUTION") == "autograde":
+            return {}, metadata
+        metadata[CHECKED_POINTS_KEY] = self.checked
+        if self.unchecked <= 0:
+            return {}, metadata
+        print(points_here(max(self - self.unchecked, 0), self.checked, self.unchecked))
+        # The number counts the hidden parts as won, so a student is not shown it.
+        return {"text/html": "<span></span>"}, metadata
+
+
+def points_here(won: float, checked: float, later: float) -> str:
+    """Return the sentence in which a student is told a score that is not yet the whole."""
+    here = f"{round(won, 2):g} of {round(checked, 2):g} points that can be checked here"
+    if round(later, 2) <= 0:
+        return f"{here}."
+    return f"{here}; {round(later, 2):g} more are checked after you hand in."
 
 
 class Marks:
@@ -42,17 +60,15 @@ class Marks:
     def __init__(self, points: float) -> None:
         self._points_left = float(points)
         self._lost_parts: list[str] = []
-        self._unchecked = float(points)
+        self._points = float(points)
+        self._checked = 0.0
 
     @property
     def score(self) -> float:
         score = _Score(self._points_left)
         score.lost_parts = tuple(self._lost_parts)
-        if round(self._unchecked, 6) > 0 and os.environ.get("NBGRADER_EXECUTION") != "autograde":
-            score.caution = (
-                f"Only the grader checks the other {self._unchecked:g} points. The number below "
-                "counts them as won, so it is the most that you can get."
-            )
+        score.checked = self._checked
+        score.unchecked = round(self._points - self._checked, 6)
         return score
 
     @score.setter
@@ -62,7 +78,7 @@ class Marks:
     @contextmanager
     def part(self, points: float, title: str, next_step: str) -> Iterator[None]:
         """Run one check. If it raises, take off `points`, and print the reason and `next_step`."""
-        self._unchecked -= points
+        self._checked += points
         try:
             yield
         except Exception as error:
@@ -70,7 +86,9 @@ class Marks:
                 raise  # the installation is at fault, and the answer may well be right
             self._points_left -= points
             self._lost_parts.append(str(title))
-            print(f"0/{points:g} {title}\n  {reason_of(error)}\n  Next: {next_step}.")
+            # Of a test's output, nbgrader's Validate shows only what went to stderr.
+            stream = sys.stderr if os.environ.get("NBGRADER_VALIDATING") else sys.stdout
+            print(f"0/{points:g} {title}\n  {reason_of(error)}\n  Next: {next_step}.", file=stream)
         else:
             print(f"{points:g}/{points:g} {title}")
 

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from labproof import kit
 from labproof.errors import LabproofError, unknown
 from labproof.proof.identity import Identity
-from labproof.settings import STUDENT_VARIABLE, whoami
+from labproof.settings import STUDENT_VARIABLE, find_course_file, find_workspace, whoami
 
 FORMAT = 1
 TASKS_FILE = "{}-tasks.json"
@@ -39,11 +40,13 @@ def drawn_task(homework: str, task: str, student: str = "") -> str:
     tasks = read_tasks(Path(TASKS_FILE.format(homework)))
     if task not in tasks:
         raise unknown("task", task, tasks)
+    _refuse_unknown_course()
     who = whoami(os.environ.get(STUDENT_VARIABLE) or student)  # the grader's id comes first
     variant = drawn_variant(who, homework, task, tasks[task])
     whose = (
-        f"**Your task**, drawn for `{who.student}`. If that is not your id in the course, set "
-        "`student` at the top and run the cells again: the grader goes by your id."
+        f"**Your task**, drawn for `{who.student}` in course `{who.course}`, term `{who.term}`. "
+        "If that is not your id, correct it on the start page or in `student` at the top, and run "
+        "the cells again: the grader goes by your id."
     )
     shown = ShownTask(task=task, variant=variant, student=who.student)
     text = f"{whose}\n\n{tasks[task][variant]}"
@@ -51,6 +54,21 @@ def drawn_task(homework: str, task: str, student: str = "") -> str:
     content = {"text/markdown": text, "text/plain": text}
     display(content, raw=True, metadata={SHOWN_TASK_KEY: shown.model_dump()})
     return variant
+
+
+def _refuse_unknown_course() -> None:
+    """The default course is right only in the grader, an instructor's folder and for practice."""
+    here = Path.cwd()
+    if STUDENT_VARIABLE in os.environ or find_course_file(here) or find_workspace(here):
+        return
+    if here.is_relative_to(kit.ROOT):
+        return
+    if any((folder / "nbgrader_config.py").is_file() for folder in (here, *here.parents)):
+        return
+    raise LabproofError(
+        "This notebook cannot tell its course and term, so it cannot draw your task. Run its first "
+        "cell. If that does not help, put the course's labproof.toml in the notebook's folder."
+    )
 
 
 def drawn_variant(who: Identity, homework: str, task: str, variants: Iterable[str]) -> str:
@@ -69,7 +87,7 @@ def read_tasks(path: Path) -> Tasks:
     except (OSError, ValidationError) as error:
         raise LabproofError(
             f"{path.name} is missing or damaged. It comes with the homework, and must lie in the "
-            "notebook's folder. Fetch the homework again."
+            "notebook's folder. Run the notebook's first cell, or fetch the homework again."
         ) from error
     if stored.format != FORMAT:
         raise LabproofError(f"{path.name} is from a newer labproof. Upgrade labproof.")

@@ -9,6 +9,10 @@ from typing import TypeVar
 
 DEFAULT_COURSE = "labproof"
 DEFAULT_TERM = "default"
+# An id is a folder's name, part of nbgrader's file names, and a pattern in its searches.
+_ID_SIGNS = "_.@'+-"
+_MAX_ID_CHARACTERS = 128
+_MAX_ID_BYTES = 230  # a file's name may have 255, and ours add an ending to the id
 
 Option = TypeVar("Option")
 
@@ -16,6 +20,18 @@ Option = TypeVar("Option")
 def fold(name: str) -> str:
     """Return the form in which ids are compared: case and the spaces around them do not count."""
     return unicodedata.normalize("NFC", name).strip().casefold()
+
+
+def is_word_character(character: str) -> bool:
+    """Whether it is a letter, a digit or a mark on a letter, as Devanagari's vowels are."""
+    return character.isalnum() or unicodedata.category(character).startswith("M")
+
+
+def is_usable_id(text: str) -> bool:
+    if not text or len(text) > _MAX_ID_CHARACTERS or len(text.encode()) > _MAX_ID_BYTES:
+        return False
+    starts_well = text[0].isalnum() or text[0] == "_"
+    return starts_well and all(is_word_character(each) or each in _ID_SIGNS for each in text)
 
 
 @dataclass(frozen=True)

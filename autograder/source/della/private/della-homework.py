@@ -13,15 +13,14 @@
 # | 4. Explain your measurement | 6 |
 # | 5. The lab's proof | 8 |
 #
-# **Checked now:** each test cell runs worked examples, for 1 point. It counts down from full marks,
-# so the score that you see assumes that the later parts pass. **Checked later:** the grader runs
+# **Checked now:** each test cell runs worked examples, for 1 point. **Checked later:** the grader runs
 # the same simulators on cases that you have not seen, and checks your proof. A person marks what
 # you write. Costs are counted and never timed, and a low cost earns nothing with a wrong result.
 #
 # The simulators are in `della_checks.py`, and the examples in `della_examples.py`. Do read them.
 
 # %%
-student = ""  # your id in the course, if it is not your login name
+student = ""  # empty means the id that you gave on the start page
 
 # %% locked="load"
 import math
@@ -662,8 +661,8 @@ if not checks.is_grading():  # the grader does not run the model
 # %% [markdown]
 # ## 5. Your proof (8 points)
 #
-# Run lab `della` to its end under your id, here or as a job, and save it. `labproof pack della` or
-# the start page then takes the proof from there. You may instead paste its block in the next cell.
+# Run lab `della` to its end under your id, here or as a job, and save it. Hand in then
+# takes the proof from there. You may instead paste its block in the next cell.
 
 # %% [markdown] proof="della" points=8
-# The proof is in proof.txt.
+# The proof comes from the lab.

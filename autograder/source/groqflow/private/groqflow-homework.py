@@ -9,8 +9,7 @@
 # The tasks of problems 1 and 2 are drawn from your id, so a classmate's will probably differ. Run
 # the cells to see yours. No problem needs another's answer.
 #
-# **Checked now:** each test cell runs a worked example and some generated cases, for 1 point. Until
-# it is graded, the number under the cell assumes that the later parts pass.
+# **Checked now:** each test cell runs a worked example and some generated cases, for 1 point.
 # **Checked later:** the grader runs more kinds of case, made for you, and counts bytes and cycles.
 # It never times your code. A person marks question 4, and your proof is recomputed.
 #
@@ -18,7 +17,7 @@
 # on cases of your own.
 
 # %%
-student = ""  # your id in the course, if it is not your login name
+student = ""  # empty means the id that you gave on the start page
 
 # %% locked="imports"
 import math
@@ -609,10 +608,10 @@ if not os.environ.get("NBGRADER_EXECUTION"):
 # Run lab `groqflow` to its end under your own id, and save it. Its last cell prints a proof block.
 # Any of its four models will do, with a chip or without.
 #
-# `labproof pack groqflow`, or the start page, takes the block from the saved lab. You can also paste
+# Hand in takes the block from the saved lab. You can also paste
 # the whole block in the next cell. The grader recomputes the outputs that the block records.
 # GroqFlow's own log does not hold those outputs, so it earns nothing here in place of the block,
 # unless your instructor says otherwise.
 
 # %% [markdown] proof="groqflow" points=8
-# Paste your proof here, or leave this cell as it is if `labproof pack` adds it.
+# The proof comes from the lab.

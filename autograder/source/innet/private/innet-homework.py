@@ -13,15 +13,15 @@
 # | 4. Explain your measurement | 6 |
 # | 5. The lab's proof | 8 |
 #
-# **Checked now:** each test cell runs a few easy cases, for 1 point. The score that it shows
-# assumes that the later parts pass. **Checked later:** the grader runs the same simulators on
+# **Checked now:** each test cell runs a few easy cases, for 1 point.
+# **Checked later:** the grader runs the same simulators on
 # harder cases, generated for you, and a person marks part 4. Costs are counted, and never timed.
 #
 # The simulators are the three `innet_*.py` files in this folder. Read them and run them as you
 # like: the grader has its own copies.
 
 # %%
-student = ""  # your id in the course, if it is not your login name
+student = ""  # empty means the id that you gave on the start page
 
 # %% locked="load"
 import math
@@ -741,8 +741,8 @@ if not os.environ.get("NBGRADER_EXECUTION"):
 # %% [markdown]
 # ## 5. Your proof (8 points)
 #
-# Run lab `innet` under your id, and save it. `labproof pack innet`, or the start page, takes the
+# Run lab `innet` under your id, and save it. Hand in takes the
 # proof from there. You can also paste the lab's block into the next cell.
 
 # %% [markdown] proof="innet" points=8
-# The proof is in proof.txt.
+# The proof comes from the lab.

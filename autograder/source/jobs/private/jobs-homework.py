@@ -15,12 +15,12 @@
 #
 # The tasks of problems 1 and 2 are drawn from your id, so a classmate's may differ from yours.
 #
-# **Checked now:** each test cell runs worked examples, for 1 point. The score under it assumes that
-# the later parts pass. **Checked later:** the grader runs your functions on generated cases that you
+# **Checked now:** each test cell runs worked examples, for 1 point.
+# **Checked later:** the grader runs your functions on generated cases that you
 # have not seen, and a person marks what you write.
 
 # %%
-student = ""  # your id in the course, if it is not your login name
+student = ""  # empty means the id that you gave on the start page
 
 # %% locked="load"
 import copy
@@ -624,8 +624,8 @@ if not os.environ.get("NBGRADER_EXECUTION"):  # the grader measures nothing
 #
 # The proof is the block that a job prints. There are two ways to get it, and either earns the points.
 #
-# - **From the lab.** Run lab `connect` to its end, and save it. `labproof pack jobs` or the start page
-#   takes the block from there. You can also paste it in the last cell.
+# - **From the lab.** Run lab `connect` to its end, and save it. Hand in
+#   takes the block from there. You can also paste it in the answer cell below.
 # - **From your own script.** Set `submit_to` to `"practice"`, or to a site where you have an account. The
 #   cell after it gives your `job_script` a small request that is drawn from your id, submits the
 #   script, and prints the job's output. Save the notebook with that output in it.

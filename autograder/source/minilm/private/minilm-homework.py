@@ -13,16 +13,15 @@
 # | 4. Explain your measurement | 6 | |
 # | 5. Your proof | 8 | |
 #
-# Parts 1 and 2 are drawn from your id, so set `student` first. Use Python and NumPy.
+# Parts 1 and 2 are drawn from your id. Use Python and NumPy.
 #
 # **Checked now:** a test cell tries a worked example and some generated cases, for 1 point each.
-# The number under it counts down from full marks, so it is not yet your grade. The checks are in
-# `minilm_checks.py`, which you may read. **Checked later:** the grader tries other generated cases
+# The checks are in `minilm_checks.py`, which you may read. **Checked later:** the grader tries other generated cases
 # and counts their cost, recomputes your proof, and leaves part 4 to a person. No points depend on
 # how fast your code runs.
 
 # %%
-student = ""  # your id in the course, if it is not your login name
+student = ""  # empty means the id that you gave on the start page
 
 # %% locked="load"
 import minilm_checks as checks
@@ -663,7 +662,7 @@ if not checks.is_grading():  # the grader has no use for it
 # | hand in | how | earns |
 # |---|---|---|
 # | a proof block, made here | Set `sentence_a` and `sentence_b` below, and run the cell after that. | 8 |
-# | the lab's proof block | Type your sentences in lab `minilm`, run it and save it. `labproof pack minilm` or the start page takes the block from there. Or paste it in the last cell, or leave it in a text file in this folder. | 8 |
+# | the lab's proof block | Type your sentences in lab `minilm`, run it and save it. Hand in takes the block from there. Or paste it in the answer cell below, or leave it in a text file in this folder. | 8 |
 # | a screenshot of a block | Leave the picture in this folder, with the whole block in it. Text is safer: if the picture cannot be read exactly, it waits for a person. | 8 |
 # | a GroqFlow log of MiniLM | Leave the file in this folder. It must run from the end of the build, through the run on the chip, to the table of figures. | 4 |
 # | a screenshot of that run | Leave the picture in this folder. It must show the whole table, from its heading down. | 4 |
@@ -671,10 +670,7 @@ if not checks.is_grading():  # the grader has no use for it
 # The grader recomputes a block from your id and your sentences. GroqFlow's own output cannot show
 # your sentences, so it earns half, unless your course sets another share (`evidenced` in
 # `labproof.toml`). The lab's two dummy sentences, a classmate's block and a build with no run earn
-# nothing.
-#
-# To see the verdict first, save, and run this in a terminal in this folder:
-# `labproof check FILE --assignment minilm --student YOUR_ID`
+# nothing. Hand in shows you the verdict.
 
 # %% answer="sentences"
 # Set both, and delete the `raise` line. If your proof comes another way, only delete that line.

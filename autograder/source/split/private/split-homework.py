@@ -13,12 +13,12 @@
 # | 5. The lab's proof | 8 |
 #
 # **Checked now:** each test cell runs a worked example or a few cases. Those parts are worth 3
-# points in all, though the number under a cell starts from its full points. **Checked later:** the
+# points in all. **Checked later:** the
 # grader runs the other parts on cases that are generated for you, and a person marks problem 4.
 # Bytes and idle ticks are counted by the simulators in `split_checks.py`, which you may read.
 
 # %%
-student = ""  # your id in the course, if it is not your login name
+student = ""  # empty means the id that you gave on the start page
 
 # %% locked="load"
 import os
@@ -646,8 +646,8 @@ if not os.environ.get("NBGRADER_EXECUTION"):  # the grader needs only what you w
 # ## 5. Your proof (8 points)
 #
 # Run lab `split` under your id, and save it. Its last cell prints a block, which
-# `labproof pack split` or the start page takes from the saved lab. You can also paste the block in
+# Hand in takes from the saved lab. You can also paste the block in
 # the next cell.
 
 # %% [markdown] proof="split" points=8
-# The proof is in proof.txt.
+# The proof comes from the lab.

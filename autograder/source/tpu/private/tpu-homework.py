@@ -13,12 +13,12 @@
 # | 5 | the lab's proof | 8 |
 #
 # **Checked now:** each test cell runs a worked example, and in problems 1 and 2 the simulated mesh
-# too. That is 1 point a problem. The score that the cell shows assumes that you pass the rest.
+# too. That is 1 point a problem.
 # **Checked later:** the grader runs your functions on generated cases that you have not seen, and
 # checks your proof. A person marks what you write. Costs are counted, and nothing is timed.
 
 # %%
-student = ""  # your id in the course, if it is not your login name
+student = ""  # empty means the id that you gave on the start page
 
 # %% locked="load"
 import math
@@ -726,7 +726,7 @@ if not checks.is_grading():
 # %% [markdown]
 # ## 5. Your proof (8 points)
 #
-# Run lab `tpu` to its end under your id, and save it. `labproof pack tpu`, or the start page, then
+# Run lab `tpu` to its end under your id, and save it. Hand in then
 # takes the proof from the saved lab. You can also paste the lab's block in the next cell.
 
 # %% [markdown] proof="tpu" points=8

@@ -6,6 +6,7 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
+from labproof.course.travel.cells import without_travel_code
 from labproof.errors import LabproofError
 
 MAX_NOTEBOOK_BYTES = 64 * 2**20
@@ -13,7 +14,10 @@ MAX_CELLS = 5000
 
 
 def read_notebook(path: Path) -> NotebookNode:
-    """Return it in format 4. Each cell has text and metadata; nothing else is checked."""
+    """Return it in format 4, without the code that lets it travel alone.
+
+    Each cell has text and metadata; nothing else is checked.
+    """
     if path.stat().st_size > MAX_NOTEBOOK_BYTES:
         raise LabproofError(
             f"{path.name} is over {MAX_NOTEBOOK_BYTES // 2**20} MiB. Clear its outputs and hand it "
@@ -37,6 +41,7 @@ def read_notebook(path: Path) -> NotebookNode:
         ) from error
     if len(notebook.cells) > MAX_CELLS:
         raise LabproofError(f"{path.name} has over {MAX_CELLS} cells. Ask for a shorter one.")
+    notebook.cells = without_travel_code(notebook.cells)
     return notebook
 
 

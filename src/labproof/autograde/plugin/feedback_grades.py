@@ -13,7 +13,7 @@ from nbgrader.converters import GenerateFeedback, NbGraderException
 from labproof.autograde.notebook.read import grade_id
 from labproof.autograde.plugin.feedback import FeedbackExporter
 from labproof.course.fingerprints import value_hash
-from labproof.course.grades.grade import Grade, Status, grade_of
+from labproof.course.grades.grade import NOT_FINAL, Grade, Status, grade_of
 from labproof.course.grades.rows import CommentRow
 from labproof.course.grades.scores import CellScore
 from labproof.course.grades.snapshot import Snapshot
@@ -22,7 +22,7 @@ from labproof.course.markdown import escape_markdown
 from labproof.errors import LabproofError
 
 _STAMP = "<!-- labproof grade "
-_NOT_FINAL = "**This score is not final.** Part of it waits for an instructor."
+_NOT_FINAL = f"**{NOT_FINAL}** Part of it waits for an instructor."
 _WAITS = "An instructor has yet to mark this."
 
 

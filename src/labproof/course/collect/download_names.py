@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from labproof.course.roster import Student, is_word_character
+from labproof.course.roster import Student
 from labproof.errors import LabproofError
-from labproof.proof.identity import fold
+from labproof.proof.identity import fold, is_word_character
 
 _FOLDERS = r"(?:[^/]*/)*?"
 _BLACKBOARD = re.compile(

@@ -10,6 +10,9 @@ from labproof.course.grades.snapshot import NOT_GRADED, Snapshot
 from labproof.course.grades.verdicts import ProofStanding
 from labproof.course.hand_in_times import HOW_TO_GIVE_TIMES
 
+# On the feedback for work that waits for a person. A student's start page looks for these words.
+NOT_FINAL = "This score is not final."
+
 
 class Status(StrEnum):
     GRADED = "graded"

@@ -1,0 +1,119 @@
+"""`nbgrader collect` for students whose id is not their login name.
+
+nbgrader files a submission under the id in its folder's name, which whoever hands in chooses. The
+folder's owner is the account that it really came from.
+"""
+
+import os
+import shutil
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from nbgrader.api import Gradebook
+from nbgrader.exchange.default import ExchangeCollect
+from nbgrader.utils import find_owner
+
+from labproof.course.layout import Layout
+from labproof.course.uncollected import NOTICE_FILE, leave_notice, remove_notice
+from labproof.proof.identity import fold
+
+_Record = dict[str, Any]  # nbgrader's, of one folder in the exchange
+_DISPUTED = "it was handed in from several accounts"
+
+
+class CollectByAccount(ExchangeCollect):  # type: ignore[misc]
+    """Keeps one account's work from taking the place of another's under the same id."""
+
+    check_owner: bool
+
+    def init_src(self) -> None:
+        self._accounts: dict[str, set[str]] = defaultdict(set)  # by id, of the work that counts
+        super().init_src()
+
+    def _sort_by_timestamp(self, records: list[_Record]) -> list[_Record]:
+        """nbgrader calls this with all that came in under one id, and takes the first."""
+        if self.check_owner:
+            records = self._that_count(records)
+        newest_first: list[_Record] = super()._sort_by_timestamp(records)
+        return newest_first
+
+    def copy_files(self) -> None:
+        for student, accounts in self._accounts.items():
+            self._note_any_dispute(student, accounts)
+        self.src_records: list[_Record] = [
+            record for record in self.src_records if len(self._accounts[record["username"]]) <= 1
+        ]
+        self._report_other_logins()
+        self.check_owner = False  # nbgrader's own warning would call each of those a cheat
+        super().copy_files()
+
+    def _that_count(self, records: list[_Record]) -> list[_Record]:
+        """An account that has the id as its name comes first. The instructor's always counts."""
+        student = records[0]["username"]
+        instructor = _owner(self.inbound_path)
+        owners = [_owner(os.path.join(self.inbound_path, each["filename"])) for each in records]
+        accounts = set(owners) - {instructor}
+        if own := {account for account in accounts if fold(account) == fold(student)}:
+            for stranger in sorted(accounts - own):
+                self.log.warning(
+                    "Left out what the account %s handed in as %s, who has their own account.",
+                    stranger,
+                    student,
+                )
+            accounts = own
+        self._accounts[student] = accounts
+        counting = {instructor, *accounts}
+        return [record for record, owner in zip(records, owners, strict=True) if owner in counting]
+
+    def _note_any_dispute(self, student: str, accounts: set[str]) -> None:
+        """Leave the notice that makes the work an `error`, or take it away once that is settled."""
+        coursedir = self.coursedir
+        folder = Path(
+            coursedir.format_path(coursedir.submitted_directory, student, coursedir.assignment_id)
+        )
+        notice = folder / NOTICE_FILE
+        if len(accounts) > 1:
+            cause = (
+                f"{_DISPUTED}, {' and '.join(sorted(accounts))}. Find out which is {student}'s, "
+                f"and move the other's folders out of {self.inbound_path}"
+            )
+            self.log.warning("Did not collect %s: %s.", student, cause)
+            leave_notice(folder, cause)
+        elif notice.is_file() and notice.read_bytes().startswith(_DISPUTED.encode()):
+            remove_notice(folder)
+            # What was collected before the dispute may be the other account's.
+            _set_aside(folder, Layout.of_coursedir(coursedir))
+
+    def _report_other_logins(self) -> None:
+        with Gradebook(self.coursedir.db_url, self.coursedir.course_id) as gradebook:
+            enrolled = {fold(student.id) for student in gradebook.students}
+        pairs = []
+        for student, accounts in sorted(self._accounts.items()):
+            for account in sorted(accounts):
+                if fold(account) == fold(student):
+                    continue
+                pairs.append(f"{student} (account {account})")
+                if enrolled and fold(student) not in enrolled:
+                    self.log.warning(
+                        "%s is not on the roster. Ask the owner of the account %s to correct "
+                        "their id and hand in again.",
+                        student,
+                        account,
+                    )
+        if pairs:
+            self.log.warning("Ids that are not the login name: %s.", ", ".join(pairs))
+
+
+def _set_aside(folder: Path, layout: Layout) -> None:
+    aside = layout.set_aside_folder
+    aside.mkdir(parents=True, exist_ok=True)
+    shutil.move(folder, tempfile.mkdtemp(prefix=f"{folder.parent.name}-", dir=aside))
+
+
+def _owner(path: str) -> str:
+    try:
+        return str(find_owner(path))
+    except KeyError:  # the account is gone, or this machine does not know it
+        return f"number {os.stat(path).st_uid}"

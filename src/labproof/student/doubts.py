@@ -1,0 +1,47 @@
+"""What must be asked before a homework goes out, because it may be the wrong one."""
+
+from labproof.errors import LabproofError
+from labproof.settings import find_course_file, find_workspace, read_course
+from labproof.student.homework import PRACTICE_FOLDER, Homework
+
+
+class Doubt(LabproofError):
+    """The student may hand in all the same."""
+
+
+def raise_any_doubt(homework: Homework) -> None:
+    _ask_about_the_practice_copy(homework)
+    _ask_about_the_course(homework)
+
+
+def _ask_about_the_course(homework: Homework) -> None:
+    if not homework.has_its_own_folder:
+        return
+    nearby = find_course_file(find_workspace(homework.folder) or homework.folder)
+    if nearby and not read_course(nearby).draws_as(homework.course):
+        raise Doubt(
+            f"Is this the right notebook? It is for {homework.course}, and {nearby} is for "
+            f"{read_course(nearby)}. The tasks differ between those. If the notebook is the old "
+            "one, rename its folder, get the homework again, and copy your answers over."
+        )
+
+
+def _ask_about_the_practice_copy(homework: Homework) -> None:
+    workspace = find_workspace(homework.folder)
+    if workspace is None:
+        return
+    name = homework.name
+    practice = Homework(name, workspace / PRACTICE_FOLDER / name)
+    courses = Homework(name, workspace / name)
+    if homework.folder == practice.folder and courses.notebooks:
+        raise Doubt(
+            f"Did you mean the course's copy? This is the practice copy, in {PRACTICE_FOLDER}/. "
+            f"Copy your answers into the one in {name}/, whose tasks may differ, and hand that in."
+        )
+    if homework.folder == courses.folder and practice.answered > homework.answered:
+        raise Doubt(
+            f"Are your answers in {PRACTICE_FOLDER}/{name}? That practice copy has "
+            f"{practice.answered} answered, and the course's copy in {name}/, which is the one to "
+            f"hand in, has {homework.answered}. Copy your answers into the course's, and check "
+            "them against its tasks. If you have no use for the practice copy, delete it."
+        )

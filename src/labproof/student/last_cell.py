@@ -1,0 +1,69 @@
+"""What a released homework's last cell calls. Notebooks that students have import this."""
+
+import json
+from importlib import import_module
+from pathlib import Path
+
+from IPython.display import display
+
+from labproof.course.notebook_cells import Notebook
+from labproof.course.travel.cells import luggage_in
+from labproof.errors import LabproofError
+from labproof.student.frontend import has_a_person, is_colab
+from labproof.student.homework import Homework
+
+__all__ = ["offer_hand_in"]
+
+_SECONDS_FOR_COLAB = 120
+
+
+def offer_hand_in(name: str) -> None:
+    """Show the button. Running the cell, as Run All does, never sends anything."""
+    if not has_a_person():
+        return
+    if is_colab():
+        _download_from_colab(name)
+    else:
+        _show_button(name)
+
+
+def _show_button(name: str) -> None:
+    import ipywidgets as widgets
+
+    from labproof.student.hand_in_widgets import Messages, hand_in_and_show
+
+    folder = Path.cwd()
+    messages = Messages()
+
+    def saved_homework() -> Homework:
+        # A kernel is not told its notebook's name. But only one file can hold this very button.
+        for path in sorted(folder.glob("*.ipynb"), key=lambda each: -each.stat().st_mtime):
+            if box.model_id.encode() in path.read_bytes():
+                return Homework(name, folder, open_notebook=path)
+        raise LabproofError(
+            "Save this notebook with Ctrl+S (⌘S on a Mac), and press Hand in again."
+        )
+
+    button = messages.button(
+        "Hand in", lambda: hand_in_and_show(saved_homework, messages), "primary"
+    )
+    box = widgets.VBox([widgets.HBox([button]), messages.box])
+    display(box)
+
+
+def _download_from_colab(name: str) -> None:
+    """Colab keeps the notebook in the browser, and not on the machine that runs it."""
+    from labproof.student.hand_in import send
+
+    ask_the_page = import_module("google.colab._message").blocking_request
+    notebook = ask_the_page("get_ipynb", timeout_sec=_SECONDS_FOR_COLAB)["ipynb"]
+    luggage = luggage_in(cell.code for cell in Notebook.model_validate(notebook).cells)
+    path = Path.cwd() / (luggage.label.notebook if luggage else f"{name}-homework.ipynb")
+    path.write_text(json.dumps(notebook), encoding="utf-8")
+
+    print("Running your homework from the top, to check it.", flush=True)
+    result = send(Homework(name, path.parent, open_notebook=path), exchange=None)
+    assert result.file
+    print(result.preview.headline, result.preview.details, sep="\n")
+    print(f"Upload {result.file.name} where your course takes homework. It is for {result.whose}.")
+    import_module("google.colab.files").download(str(result.file))

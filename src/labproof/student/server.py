@@ -1,0 +1,25 @@
+"""Starting JupyterLab on a student's folder or on a course."""
+
+import os
+import runpy
+import sys
+from pathlib import Path
+
+# It holds `labextensions/labproof`, which runs the start page and saves before a hand-in.
+_JUPYTER_FILES = Path(__file__).parent / "jupyter"
+
+
+def serve(folder: Path, page: str, options: list[str]) -> None:
+    """Be the server, until it is stopped. Windows cannot replace a process with another."""
+    os.chdir(folder)
+    searched = [str(_JUPYTER_FILES), os.environ.get("JUPYTER_PATH", "")]
+    os.environ["JUPYTER_PATH"] = os.pathsep.join(filter(None, searched))
+    if "JUPYTERHUB_SERVICE_URL" in os.environ:  # a hub has started us
+        os.environ["JUPYTERHUB_DEFAULT_URL"] = page
+        module, own_options = "jupyterhub.singleuser", []
+    else:
+        module, own_options = "jupyterlab", [f"--LabApp.default_url={page}"]
+    # On a shared machine, others could listen to a kernel.
+    own_options.append("--MappingKernelManager.transport_encryption=auto")
+    sys.argv = [module, *own_options, *options]
+    runpy.run_module(module, run_name="__main__")
