@@ -1,4 +1,5 @@
 import os
+import runpy
 import sys
 import sysconfig
 from pathlib import Path
@@ -21,9 +22,14 @@ settings.load_profile("seeded")
 os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
 # Test files run side by side, one to a core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
-# This process, and each that it starts, skips one slow import: see the module in that folder.
+# JAX's programs here are tiny, so optimising their machine code takes longer than running them.
+os.environ.setdefault(
+    "XLA_FLAGS", "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
+)
+# This process, and each that it starts, skips some needless work: see the modules in that folder.
 QUICK_START = str(Path(__file__).parent / "support" / "quick_start")
 sys.path.insert(1, QUICK_START)
+runpy.run_path(f"{QUICK_START}/sitecustomize.py")
 if inherited_path := os.environ.get("PYTHONPATH"):
     os.environ["PYTHONPATH"] = os.pathsep.join([QUICK_START, inherited_path])
 else:

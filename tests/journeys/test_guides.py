@@ -13,7 +13,7 @@ from nbformat.v4 import new_output
 
 from labproof.course.create import create_course
 from labproof.course.roster import Student
-from support.commands import labproof, program
+from support.commands import labproof, program, shell
 from support.courses import Course
 from support.guides import as_in_a_checkout, blocks, follow
 from support.homework import solved, solved_by
@@ -41,15 +41,21 @@ def in_a_new_checkout(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def readme(tmp_path_factory):
-    # The whole class has a test of its own, and the whole suite would start this test again.
-    shorter = {"scripts/labproof demo": " --students 1", "scripts/test": " tests/test_manual.py"}
+    # test_installed_kit.py runs the demo, and the whole suite would start this test again.
+    shorter = {"scripts/labproof demo": " --help", "scripts/test": " tests/test_manual.py"}
     with in_a_new_checkout(tmp_path_factory):
         printed = follow("README.md", lambda line: line + shorter[line])
         return Followed(Path.cwd(), printed)
 
 
-def test_the_readmes_demo_grades_a_student(readme):
-    assert "44/50" in readme.printed["scripts/labproof demo"]
+def test_the_readmes_first_command_is_the_demo(readme):
+    assert "Usage: labproof demo" in readme.printed["scripts/labproof demo"]
+
+
+@pytest.mark.slow
+def test_the_readmes_demo_grades_a_student():
+    as_in_a_checkout()
+    assert "44/50" in shell("scripts/labproof", "demo").stdout
 
 
 def test_the_readmes_test_command_runs_tests(readme):

@@ -88,7 +88,7 @@ class NotebookPage:
         }}""")
 
     def _wait_for_the_run(self):
-        wait_until(lambda: not self.page.evaluate("window.isRunning"), seconds=900)
+        self.page.wait_for_function("!window.isRunning", polling=50, timeout=900_000)
 
 
 def _text_of(output):
