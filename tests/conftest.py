@@ -1,3 +1,4 @@
+import functools
 import os
 import runpy
 import sys
@@ -48,6 +49,16 @@ def pytest_collection_modifyitems(items):
         return longest_first.index(folder) if folder in longest_first else len(longest_first)
 
     items.sort(key=turn)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def with_alembic_asked_once():
+    """For each new gradebook nbgrader starts alembic, which takes a second to give one answer."""
+    from nbgrader import api
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(api, "get_alembic_version", functools.cache(api.get_alembic_version))
+        yield
 
 
 @pytest.fixture(autouse=True)
