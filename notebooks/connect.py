@@ -9,7 +9,7 @@
 # now), *modelled* (from a formula) or *quoted* (from a source).
 
 # %% tags=["parameters"]
-student = ""  # your id in the course; empty means your login name
+student = ""  # empty means the id that you gave on the start page
 backend = "auto"  # the site: auto is the practice cluster; or della, alcf-groq, or your course's
 course = ""  # empty means the one in labproof.toml
 term = ""

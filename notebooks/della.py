@@ -9,7 +9,7 @@
 # a simulator) or *quoted* (with its source).
 
 # %% tags=["parameters"]
-student = ""  # your id in the course; empty means your login name
+student = ""  # empty means the id that you gave on the start page
 model_name = "google-t5/t5-small"  # or another on huggingface.co: see the table below
 corpus = ""  # a CSV or JSON Lines file; empty means 96 model-written lines that come with the kit
 source = "English"

@@ -11,7 +11,7 @@
 # *modelled* (from a formula) or *quoted* (with its source). Its homework is `groqflow`.
 
 # %% tags=["parameters"]
-student = ""  # your id in the course; empty means your login name
+student = ""  # empty means the id that you gave on the start page
 model = "gpt2"  # gpt2, minilm, bert or resnet50
 text = "A compiler that knows every shape in advance can"
 seq_len = 32  # tokens in the compiled model's input
@@ -96,10 +96,10 @@ inputs = proof_inputs(text, seq_len)  # stops here if a parameter is unusable
 who = whoami(student, course, term)
 task = find_task(model)
 kind = task.kind  # text, embedding or image
-folder = str(task.model.fetch())
 
 build_name = f"{task.name}_{seq_len}"
 groq = GroqFlow.for_notebook(backend, build_name)
+folder = str(task.model.fetch())
 on_chip = groq.on_chip
 if on_chip:
     print("On a GroqChip.")

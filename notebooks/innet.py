@@ -12,7 +12,7 @@
 # formula) or *quoted* (with its source). Predictions and exercises work as in lab `setup`.
 
 # %% tags=["parameters"]
-student = ""  # your id in the course; empty means your login name
+student = ""  # empty means the id that you gave on the start page
 steps = 20
 workers = 4  # 2, 3, 4, 6 or 8
 link_mbps = 20.0  # each link's speed, each way

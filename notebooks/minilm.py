@@ -8,7 +8,7 @@
 # formula). Predictions and exercises work as in lab `setup`.
 
 # %% tags=["parameters"]
-student = ""  # your id in the course; empty means your login name
+student = ""  # empty means the id that you gave on the start page
 sentence_a = "This is a dummy sentence."
 sentence_b = "Type your own words here."
 seq_len = 128  # tokens in each row of the compiled model's input
@@ -584,8 +584,9 @@ for name, left_out in (
 #
 # ## Your proof
 #
-# The block below follows what you type in section 3. Paste all of it in your homework, or hand it
-# in as a text file beside the homework. The grader recomputes it from your id and your sentences.
+# The block below follows what you type in section 3. Saving this lab is enough, since **Hand in**
+# takes the proof from it. Pasting all of the block in your homework works too. The grader
+# recomputes it from your id and your sentences.
 
 
 # %%

@@ -15,7 +15,7 @@
 # - If you are stuck, go on: the lab uses the kit's version of that function, and says so.
 
 # %% tags=["parameters"]
-student = ""  # your id in the course; empty means your login name
+student = ""  # empty means the id that you gave on the start page
 backend = "auto"  # auto, cpu or cuda
 course = ""  # empty means the one in labproof.toml
 term = ""

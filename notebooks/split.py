@@ -10,7 +10,7 @@
 # labelled *measured* (just now, here), *modelled* (from a formula) or *quoted* (with its source).
 
 # %% tags=["parameters"]
-student = ""  # your id in the course; empty means your login name
+student = ""  # empty means the id that you gave on the start page
 text = "Two cards are not always faster than"
 gguf = ""  # a model file of your own; empty means SmolLM2-135M, converted here
 processes = 2  # for GPT-2: 2, 3, 4 or 6
@@ -66,10 +66,12 @@ from labproof.labs.split.tools import (
     bench,
     gelu,
     gpus,
+    has_llama_cpp,
     has_rpc,
     norm,
     rpc_servers,
     sample_gguf,
+    sample_sizes,
     speeds_figure,
     tensor_split_speeds,
     timeline_figure,
@@ -79,10 +81,14 @@ from labproof.labs.split.tools import (
 inputs = proof_inputs(text)
 who = whoami(student, course, term)
 group = Group(backend, processes)
-path = gguf or sample_gguf()  # the first time, this installs llama.cpp and converts the model
-sizes = read_sizes(path)
+with_llama = has_llama_cpp()
+path = gguf
+if with_llama and not path:
+    path = sample_gguf()  # the first time, this installs llama.cpp and converts the model
+sizes = read_sizes(path) if path else sample_sizes()
 weights_mib = sum(sizes.weight_bytes) / 2**20
-print(f"The GGUF file has {sizes.layers} layers and {weights_mib:,.0f} MiB of weights (measured)")
+label = "measured" if path else "modelled"
+print(f"The GGUF file has {sizes.layers} layers and {weights_mib:,.0f} MiB of weights ({label})")
 
 # %% [markdown]
 # ## 1. What a machine with several GPUs is made of
@@ -148,8 +154,10 @@ for device in range(len(shares)):
 # who can reach it, so never open one to a network.
 
 # %%
-names = gpus() if backend != "cpu" else []
-if len(names) > 1:
+names = gpus() if with_llama and backend != "cpu" else []
+if not with_llama:
+    benches = {}
+elif len(names) > 1:
     both = f"-dev {names[0]}/{names[1]} -ngl 999"
     benches = {"one GPU": bench(path, f"-dev {names[0]} -ngl 999 -sm none")}
     try:
@@ -173,7 +181,8 @@ for name, run in benches.items():
     print(f"{name}: layers {layers_by_device}, MiB of weights {mib_by_device} (measured)")
 prefill_bars = {f"{name}: prefill": run.prompt for name, run in benches.items()}
 decode_bars = {f"{name}: decode": run.generation for name, run in benches.items()}
-show(bar_figure("llama.cpp (measured)", "tokens a second", prefill_bars | decode_bars, digits=0))
+if bars := prefill_bars | decode_bars:
+    show(bar_figure("llama.cpp (measured)", "tokens a second", bars, digits=0))
 
 # %% [markdown]
 # ## 3. The cache must fit too
@@ -213,10 +222,14 @@ EXERCISES.check(kv_bytes)
 
 # %%
 cache_of = EXERCISES.use("kv_bytes")
-last_run = list(benches.values())[-1]
-cache = cache_of(sizes.shape, 256, last_run.places)  # llama.cpp rounded its context up to 256
-logged_mib = sum(last_run.cache_mib.values())  # from its log's lines "KV buffer size"
-cache_size.compare(measured=logged_mib, modelled=sum(cache.values()) / 2**20)
+if benches:
+    last_run = list(benches.values())[-1]
+    cache = cache_of(sizes.shape, 256, last_run.places)  # llama.cpp rounded its context up to 256
+    logged_mib = sum(last_run.cache_mib.values())  # from its log's lines "KV buffer size"
+    cache_size.compare(measured=logged_mib, modelled=sum(cache.values()) / 2**20)
+else:
+    cache = cache_of(sizes.shape, 256, ("CPU",) * (sizes.layers + 1))
+    print(f"The cache for 256 tokens takes {cache['CPU'] / 2**20:.2f} MiB (modelled)")
 
 # %%
 print(sizes.shape)

@@ -9,7 +9,7 @@
 # (from a formula) or *quoted* (with its source).
 
 # %% tags=["parameters"]
-student = ""  # your id in the course; empty means your login name
+student = ""  # empty means the id that you gave on the start page
 backend = "auto"  # auto (tpu if tpu_name is set), cpu or tpu
 tpu_name = ""  # a TPU VM that `labproof tpu setup` has prepared
 zone = ""

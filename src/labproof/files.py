@@ -1,6 +1,8 @@
 """Reading settings that people type, and writing a file so that a crash never leaves half."""
 
 import os
+import sys
+import time
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -10,11 +12,21 @@ from labproof.errors import LabproofError
 
 Parsed = TypeVar("Parsed")
 
+_SECONDS_BEFORE_RETRIES = (0.05, 0.2, 1)
+
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Write `content` beside `path` and then move it there, so that no reader sees half of it."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     partial.write_bytes(content.encode() if isinstance(content, str) else content)
+    if sys.platform == "win32":
+        # Windows refuses while any program has either file open, as a virus scanner briefly does.
+        for pause in _SECONDS_BEFORE_RETRIES:
+            try:
+                partial.replace(path)
+                return
+            except PermissionError:
+                time.sleep(pause)
     partial.replace(path)
 
 

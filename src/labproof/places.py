@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 from pathlib import Path
 
 import platformdirs
@@ -39,8 +40,9 @@ def results() -> Path:
 
 def practice_cluster() -> Path:
     """Return the folder of the user's practice cluster."""
+    user = "none" if sys.platform == "win32" else os.getuid()  # Windows has no such cluster
     # In /tmp, since the path of a socket must be short and Slurm's may hold no space.
-    return Path(os.environ.get(CLUSTER_VARIABLE) or f"/tmp/labproof-cluster-{os.getuid()}")
+    return Path(os.environ.get(CLUSTER_VARIABLE) or f"/tmp/labproof-cluster-{user}")
 
 
 def make_private(folder: Path) -> Path:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from labproof.errors import LabproofError
+from labproof.system.platforms import require_unix
 
 if TYPE_CHECKING:
     from labproof.sites.tpu import Tpu
@@ -95,6 +96,7 @@ def run(vm: "Tpu", words: tuple[str, ...]) -> None:
 @click.option("--detach", is_flag=True, help="Make the session, and do not enter it.")
 def tmux(vm: "Tpu", detach: bool) -> None:
     """Open a pane on each worker. What you type goes to all of them."""
+    require_unix("tmux")
     if not shutil.which("tmux"):
         raise LabproofError("There is no tmux here. Install it and try again.")
     session = f"tpu-{vm.name}"

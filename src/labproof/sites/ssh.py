@@ -18,6 +18,7 @@ from pathlib import Path
 from labproof import places
 from labproof.errors import LabproofError
 from labproof.sites.profiles.site import Site
+from labproof.system.platforms import require_unix
 
 # The practice cluster's hosts are all this machine, so its sshd says which one a shell is on.
 HOSTNAME_VARIABLE = "LABPROOF_HOSTNAME"
@@ -48,6 +49,8 @@ class Ssh:
     """Builds ssh commands for the hops that lie between this machine and the site's last host."""
 
     def __init__(self, site: Site) -> None:
+        # Windows' own ssh cannot share a login, and a site on this machine needs bash.
+        require_unix(f"Working with site {site.name}")
         self.site = site
         self.hops = site.hops[_hops_already_made(site) :]
         self._is_nested = site.profile.nested and len(self.hops) > 1

@@ -12,6 +12,7 @@ from functools import cached_property
 
 from labproof import kit
 from labproof.errors import LabproofError
+from labproof.system.platforms import require_unix
 from labproof.system.processes import Command
 from labproof.system.worker_program import python_version
 
@@ -71,6 +72,7 @@ class Tpu:
     @cached_property
     def addresses(self) -> list[str]:
         """Each worker's address inside its network. The first use asks gcloud."""
+        require_unix("Working with a TPU VM")
         if self.name == LOCAL:
             return ["127.0.0.1"] * LOCAL_WORKERS
         description = json.loads(run_gcloud(self.describe(), capture=True))
@@ -128,6 +130,7 @@ class Tpu:
 
 def run_gcloud(words: list[str], capture: bool = False) -> str:
     """Run a gcloud command, and return its output if `capture` is set. Raise if it fails."""
+    require_unix("Working with a TPU VM")
     if not shutil.which("gcloud"):
         raise LabproofError("There is no gcloud here. Install it, and run `gcloud auth login`.")
     done = subprocess.run(words, stdout=subprocess.PIPE if capture else None, text=True)

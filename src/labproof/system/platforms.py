@@ -1,5 +1,6 @@
 """Which operating system this is, and what to say where it will not do."""
 
+import io
 import sys
 
 from labproof.errors import LabproofError
@@ -13,6 +14,13 @@ def is_windows() -> bool:
 
 def is_linux() -> bool:
     return sys.platform == "linux"
+
+
+def print_in_utf8() -> None:
+    """Let this process print any character. Windows gives a pipe or a file a small encoding."""
+    for stream in (sys.stdout, sys.stderr):
+        if is_windows() and isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
 
 
 def require_unix(what: str) -> None:

@@ -91,7 +91,7 @@ class Messenger:
 
     def _send_due(self) -> float:
         """Send overdue packets again and new ones up to the window. Return when to look again."""
-        now = time.monotonic()
+        now = time.perf_counter()
         resend_at = now + self._port.resend_seconds
         next_look = resend_at
         for receiver, outbox in self._outboxes.items():

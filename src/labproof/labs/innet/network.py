@@ -3,7 +3,6 @@
 import heapq
 import itertools
 import math
-import os
 import random
 import select
 import socket
@@ -19,7 +18,7 @@ from labproof.labs.innet.setting import Setting
 PAYLOAD = 1024  # bytes in a packet, at most
 WINDOW = 8  # packets on their way to one receiver, and slots in the switch
 _HEADER = struct.Struct("!I??BB")
-_PARENT_CHECK_SECONDS = 0.5
+_LONGEST_WAIT_SECONDS = 0.5  # select takes no infinite time
 
 
 @dataclass(frozen=True)
@@ -95,7 +94,6 @@ class Port:
         self._nodes = {address: number for number, address in enumerate(self._addresses)}
         self._setting = setting
         self._is_router = is_router
-        self._parent = os.getppid()
         self._random = random.Random(f"{setting.seed} {node}")
         self._seconds_per_byte = 8 / (setting.link_mbps * 1e6)
         self._busy_until: dict[tuple[str, int | None], float] = defaultdict(float)
@@ -122,26 +120,24 @@ class Port:
     def receive(self, until: float = math.inf) -> Arrival | None:
         """Return the next packet, or None at the time `until`. Send what is due meanwhile."""
         while True:
-            now = time.monotonic()
+            now = time.perf_counter()
             self._send_due(now)
             if self._arriving and self._arriving[0].due <= now:
                 arrived = heapq.heappop(self._arriving)
                 return Arrival(arrived.neighbour, Packet.decode(arrived.data))
             next_due = [heap[0].due for heap in (self._leaving, self._arriving) if heap]
-            wake = min(until, now + _PARENT_CHECK_SECONDS, *next_due)
+            wake = min(until, now + _LONGEST_WAIT_SECONDS, *next_due)
             readable, _, _ = select.select([self._socket], [], [], max(wake - now, 0))
             if readable:
                 self._read_socket()
-            elif os.getppid() != self._parent:  # the launcher was killed
-                os._exit(1)
             elif now >= until:
                 return None
 
     def flush(self) -> None:
         """Wait until all packets have left. Nothing is sent while the node computes."""
         while self._leaving:
-            time.sleep(max(self._leaving[0].due - time.monotonic(), 0))
-            self._send_due(time.monotonic())
+            time.sleep(max(self._leaving[0].due - time.perf_counter(), 0))
+            self._send_due(time.perf_counter())
 
     def _draw_fault(self, name: str, share: float) -> bool:
         """Say whether a packet meets this fault, and count it if so."""
@@ -169,6 +165,6 @@ class Port:
     def _occupy_link(self, direction: Literal["in", "out"], neighbour: int, size: int) -> float:
         """Queue `size` bytes behind those on a link, and return the time when they are through."""
         link = (direction, neighbour if self._is_router else None)
-        start = max(self._busy_until[link], time.monotonic())
+        start = max(self._busy_until[link], time.perf_counter())
         self._busy_until[link] = start + size * self._seconds_per_byte
         return self._busy_until[link]

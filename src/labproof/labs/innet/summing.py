@@ -107,7 +107,7 @@ class SwitchWorker:
             self._port.send(self._switch, packet)
 
         def recv() -> tuple[int, Integers] | None:
-            until = time.monotonic() + self._port.resend_seconds
+            until = time.perf_counter() + self._port.resend_seconds
             while arrival := self._port.receive(until):
                 packet = arrival.packet
                 turn = packet.number - self._first_rounds[packet.slot]

@@ -63,6 +63,33 @@ class Sizes:
         )
 
 
+def sample_sizes() -> Sizes:
+    """Return the sizes of the lab's own model, SmolLM2-135M in 8 bits, without making its file."""
+    layers, width, hidden, vocabulary = 30, 576, 1536, 49_152
+    heads, kv_heads, head_size = 9, 3, 64
+    matrices = 2 * width * (heads + kv_heads) * head_size + 3 * width * hidden
+    embedding = vocabulary * width  # the output layer has a copy of it
+
+    def file_bytes(in_matrices: int, norms: int) -> int:
+        """A block of 32 weights takes 34 bytes, with its scale. A norm stays in fp32."""
+        return in_matrices // 32 * 34 + 4 * norms * width
+
+    return Sizes(
+        weight_bytes=(file_bytes(matrices, norms=2),) * layers + (file_bytes(embedding, norms=1),),
+        parameters=(matrices + 2 * width,) * layers + (embedding + width,),
+        cache_bytes_per_token=(2 * kv_heads * head_size * _FP16_BYTES,) * layers + (0,),
+        input_bytes=file_bytes(embedding, norms=0),
+        width=width,
+        shape={
+            "layers": layers,
+            "width": width,
+            "heads": heads,
+            "kv_heads": kv_heads,
+            "head_size": head_size,
+        },
+    )
+
+
 def read_sizes(path: str | Path) -> Sizes:
     """Return the sizes of the dense transformer in a GGUF file, without loading its weights."""
     from gguf import GGUFReader

@@ -1,11 +1,11 @@
 """Running a notebook's splits of GPT-2 in a torch.distributed group on this machine."""
 
-import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+import psutil
 import torch
 import torch.distributed as dist
 
@@ -18,6 +18,7 @@ from labproof.labs.split.trials import Report, Split, try_splits
 from labproof.lesson.backends import backend_name
 from labproof.lesson.claims import within
 from labproof.lesson.pretrained import GPT2
+from labproof.system.platforms import is_linux, require_linux
 from labproof.system.processes import Command
 from labproof.system.workers import Call, local_python, results_of
 
@@ -25,10 +26,6 @@ __all__ = ["Group"]
 
 _BACKENDS = ("auto", "cpu", "cuda")
 _SIZES = (2, 3, 4, 6)  # these divide GPT-2's 12 heads
-_LOOPBACK_ONLY = {
-    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-    "NCCL_SOCKET_IFNAME": "lo",
-}
 # What a function in the first release's notebook may use without importing it.
 _RELEASED_NAMES = {
     "HEAD_SIZE": gpt2.HEAD_SIZE,
@@ -48,13 +45,15 @@ class Group:
     def __init__(self, backend: str, size: int) -> None:
         backend = backend_name(backend, _BACKENDS)
         self.size = within("processes", size, _SIZES)
+        if backend == "cuda":
+            require_linux("NCCL, which joins the GPUs,")
         gpus = torch.cuda.device_count()
         if backend == "cuda" and gpus < self.size:
             raise LabproofError(
                 f"The backend is cuda, but PyTorch sees {gpus} GPU(s) and the split needs {size}. "
                 "Ask for more, or set backend to cpu."
             )
-        self.on_gpus = backend != "cpu" and gpus >= self.size
+        self.on_gpus = backend != "cpu" and gpus >= self.size and is_linux()
 
     def __str__(self) -> str:
         return f"{self.size} GPUs" if self.on_gpus else f"{self.size} CPU processes"
@@ -89,7 +88,7 @@ class Group:
         }
         if run_stage:
             helpers = (*helpers, run_stage)
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             store = f"file://{Path(folder, 'store')}"
             commands = []
             for rank in range(self.size):
@@ -102,7 +101,7 @@ class Group:
                 )
                 join = partial(_join_group, store=store, rank=rank, size=self.size, device=device)
                 python = local_python(call, join=join)
-                commands.append(Command(f"process {rank}", python, _LOOPBACK_ONLY))
+                commands.append(Command(f"process {rank}", python, _loopback_only()))
             reports: list[Report] = results_of(commands)
         if not run_stage:
             return reports[-1]
@@ -111,6 +110,16 @@ class Group:
             for count in schedules
         }
         return {**reports[-1], "pipeline": timelines}
+
+
+def _loopback_only() -> dict[str, str]:
+    """Return the variables that keep a group off the network."""
+    name = "lo"
+    if not is_linux():  # on Windows, the name depends on the system's language
+        for interface, addresses in psutil.net_if_addrs().items():
+            if any(each.address == "127.0.0.1" for each in addresses):
+                name = interface
+    return {"GLOO_SOCKET_IFNAME": name, "NCCL_SOCKET_IFNAME": name}
 
 
 def _join_group(store: str, rank: int, size: int, device: str) -> None:

@@ -15,10 +15,11 @@ from labproof.errors import LabproofError
 from labproof.labs.split.bench_output import Bench, read_bench
 from labproof.lesson.pretrained import SMOLLM
 from labproof.system.environments import environment, installed
+from labproof.system.platforms import USE_WSL, is_windows
 from labproof.system.ports import free_port, listens
 from labproof.system.processes import Command, run_all, started
 
-__all__ = ["bench", "gpus", "has_rpc", "rpc_servers", "sample_gguf"]
+__all__ = ["bench", "gpus", "has_llama_cpp", "has_rpc", "rpc_servers", "sample_gguf"]
 
 _LISTED_GPU = re.compile(r"^\s+((?:CUDA|ROCm|Vulkan|MTL|Metal)\d*): ", re.MULTILINE)
 _DEFAULT_FLAGS = {
@@ -45,6 +46,13 @@ def sample_gguf() -> Path:
     finally:
         unfinished.unlink(missing_ok=True)
     return path
+
+
+def has_llama_cpp() -> bool:
+    """Say whether the kit can install llama.cpp on this system. If it cannot, print why."""
+    if is_windows():
+        print(f"llama.cpp is only modelled here, as its installer needs Linux or macOS. {USE_WSL}")
+    return not is_windows()
 
 
 def has_rpc() -> bool:

@@ -63,11 +63,11 @@ class Stage:
     @contextmanager
     def busy(self, kind: str, number: int) -> Iterator[None]:
         """Time the pass in a `with` block, on a clock that all processes of a machine share."""
-        start = time.monotonic()
+        start = time.perf_counter()
         yield
         if self._model.device != "cpu":
             torch.cuda.synchronize()
-        self._spans.append(Span(kind, number, start, time.monotonic()))
+        self._spans.append(Span(kind, number, start, time.perf_counter()))
 
     def timed_step(self, run_stage: "RunStage", order: Sequence[Pass]) -> list[Span]:
         """Start a step together with the other stages, and return when this one worked."""

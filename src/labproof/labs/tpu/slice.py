@@ -11,6 +11,7 @@ from labproof.errors import LabproofError
 from labproof.lesson.backends import backend_name
 from labproof.lesson.drawn_numbers import drawn_array
 from labproof.sites.tpu import LOCAL_WORKERS, Tpu
+from labproof.system.platforms import USE_WSL, is_windows
 from labproof.system.ports import free_port
 from labproof.system.processes import Command
 from labproof.system.workers import Call, local_python, python_arguments, results_of
@@ -24,7 +25,10 @@ Function = Callable[..., object]
 
 
 class Slice:
-    """The workers of the TPU VM called `name`, or else four JAX processes on this machine."""
+    """The workers of the TPU VM called `name`, or else four JAX processes on this machine.
+
+    On Windows, where JAX cannot join processes, one process has the devices of all four.
+    """
 
     def __init__(
         self, backend: str = "auto", name: str = "", zone: str = "", project: str = ""
@@ -33,10 +37,18 @@ class Slice:
         if backend == "tpu" and not name:
             raise LabproofError("The backend is tpu. Set tpu_name and zone too, or use cpu.")
         self._tpu = Tpu(name, zone, project) if name and backend != "cpu" else None
-        self.workers = len(self._tpu.addresses) if self._tpu else LOCAL_WORKERS
+        if self._tpu:
+            self.workers = len(self._tpu.addresses)
+        elif is_windows():
+            self.workers = 1
+            print(f"One process has all the devices, as a slice needs Linux or macOS. {USE_WSL}")
+        else:
+            self.workers = LOCAL_WORKERS
 
     def __str__(self) -> str:
-        return f"{self.workers} TPU VM workers" if self._tpu else f"{self.workers} CPU processes"
+        if self._tpu:
+            return f"{self.workers} TPU VM workers"
+        return "1 CPU process" if self.workers == 1 else f"{self.workers} CPU processes"
 
     def run(self, function: Function, *helpers: Function, **arguments: object) -> list[Any]:
         """Call `function(**arguments)` on all workers at once, and return each one's result.
@@ -47,6 +59,9 @@ class Slice:
         call = _call(function, helpers, arguments)
         if self._tpu:
             return _results_of(_tpu_commands(self._tpu, call), start_seconds=180)
+        if self.workers == 1:
+            devices = LOCAL_WORKERS * _DEVICES_PER_WORKER
+            return _results_of([_on_cpu("worker 0", local_python(call), devices)])
         return _results_of(_local_commands(self.workers, call))
 
     @staticmethod
@@ -102,18 +117,19 @@ def _tpu_commands(tpu: Tpu, call: Call) -> list[Command]:
 
 def _local_commands(workers: int, call: Call) -> list[Command]:
     coordinator = f"127.0.0.1:{free_port()}"
+    # gRPC would send even loopback through a proxy.
+    without_proxies = ["env", *(f"-u{name}" for name in os.environ if "_proxy" in name.lower())]
     commands = []
     for worker in range(workers):
         python = local_python(call, join=partial(_join_local_slice, coordinator, workers, worker))
-        commands.append(_on_cpu(f"worker {worker}", python, devices=_DEVICES_PER_WORKER))
+        words = [*without_proxies, *python]
+        commands.append(_on_cpu(f"worker {worker}", words, devices=_DEVICES_PER_WORKER))
     return commands
 
 
 def _on_cpu(label: str, python: Sequence[str], devices: int) -> Command:
     env = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices)}
-    # gRPC would send even loopback through a proxy.
-    without_proxies = [f"-u{name}" for name in os.environ if "_proxy" in name.lower()]
-    return Command(label, ["env", *without_proxies, *python], env)
+    return Command(label, python, env)
 
 
 def _join_tpu_slice() -> None:
