@@ -1,23 +1,23 @@
 """course/shared-server.md on a real JupyterHub. Its accounts exist only in a private view of /etc."""
 
-import importlib.util
+import json
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import nbformat
 import pytest
 
 from labproof import kit
 from labproof.system.ports import free_port, listens
 from support.browser import chromium
-from support.commands import kill_tree, wait_until
+from support.commands import kill_tree, program, wait_until
 from support.guides import blocks
+from support.homework import in_course, solution_of
 from support.proofs import connect_proof
+from support.small_homework import save_in_the_lab
+from support.student_page import StudentPage
 
-pytestmark = pytest.mark.slow
 PRIVATE_VIEW = """
 set -e
 cp -a /etc etc && mount --bind etc /etc
@@ -28,23 +28,29 @@ if [[ {python} == /root/* ]]; then
     mount -t tmpfs -o mode=755 tmpfs /root && mkdir -p {python} && mount --bind python {python}
 fi
 """
+JSMITHS_ID = "0071234"
+
+
+def _settings_for_the_test():
+    """Let the test type answers, as it does without a hub."""
+    path = Path("jupyter_server_config.json")
+    path.write_text(json.dumps({"LabApp": {"expose_app_in_browser": True, "news_url": None}}))
+    return path
 
 
 def test_two_students_and_an_instructor(tmp_path):
-    if (
-        os.getuid()
-        or not shutil.which("configurable-http-proxy")
-        or not importlib.util.find_spec("jupyterhub")
-    ):
-        pytest.skip("needs root, jupyterhub and configurable-http-proxy")
+    program("configurable-http-proxy")
+    if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode:
+        pytest.skip("needs root, to make accounts")
     *setup, start = (text for _, text, _ in blocks("course/shared-server.md"))
     port, hub, proxy = free_port(), free_port(), free_port()
     script = [
         PRIVATE_VIEW.format(python=sys.base_prefix),
         *setup,
-        *(line.replace("ab12", "cd34") for line in setup[-1].splitlines() if "ab12" in line),
+        *(line.replace("ab12", "jsmith") for line in setup[-1].splitlines() if "ab12" in line),
         "useradd --create-home outsider",
-        "for name in teacher ab12 cd34 outsider; do echo $name:secret-$name; done | chpasswd",
+        f"install -D {_settings_for_the_test()} /etc/jupyter/jupyter_server_config.json",
+        "for name in teacher ab12 jsmith outsider; do echo $name:secret-$name; done | chpasswd",
         f"exec {start.splitlines()[-1]} --JupyterHub.bind_url=http://127.0.0.1:{port} --JupyterHub.hub_port={hub} "
         f"--ConfigurableHTTPProxy.api_url=http://127.0.0.1:{proxy}",
     ]
@@ -96,27 +102,35 @@ def _teach(browser, url, root):
                 **options,
             )
 
-        return call
+        return page, call
 
     log_in("outsider", "Invalid username or password")
-    teacher = log_in("teacher", "gradebook.db")
+    _, teacher = log_in("teacher", "gradebook.db")
     assert teacher("POST", "formgrader/api/assignment/jobs/release").json()["success"]
-    students = {name: log_in(name, "jobs: not fetched") for name in ("ab12", "cd34")}
-    which = {"course_id": "labproof", "assignment_id": "jobs"}
-    for name, student in students.items():
-        assert student("POST", "assignments/fetch", form=which).json()["success"]
-        if name == "ab12":
-            notebook = student("GET", "api/contents/jobs/jobs-homework.ipynb").json()
-            notebook["content"] = nbformat.read(
-                kit.AUTOGRADER / "source/jobs/jobs-homework.ipynb", as_version=4
-            )
-            assert student("PUT", "api/contents/jobs/jobs-homework.ipynb", data=notebook).ok
-        proof = {"type": "file", "format": "text", "content": connect_proof("ab12")}
-        assert student("PUT", "api/contents/jobs/proof.txt", data=proof).ok
-        assert student("POST", "assignments/submit", form=which).json()["success"]
+    right = solution_of(in_course(root / "home/teacher/labproof-work", "jobs"))
+    logged_in = {name: log_in(name, "Type the id") for name in ("ab12", "jsmith")}
+    pages = {name: StudentPage(page) for name, (page, _) in logged_in.items()}
+    for name, student in pages.items():
+        student.give_id("ab12")  # for jsmith that is a slip
+        student.press("Fetch jobs")
+        student.wait_for("0 of 3 answered")
+        if name == "jsmith":
+            student.press("Hand in jobs")
+            assert "ab12 is someone else's account" in student.message("Not handed in")
+            student.give_id(JSMITHS_ID)
+            student.open_link("jobs", "Homework: job scripts")
+            student.answer(right)
+            student.go_to("start.ipynb")
+        # Both have jsmith's proof.
+        lab = root / f"home/{name}/labproof-work/labs/connect.ipynb"
+        save_in_the_lab(lab, connect_proof(JSMITHS_ID))
+        student.press("Hand in jobs")
+    assert pages["ab12"].message("Handed in jobs as ab12").startswith("0 of 11 points")
+    assert pages["jsmith"].message(f"Handed in jobs as {JSMITHS_ID}").startswith("11 of 11 points")
 
-    assert not students["cd34"]("GET", "api/contents", of="teacher").ok
-    nosy = (root / "home/cd34").stat()
+    _, call_as_jsmith = logged_in["jsmith"]
+    assert not call_as_jsmith("GET", "api/contents", of="teacher").ok
+    nosy = (root / "home/jsmith").stat()
     for path in (
         "home/teacher/labproof-work/source",
         "home/ab12",
@@ -132,13 +146,16 @@ def _teach(browser, url, root):
         )
         assert b"Permission denied" in looked.stderr
 
-    assert teacher("POST", "formgrader/api/assignment/jobs/collect").json()["success"]
-    for name in students:
-        graded = teacher("POST", f"formgrader/api/submission/jobs/{name}/autograde").json()
+    collected = teacher("POST", "formgrader/api/assignment/jobs/collect").json()
+    assert collected["success"] and f"{JSMITHS_ID} (account jsmith)" in collected["log"]
+    for student in ("ab12", JSMITHS_ID):
+        graded = teacher("POST", f"formgrader/api/submission/jobs/{student}/autograde").json()
         assert graded["success"] and "NOT isolated" not in graded["log"], graded
     for step in ("generate_feedback", "release_feedback"):
         assert teacher("POST", f"formgrader/api/assignment/jobs/{step}").json()["success"]
-    for name, score in (("ab12", 44), ("cd34", 0)):
-        assert students[name]("POST", "assignments/fetch_feedback", form=which).json()["success"]
-        (page,) = root.glob(f"home/{name}/labproof-work/jobs/feedback/*/*.html")
-        assert f"(Score: {score}.0 / 50.0)" in page.read_text()
+    for name, score in (("ab12", 0), ("jsmith", 44)):
+        student = pages[name]
+        student.press("Refresh")
+        student.front.get_by_role("link", name=f"{score} of 50", exact=True).click()
+        feedback = student.page.frame_locator(".jp-HTMLViewer iframe")
+        feedback.get_by_text(f"(Score: {score}.0 / 50.0)").wait_for()

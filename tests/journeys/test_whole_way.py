@@ -1,32 +1,24 @@
 """One homework in a real browser, from the instructor's release to the student's feedback.
 
+The student's id is not their login name, and they use nbgrader's own Fetch, Validate and Submit.
 The journey is made once, and each test checks one thing that the student saw on the way.
 """
 
-import getpass
 from dataclasses import dataclass
 
-import nbformat
 import pytest
-from nbformat.v4 import new_output
 from PIL import Image
 
+from labproof.course.create import create_course
 from support.browser import chromium, jupyterlab
-from support.commands import labproof, wait_until
 from support.courses import Course
 from support.homework import solution_of
+from support.notebook_page import draw_every_cell
 from support.proofs import connect_proof
+from support.small_homework import save_in_the_lab
+from support.student_page import StudentPage
 
-SET_CELL = """([id, source]) => jupyterapp.shell.currentWidget.content.widgets
-    .find(cell => cell.model.getMetadata("nbgrader")?.grade_id === id).model.sharedModel.setSource(source)"""
-NAME_THE_HOMEWORK = """async () => {
-    const page = jupyterapp.shell.currentWidget;
-    await page.sessionContext.ready;
-    page.content.widgets.find(c => c.model.sharedModel.source.startsWith("hand_in")).model.sharedModel.setSource('hand_in("jobs")');
-}"""
-PRINTED = (
-    "() => JSON.stringify(jupyterapp.shell.currentWidget.model.toJSON().cells.map(c => c.outputs))"
-)
+WRONG_PLAN = "def pack_sweep(runs, *_):\n    return [[[run]] for run in range(len(runs))]"
 
 
 @dataclass(frozen=True)
@@ -40,14 +32,11 @@ class Feedback:
 @dataclass(frozen=True)
 class Seen:
     start_page: str
+    homework: str
+    validated_with_faults: str
+    validated_when_right: str
+    handed_in_as: list[str]
     feedback: Feedback
-
-
-def command(page, name, **arguments):
-    page.evaluate(
-        "async ([name, args]) => { await jupyterapp.restored; await jupyterapp.commands.execute(name, args) }",
-        [name, arguments],
-    )
 
 
 def press(formgrader, button, says):
@@ -65,56 +54,36 @@ def release(teacher, address_of):
 
 
 def fetch(student, address_of):
-    student.goto(address_of(""))
-    student.get_by_text("jobs: not fetched").wait_for()
-    command(student, "nbgrader:open-assignment-list")
-    student.get_by_role("button", name="Fetch", exact=True).click()
-    student.get_by_role("button", name="Submit", exact=True).wait_for()
+    student.page.goto(address_of(""))
+    student.give_id("ab12")
+    student.command("nbgrader:open-assignment-list")
+    student.page.get_by_role("button", name="Fetch", exact=True).click()
+    student.page.get_by_role("button", name="Submit", exact=True).wait_for()
+    student.go_to("start.ipynb")
+    student.open_link("jobs", "Homework: job scripts")
 
 
-def solve(student, course, work):
-    """Answer with one mistake, a picture of the student's own, and a link to the course's file."""
-    command(student, "docmanager:open", path="jobs/jobs-homework.ipynb")
-    student.get_by_role("heading", name="Homework: job scripts").wait_for()
+def validate(student, picture):
+    student.press("Validate")
+    dialogue = student.page.locator(".jp-Dialog", has_text="Validation Results")
+    text = dialogue.inner_text()
+    student.screenshot(picture)
+    dialogue.get_by_role("button", name="Ok", exact=True).click()
+    return text
+
+
+def spoil(student, course, work):
+    """Make one mistake again, and add a picture of one's own and a link to the course's file."""
     Image.new("RGB", (300, 80), "teal").save(work / "jobs/my shot.png")
-    right = solution_of(course)
-    answers = right | {
-        "pack_sweep": "def pack_sweep(runs, *_):\n    return [[[run]] for run in range(len(runs))]",
-        "labproof-connect": f"![mine](my%20shot.png) ![theirs]({course.root}/source/jobs/labproof.toml)",
-    }
-    for cell, source in answers.items():
-        student.evaluate(SET_CELL, [cell, source])
-    command(student, "docmanager:save")
-
-
-def validate(student, folder):
-    student.get_by_role("button", name="Validate").last.click()
-    student.get_by_text("Validation Results").wait_for(timeout=180_000)
-    student.screenshot(path=folder / "validated.png")
-    student.get_by_role("button", name="Ok", exact=True).click()
-
-
-def save_a_proof_in_the_lab(work):
-    lab = nbformat.read(work / "labs/connect.ipynb", as_version=4)
-    proof = connect_proof(getpass.getuser(), term="spring")
-    lab.cells[-1].outputs = [new_output("stream", text=proof)]
-    nbformat.write(lab, work / "labs/connect.ipynb")
-
-
-def run_the_start_page(student, folder):
-    """Return all that the page printed."""
-    command(student, "docmanager:open", path="start.ipynb")
-    student.evaluate(NAME_THE_HOMEWORK)
-    command(student, "notebook:run-all-cells")
-    wait_until(lambda: "The proof, for" in student.evaluate(PRINTED))
-    student.screenshot(path=folder / "start.png")
-    return student.evaluate(PRINTED)
+    pictures = f"![mine](my%20shot.png) ![theirs]({course.root}/source/jobs/labproof.toml)"
+    student.answer({"pack_sweep": WRONG_PLAN, "labproof-connect": pictures})
 
 
 def submit(student):
-    command(student, "nbgrader:open-assignment-list")
-    student.get_by_role("button", name="Submit", exact=True).click()
-    student.get_by_role("button", name="Fetch Feedback").wait_for()
+    """The homework has unsaved changes."""
+    student.command("nbgrader:open-assignment-list")
+    student.page.get_by_role("button", name="Submit", exact=True).click()
+    student.page.get_by_role("button", name="Fetch Feedback").wait_for()
 
 
 def grade_and_return(teacher, address_of):
@@ -127,20 +96,30 @@ def grade_and_return(teacher, address_of):
     press(teacher, "release-feedback", "Successfully released")
 
 
-def read_feedback(student, work, folder):
-    """Fetch the feedback, and open it away from the files that came with it."""
-    student.get_by_role("button", name="Fetch Feedback").click()
-    student.get_by_text("view feedback").wait_for()
+def read_the_start_page(student, folder):
+    """Coming back to it fetches the feedback, which one click opens."""
+    student.go_to("start.ipynb")
+    student.wait_for("of 50")
+    student.wait_for("✓ verified")
+    row = student.row("jobs")
+    student.screenshot(folder / "start.png")
+    student.front.get_by_role("link", name="of 50").click()
+    student.page.frame_locator(".jp-HTMLViewer iframe").get_by_text("Score: ").first.wait_for()
+    return row
+
+
+def read_feedback(page, work, folder):
+    """Open the feedback away from the files that came with it."""
     (fetched,) = work.glob("jobs/feedback/*/*.html")
     alone = fetched.replace(folder / "feedback.html")
     requests = []
-    student.on("request", lambda request: requests.append(request.url))
-    student.goto(alone.as_uri())
-    student.screenshot(path=folder / "feedback.png", full_page=True)
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(alone.as_uri())
+    page.screenshot(path=folder / "feedback.png", full_page=True)
     return Feedback(
         html=alone.read_text(),
-        text=student.inner_text("body"),
-        picture_widths=student.evaluate("[...document.images].map(image => image.naturalWidth)"),
+        text=page.inner_text("body"),
+        picture_widths=page.evaluate("[...document.images].map(image => image.naturalWidth)"),
         requests=requests,
     )
 
@@ -149,8 +128,11 @@ def read_feedback(student, work, folder):
 def seen(tmp_path_factory):
     folder = tmp_path_factory.mktemp("whole-way")
     course = Course(folder / "course", "jobs", "jobs-homework")
-    labproof("init", course.root)
-    (course.root / "labproof.toml").write_text('term = "spring"\n')
+    create_course(course.root, only="jobs")
+    (course.root / "labproof.toml").write_text(
+        'term = "spring"\ntimezone = "UTC"\n[homework.jobs]\ndue = 2027-02-05'
+    )
+    draw_every_cell(folder / "student")
     work = folder / "work"
     exchange = course.root / "exchange"
     with (
@@ -159,23 +141,55 @@ def seen(tmp_path_factory):
         jupyterlab(work, folder / "student", "--exchange", exchange) as students_address,
     ):
         release(teacher, teachers_address)
-        student = teacher.context.browser.new_page(viewport={"width": 1280, "height": 900})
-        student.set_default_timeout(60_000)
+        page = teacher.context.browser.new_page(viewport={"width": 1280, "height": 900})
+        student = StudentPage(page)
         fetch(student, students_address)
-        solve(student, course, work)
-        validate(student, folder)
-        save_a_proof_in_the_lab(work)
-        start_page = run_the_start_page(student, folder)
+        student.answer(solution_of(course) | {"pack_sweep": WRONG_PLAN})
+        student.command("notebook:run-all-cells")
+        homework = student.front.inner_text()
+        with_faults = validate(student, folder / "faults.png")
+
+        student.answer(solution_of(course) | {"explanation": "Lanes fill the gaps."})
+        save_in_the_lab(work / "labs/connect.ipynb", connect_proof("ab12", term="spring"))
+        when_right = validate(student, folder / "right.png")
+
+        spoil(student, course, work)
         submit(student)
         grade_and_return(teacher, teachers_address)
-        return Seen(start_page, read_feedback(student, work, folder))
+        start_page = read_the_start_page(student, folder)
+        page.close()
+        feedback = read_feedback(teacher, work, folder)
+    names = [path.name for path in course.root.glob("submitted/*")]
+    return Seen(start_page, homework, with_faults, when_right, names, feedback)
 
 
-def test_the_start_page_verifies_the_labs_proof(seen):
-    assert f"for {getpass.getuser()}: verified" in seen.start_page
+def test_s1_submit_goes_by_the_id_and_not_the_login(seen):
+    assert seen.handed_in_as == ["ab12"]
 
 
-@pytest.mark.parametrize("words", ["proof printed", "3 of 3 answered"])
+def test_s3_the_homework_draws_for_the_id_on_the_start_page(seen):
+    assert "drawn for ab12 in course labproof, term spring" in seen.homework
+
+
+def test_s4_validate_passes_a_right_homework_whose_proof_is_in_the_lab(seen):
+    assert "Success!" in seen.validated_when_right
+
+
+def test_s5_a_test_cell_shows_only_the_points_that_it_has_checked(seen):
+    assert "1 of 1 points that can be checked here; 12 more are checked after" in seen.homework
+    assert "0 of 1 points that can be checked here; 9 more" in seen.homework
+    assert not {"13.0", "9.0"} & set(seen.homework.splitlines())
+
+
+@pytest.mark.parametrize(
+    "words", ["Expected: at most", "Found: ", "Next: draw the lanes", "No proof was handed in"]
+)
+def test_s6_validate_says_what_is_wrong(seen, words):
+    assert words in seen.validated_with_faults
+    assert "Partial credit" not in seen.validated_with_faults
+
+
+@pytest.mark.parametrize("words", ["✓ verified", "2027-02-05", "✓ handed in", "34 of 50 so far"])
 def test_the_start_page_shows_what_is_done(seen, words):
     assert words in seen.start_page
 

@@ -21,9 +21,11 @@ def draw_every_cell(scratch):
 
 
 class NotebookPage:
-    def __init__(self, page, address):
+    def __init__(self, page, address=None):
+        """With no address, it is the notebook in front."""
         self.page = page
-        page.goto(address)
+        if address:
+            page.goto(address)
         page.get_by_text("Python 3 (ipykernel) | Idle").wait_for()
         page.evaluate(f"{_PANEL}.sessionContext.ready")
 
@@ -48,7 +50,8 @@ class NotebookPage:
         return [_text_of(output) for output in outputs if output["output_type"] == "error"]
 
     def element(self, number):
-        return self.page.locator(".jp-Notebook .jp-Cell").nth(number)
+        panel = self.page.evaluate(f"{_PANEL}.id")
+        return self.page.locator(f"[id='{panel}'] .jp-Cell").nth(number)
 
     def type_into(self, number, source):
         self.page.evaluate(

@@ -14,10 +14,10 @@ class StudentPage:
     @property
     def front(self):
         """The document in front."""
-        return self.page.locator(".jp-MainAreaWidget:not(.lm-mod-hidden)")
+        return self.page.locator(f"[id='{self.page.evaluate(f'{_PANEL}.id')}']")
 
     def give_id(self, student):
-        box = self.front.get_by_label("Your id")
+        box = self.page.get_by_label("Your id")
         box.fill(student)
         box.press("Enter")
         self.wait_for(f"You are {student}")
@@ -38,11 +38,13 @@ class StudentPage:
 
     def open_link(self, text, title):
         self.front.get_by_role("link", name=text, exact=True).click()
+        self.page.wait_for_function(f"{_PANEL}.title.label !== 'start.ipynb'")
         self.front.get_by_role("heading", name=title).wait_for()
         self.page.evaluate(f"{_PANEL}.sessionContext.ready")
 
     def go_to(self, file_name):
         self.page.locator("#jp-main-dock-panel .lm-TabBar-tab", has_text=file_name).click()
+        self.page.wait_for_function(f"{_PANEL}.title.label === {file_name!r}")
 
     def answer(self, answers):
         for name, source in answers.items():

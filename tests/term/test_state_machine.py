@@ -28,6 +28,8 @@ from labproof.course.review.queue import Decision, ReviewQueue
 from labproof.course.update import apply_course_file
 from support import term_course
 from support.archives import zipped
+from support.exchange import collect as collect_from_the_exchange
+from support.exchange import hand_in_from
 from support.term_course import STUDENTS, time_at
 from support.term_model import EQUALS_ANYTHING, Mark, Term
 
@@ -107,6 +109,25 @@ class PlayedTerm(RuleBasedStateMachine):
         download.write_bytes(zipped({prefix + name: text for name, text in files.items()}))
         collect_download(self.layout, "ps", download, [], "UTC")
         self.term.hand_in(student, answers, self.hour)
+
+    @rule(student=students, answers=any_answers, then=then)
+    def hand_in_from_two_accounts(self, student, answers, then):
+        """A classmate mistypes their id as this student's, and the instructor settles it."""
+        files = term_course.files_of(self.course, answers)
+        self.hour += 1
+        own, later = time_at(self.hour), time_at(self.hour + 1)
+        accounts = {}
+        hand_in_from(self.course, "own-login", student, own, files, accounts)
+        strangers = hand_in_from(self.course, "stranger", student, later, {}, accounts)
+        collect_from_the_exchange(self.course, accounts)
+        if then == "grade":
+            term_course.autograde(self.course)
+        assert self.course.standings()[student].score is None
+        shutil.rmtree(strangers)
+        collect_from_the_exchange(self.course, accounts)
+        shutil.rmtree(self.course.root / "exchange")
+        self.term.hand_in(student, answers, self.hour)
+        self.term.settled.clear()  # a twin's verdict may have followed the gap
 
     @rule()
     def grade(self):

@@ -16,11 +16,17 @@ class Part:
     details: str = ""  # why points were lost or must wait
     needs_mending: bool = False
 
+    @property
+    def _sign(self) -> str:
+        if self.needs_mending:
+            return "[mend]"
+        return "[ok]" if self.checked else "[later]"
+
     def __str__(self) -> str:
         figures = [f"{self.won:g} of {self.checked:g}"] if self.checked else []
         if self.later:
             figures.append(f"{self.later:g} later")
-        heading = f"{'✗' if self.needs_mending else '✓' if self.checked else '·'} {self.title}"
+        heading = f"{self._sign} {self.title}"
         if figures:
             heading += f" ({'; '.join(figures)})"
         return "\n    ".join([heading, *self.details.splitlines()])

@@ -10,7 +10,7 @@ from labproof.course.notebook_cells import Notebook
 from labproof.course.travel.cells import luggage_in
 from labproof.course.travel.luggage import Luggage, refuse_outside_path
 from labproof.errors import LabproofError
-from labproof.proof.files.archives import is_clutter
+from labproof.proof.files.archives import DAMAGE, is_clutter
 
 _MOST_MB = 100  # of what a zip file holds
 
@@ -41,7 +41,7 @@ def _from_zip(file_name: str, content: bytes) -> tuple[Luggage, dict[str, bytes]
             if sum(each.file_size for each in members) > _MOST_MB * 10**6:
                 raise LabproofError(f"{file_name} holds over {_MOST_MB} MB. Unpack it yourself.")
             files = {each.filename.replace("\\", "/"): archive.read(each) for each in members}
-    except (zipfile.BadZipFile, RuntimeError, NotImplementedError) as error:
+    except DAMAGE as error:
         raise LabproofError(f"{file_name} is damaged or locked. Download it again.") from error
     files = {name: each for name, each in files.items() if not is_clutter(name)}
     for name in sorted(files, key=len):

@@ -5,7 +5,6 @@ has written to stderr, or is an answer that was not changed.
 """
 
 import getpass
-import os
 from pathlib import Path
 
 from nbformat import NotebookNode
@@ -22,8 +21,6 @@ from labproof.student.verdicts import parcels_verdict, proof_part
 
 
 def show_what_the_grader_will_say(notebook: NotebookNode) -> None:
-    if not os.environ.get("NBGRADER_VALIDATING"):
-        return
     for cell in notebook.cells:
         if grade_id(cell).startswith(PROOF_PREFIX):
             _judge_the_proof(cell, notebook)

@@ -3,7 +3,6 @@
 import base64
 import io
 import zipfile
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -12,6 +11,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from labproof.errors import LabproofError
+from labproof.proof.files.archives import DAMAGE
 
 FORMAT = 1
 MAX_FILE_BYTES = 2 * 2**20  # of all the files together
@@ -56,7 +56,7 @@ class Luggage:
                 members = {name: archive.read(name) for name in archive.namelist()}
             label = Label.model_validate_json(members.pop(_LABEL))
             handout = members.pop(_HANDOUT).decode()
-        except (ValueError, KeyError, zipfile.BadZipFile, zlib.error) as error:
+        except (ValueError, KeyError, *DAMAGE) as error:
             raise LabproofError(
                 "The notebook's first cell is damaged. Undo what was typed there, or copy that "
                 "cell from a fresh copy of the notebook."

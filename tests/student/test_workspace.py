@@ -6,12 +6,14 @@ from pathlib import Path
 import pytest
 
 from labproof import kit
+from labproof.course.create import create_course
+from labproof.course.layout import read_config
+from labproof.course.roster import Student
 from labproof.labs import all_labs
 from labproof.settings import find_course
-from labproof.student import start_page
+from labproof.student import progress
 from labproof.student.workspace import fill_workspace
 from support.commands import labproof
-from support.proofs import connect_proof
 
 WORK = Path("work")
 
@@ -23,7 +25,7 @@ def edited(monkeypatch):
     fill_workspace(WORK)
     Path("work/labs/minilm.ipynb").write_text("mine")
     page = Path("work/start.ipynb")
-    page.write_text(page.read_text().replace("hand_in(", "mine("))
+    page.write_text(page.read_text().replace("Give your id", "mine("))
 
 
 def change_in_the_kit(lab):
@@ -79,14 +81,14 @@ def test_a_damaged_homework_does_not_stop_the_start_page():
     fill_workspace(WORK)
     Path("work/homework/jobs/jobs-homework.ipynb").write_text('{"cells": [{}]}')
     fill_workspace(WORK)
-    assert "jobs-homework.ipynb): 0 of 0 answered" in progress_table()
+    assert "jobs-homework.ipynb) |  | 0 of 0 answered" in progress_table()
 
 
 def test_a_fault_of_the_kits_own_is_not_hidden(monkeypatch):
     def broken():
         raise LookupError("a fault")
 
-    monkeypatch.setattr(start_page, "all_labs", broken)
+    monkeypatch.setattr(progress, "all_labs", broken)
     with pytest.raises(LookupError, match="a fault"):
         fill_workspace(WORK)
 
@@ -107,23 +109,21 @@ def test_labs_and_the_start_page_follow_the_fetched_course_file():
     assert find_course(Path("work/labs")).term == "t"
     fill_workspace(WORK)
     table = progress_table()
-    homework = "[jobs](jobs/jobs-homework.ipynb): 0 of 3 answered | 2027-02-05 23:59 JST"
-    assert f"| 0 of 3 solved | not yet | {homework} |" in table
+    homework = "[jobs](jobs/jobs-homework.ipynb) | 2027-02-05 23:59 JST | 0 of 3 answered"
+    assert f"| 0 of 3 solved | not yet | {homework};" in table
     assert "tpu-homework" not in table
 
 
 def test_the_one_file_is_collected_as_it_is(monkeypatch, tmp_path):
     fill_workspace(WORK)
-    Path("roster.csv").write_text("id\nab_12\nab\n")
     monkeypatch.chdir(WORK)
     empty = labproof("pack", "jobs", "--student", "ab_12")
     assert empty.exit_code == 1
     assert "No proof was handed in" in empty.stdout
-    Path("homework/jobs/out.txt").write_text(connect_proof("ab_12"))
-    packed = Path(labproof("pack", "jobs", "--student", "ab_12").stdout.split()[-1].rstrip("."))
+    packed = Path(empty.stdout.split()[-1].rstrip("."))
     (tmp_path / "download").mkdir()
     packed.rename(tmp_path / "download" / packed.name)
-    labproof("init", tmp_path / "course", "--roster", tmp_path / "roster.csv")
+    create_course(tmp_path / "course", [Student("ab_12"), Student("ab")], only="jobs")
     monkeypatch.chdir(tmp_path / "course")
     assert "1 collected" in labproof("collect", "jobs", "../download").stdout
     assert Path("submitted/ab_12/jobs/jobs-homework.ipynb").exists()
@@ -156,3 +156,20 @@ def test_the_start_page_counts_each_exercise_once_by_its_last_result():
     lab.write_text(json.dumps(notebook))
     fill_workspace(WORK)
     assert "(labs/setup.ipynb) | 60 | 1 of 3 solved |" in progress_table()
+
+
+def test_a_folder_of_the_first_release_gains_our_settings_and_keeps_its_own():
+    WORK.mkdir()
+    Path("work/nbgrader_config.py").write_text("c = get_config()\nc.Execute.timeout = 7")
+    fill_workspace(WORK)
+    fill_workspace(WORK)
+    config = read_config(WORK)
+    assert (config.Execute.timeout, "submit" in config.ExchangeFactory) == (7, True)
+    assert Path("work/nbgrader_config.py").read_text().count("import configure") == 1
+
+
+def test_a_damaged_course_file_is_named_and_does_not_keep_jupyterlab_from_opening():
+    Path("work/jobs").mkdir(parents=True)
+    Path("work/jobs/labproof.toml").write_text("term = spring")
+    (note,) = fill_workspace(WORK)
+    assert "labproof.toml" in note and "labproof.toml" in progress_table()
