@@ -17,7 +17,7 @@ from support.commands import labproof, program, shell
 from support.courses import Course
 from support.guides import as_in_a_checkout, blocks, follow
 from support.homework import solved, solved_by
-from support.proofs import connect_proof
+from support.proofs import connect_proof, parsed
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,11 @@ def test_a_student_packs_the_labs_proof_with_the_homework(student):
     assert "for 007: verified" in student.output_of("labproof pack")
     with zipfile.ZipFile(student.folder / "homework/007_jobs.zip") as packed:
         assert "jobs/proof-from-the-lab.txt" in packed.namelist()
+
+
+def test_a_students_id_is_typed_once_and_holds_in_a_job(student):
+    assert student.output_of("labproof check").startswith("verified")
+    assert parsed(student.output_of("labproof run setup --site")).who.student == "007"
 
 
 def test_a_students_job_completes_on_the_practice_cluster(student):
