@@ -1,6 +1,6 @@
 """Each lab in JupyterLab, with its exercises solved: one cell interrupted, every control moved.
 
-Each test leaves `NAME.ipynb` as it was saved, and a picture of each control, in its folder.
+Each test leaves `NAME.ipynb` as it was saved, and a picture of each box of controls, in its folder.
 """
 
 import re
@@ -11,7 +11,7 @@ import pytest
 from labproof.labs import all_labs
 from labproof.student.workspace import fill_workspace
 from support.browser import chromium, jupyterlab
-from support.commands import conda_environment, wait_until
+from support.commands import conda_environment
 from support.exercises import cases_of, exercise_cells, exercises_of, solved_notebook
 from support.notebook_page import NotebookPage, draw_every_cell
 from support.proofs import verdict_on
@@ -24,6 +24,14 @@ WATCH_FOR_WORK = """box => {
     new MutationObserver(note).observe(box, {subtree: true, childList: true});
 }"""
 IS_DONE = "box => box.hasWorked && !box.textContent.includes('Working...')"
+# A screenshot would tell as much, but it has the whole page drawn.
+PIXELS = """async picture => {
+    await picture.decode();
+    const canvas = document.createElement("canvas");
+    [canvas.width, canvas.height] = [picture.naturalWidth, picture.naturalHeight];
+    canvas.getContext("2d").drawImage(picture, 0, 0);
+    return canvas.toDataURL();
+}"""
 
 
 def write_solved(lab, folder):
@@ -65,25 +73,27 @@ def move(control):
 
 
 def shown_in(box):
-    pictures = [picture.screenshot() for picture in box.locator("img:visible").all()]
+    pictures = [picture.evaluate(PIXELS) for picture in box.locator("img:visible").all()]
     return box.locator("pre").inner_text(), pictures
 
 
 def move_each_control(notebook, folder):
     """Return how many there are."""
     moved = 0
-    for box in notebook.page.locator(".labproof-explore").all():
+    for number, box in enumerate(notebook.page.locator(".labproof-explore").all(), 1):
         for control in box.locator(".noUi-handle, select, input").all():
             text_before, pictures_before = shown_in(box)
             box.evaluate(WATCH_FOR_WORK)
             move(control)
-            wait_until(lambda box=box: box.evaluate(IS_DONE))
+            notebook.page.wait_for_function(
+                IS_DONE, arg=box.element_handle(), polling=50, timeout=180_000
+            )
             moved += 1
-            box.screenshot(path=folder / f"control-{moved}.png")
             text, pictures = shown_in(box)
             assert not re.match(r"\w*Error: |Interrupted", text), text
             assert len(pictures) == len(pictures_before), text  # a refusal has no picture
             assert (text, pictures) != (text_before, pictures_before), f"control {moved} is dead"
+        box.screenshot(path=folder / f"box-{number}.png")
     return moved
 
 

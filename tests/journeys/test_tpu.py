@@ -26,7 +26,9 @@ class LabRun:
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
     out = tmp_path_factory.mktemp("tpu")
-    proof, printed = run_lab("tpu", out=out, steps=6)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("XLA_FLAGS")  # this run's programs are optimised, as a student's are
+        proof, printed = run_lab("tpu", out=out, steps=3)
     return LabRun(proof, printed, out / "tpu.ipynb")
 
 
@@ -48,7 +50,7 @@ def test_the_notebook_shows_sixteen_devices(lab):
 
 
 def test_the_proof_is_verified_and_its_forgeries_are_not(lab):
-    assert_forgeries_are_rejected(lab.proof, "tpu", {"steps": "5"}, {"steps": "1000000"})
+    assert_forgeries_are_rejected(lab.proof, "tpu", {"steps": "2"}, {"steps": "1000000"})
 
 
 # Unpickling OFFSET starts JAX, which could not join a slice after that. The function finds `nn`

@@ -1,5 +1,7 @@
 """The lab notebooks that students already have still run, and print proofs that are verified."""
 
+from pathlib import Path
+
 import nbformat
 import pytest
 
@@ -8,12 +10,26 @@ from support.proofs import verdict_on
 from support.released import RELEASED
 
 ENVIRONMENTS = {"groqflow": "groqflow", "split": "llama.cpp"}
-PARAMETERS = {"minilm": ["-p", "sentence_a", "A crane lifts steel."]}
+# Sizes that take each notebook through all of its cells quickly.
+PARAMETERS = {
+    "minilm": {"sentence_a": "A crane lifts steel.", "seq_len": 32},
+    "della": {"corpus": "corpus.csv", "batch_size": 2},
+    "tpu": {"steps": 3},
+    "innet": {"steps": 3, "link_mbps": 200},
+    "groqflow": {"seq_len": 16, "new_tokens": 2},
+}
+CORPUS = """source,reference
+The dog sleeps.,Der Hund schläft.
+The library opens at nine.,Die Bibliothek öffnet um neun.
+It is raining today.,Heute regnet es.
+"""
 
 
-def run_released(lab, *options):
-    notebook = RELEASED / "labs" / f"{lab}.ipynb"
-    result = labproof("run", notebook, "-p", "student", "ab12", *options, "--out", "out")
+def run_released(lab, **parameters):
+    options = []
+    for name, value in {"student": "ab12", **parameters}.items():
+        options += ["-p", name, value]
+    result = labproof("run", RELEASED / "labs" / f"{lab}.ipynb", *options, "--out", "out")
     assert result.exit_code == 0, result.stderr
     return result.stdout
 
@@ -22,7 +38,8 @@ def run_released(lab, *options):
 def test_a_released_lab_is_verified(lab):
     if lab in ENVIRONMENTS:
         conda_environment(ENVIRONMENTS[lab])
-    verdict = verdict_on(run_released(lab, *PARAMETERS.get(lab, [])), lab, "ab12")
+    Path("corpus.csv").write_text(CORPUS, encoding="utf-8")
+    verdict = verdict_on(run_released(lab, **PARAMETERS.get(lab, {})), lab, "ab12")
     assert verdict.outcome == "verified", verdict.reasons
 
 
