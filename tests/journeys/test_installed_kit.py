@@ -47,11 +47,11 @@ def outcomes(environment, course):
 
 
 def test_the_demo_from_a_wheel(from_wheel):
-    table = from_wheel.run("labproof", "demo", "course").stdout
-    assert outcomes(from_wheel, "course") == OUTCOMES
+    table = from_wheel.run("labproof", "demo").stdout
+    assert outcomes(from_wheel, "labproof-demo") == OUTCOMES
     assert [reason for *_, reason in OUTCOMES.values() if reason not in table] == []
     assert "leave the written question blank" in table
-    assert Path("course/feedback/honest1/minilm/minilm-homework.html").is_file()
+    assert Path("labproof-demo/feedback/honest1/minilm/minilm-homework.html").is_file()
 
 
 @pytest.mark.slow
