@@ -8,6 +8,7 @@ import click
 from labproof.cli import author, instructor, jobs, proofs, run, sites, student, tpu
 from labproof.errors import LabproofError
 from labproof.system.packages import missing_package
+from labproof.system.platforms import print_in_utf8
 
 
 class _BadInput(click.ClickException):
@@ -51,5 +52,6 @@ class _Commands(click.Group):
 @click.version_option(package_name="labproof")
 def main() -> None:
     """Labs that print a proof, and a grader that recomputes it."""
+    print_in_utf8()
     # nbgrader and Jupyter start their helpers by name, and the environment may not be activated.
     os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])

@@ -11,7 +11,6 @@ import click
 
 from labproof.cli.options import FOLDER, resource_options
 from labproof.errors import LabproofError
-from labproof.system.platforms import print_in_utf8
 
 if TYPE_CHECKING:
     from labproof.sites.jobs.lab_job import LabJob
@@ -64,7 +63,6 @@ def run(
     from labproof.sites.parameters import Parameter
     from labproof.sites.profiles.site import find_site
 
-    print_in_utf8()  # a proof holds the student's own text
     notebook = find_notebook(lab)
     chosen_site = find_site(site).asking(**resources)
     parameters = [Parameter(name, text) for name, text in given]

@@ -69,9 +69,7 @@ def pack(assignment: str, student: str) -> None:
     from labproof.student.hand_in import pack_homework, packing_report
 
     packed = pack_homework(Path.cwd(), assignment, student)
-    # Output that Windows sends to a file is in a code page which lacks most signs.
-    encoding = sys.stdout.encoding
-    click.echo(packing_report(packed).encode(encoding, "replace").decode(encoding))
+    click.echo(packing_report(packed))
     sys.exit(1 if packed.preview.proof_would_fail else 0)
 
 

@@ -21,6 +21,7 @@ from labproof.course.upkeep import adopt_earlier_results, copy_due_date, copy_sc
 from labproof.deadlines import local_time_text
 from labproof.errors import LabproofError, unknown
 from labproof.settings import COURSE_FILE, find_course
+from labproof.system.platforms import is_windows
 
 _KIT_SOURCES = kit.AUTOGRADER / "source"
 
@@ -83,8 +84,10 @@ def _link_settings(layout: Layout, source: Path) -> None:
     """These are released with the homework: a student gets the course, the term and the site."""
     for path in [*layout.root.glob(COURSE_FILE), *layout.root.glob("sites/*.toml")]:
         link = source / path.relative_to(layout.root)
-        if not os.path.lexists(link):
-            link.parent.mkdir(exist_ok=True)
+        link.parent.mkdir(exist_ok=True)
+        if is_windows() and not link.is_symlink():  # few users there may make a link
+            shutil.copyfile(path, link)
+        elif not os.path.lexists(link):
             link.symlink_to(os.path.relpath(path, link.parent))
 
 

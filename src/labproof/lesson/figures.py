@@ -32,9 +32,14 @@ def png(figure: "Figure") -> bytes:
 
 def show(figure: "Figure") -> None:
     """Show a figure below the cell, with its title as the text for a screen reader."""
+    show_png(png(figure), figure.axes[0].get_title())
+
+
+def show_png(picture: bytes, description: str) -> None:
     from IPython.display import Image, display
 
-    display(Image(png(figure), alt=figure.axes[0].get_title()))
+    # Not by Image's `alt`, which Colab's older IPython lacks.
+    display(Image(picture), metadata={"image/png": {"alt": description}})
 
 
 def latency_figure(

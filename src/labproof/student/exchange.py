@@ -4,7 +4,6 @@ import glob
 import logging
 import os
 import shutil
-import sys
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -17,6 +16,7 @@ from labproof.course.layout import read_config, stamp_in
 from labproof.errors import LabproofError
 from labproof.proof.identity import fold
 from labproof.settings import COURSE_FILE, Course, find_course, find_workspace, read_course
+from labproof.system.platforms import is_windows
 
 _FIRST_PERSONS_UID = 1000  # lower ones belong to services, with names such as `mail`
 
@@ -42,7 +42,7 @@ class Exchange:
     @classmethod
     def find(cls, start: Path) -> Self | None:
         workspace = find_workspace(start)
-        if workspace is None or sys.platform == "win32":  # nbgrader has no exchange there
+        if workspace is None or is_windows():  # nbgrader has no exchange there
             return None
         config = read_config(workspace)
         return cls(workspace, config) if "root" in config.Exchange else None

@@ -17,21 +17,34 @@ from labproof.errors import LabproofError
 _PINNED = ("torch", "jax", "jaxlib", "ipykernel", "ipython", "ipywidgets")
 # We ask for no newer one of these, since the kernel has loaded them or they go with JAX's version.
 _GOOD_ENOUGH = ("numpy", "jupyter-client", "jupyter-core", "pyzmq", "traitlets", "flax", "optax")
+# A notebook that is running has its server.
+_SERVERS = ("jupyterlab", "jupyterlab-server", "jupyter-server", "notebook")
 _LOG_CHARACTERS_SHOWN = 2000
 
 
 def install_what_is_missing() -> None:
     """Do nothing if all of labproof's packages are there, whatever their versions."""
-    requirements = [Requirement(text) for text in metadata.requires("labproof") or ()]
-    needed = [each for each in requirements if not each.marker or each.marker.evaluate()]
-    absent = [each.name for each in needed if not _version(each.name)]
-    if not absent:
-        return
-    wanted = [str(each) for each in needed if not _is_good_enough(each)]
-    pins = [f"{name}=={_version(name)}" for name in _PINNED if _version(name)]
-    print(f"Installing {', '.join(absent)}. That can take some minutes.", flush=True)
-    _pip_install(wanted, pins)
-    importlib.invalidate_caches()
+    needed = _requirements_of("labproof")
+    # nbgrader asks for a newer IPython than Colab's, and works without. So pip must not see that.
+    (nbgrader,) = [each for each in needed if each.name == "nbgrader"]
+    if not _version("nbgrader"):
+        _pip_install("--no-deps", str(nbgrader))
+    needed.remove(nbgrader)
+    needed += _requirements_of("nbgrader")
+
+    if absent := sorted({each.name for each in needed if not _version(each.name)}):
+        print(f"Installing {', '.join(absent)}. That can take some minutes.", flush=True)
+        _pip_install(*(str(each) for each in needed if not _is_good_enough(each)))
+
+
+def _requirements_of(package: str) -> list[Requirement]:
+    requirements = [Requirement(text) for text in metadata.requires(package) or ()]
+    return [
+        each
+        for each in requirements
+        if (not each.marker or each.marker.evaluate())
+        and canonicalize_name(each.name) not in _SERVERS
+    ]
 
 
 def _is_good_enough(requirement: Requirement) -> bool:
@@ -49,18 +62,21 @@ def _version(package: str) -> str:
         return ""
 
 
-def _pip_install(wanted: list[str], pins: list[str]) -> None:
+def _pip_install(*wanted: str) -> None:
+    pins = [f"{name}=={_version(name)}" for name in _PINNED if _version(name)]
     with tempfile.TemporaryDirectory() as folder:
         constraints = Path(folder, "constraints.txt")
         constraints.write_text("\n".join(pins), encoding="utf-8")
         done = subprocess.run(
             [sys.executable, "-m", "pip", "install", "--constraint", str(constraints), *wanted],
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
             text=True,
             errors="replace",
         )
+    importlib.invalidate_caches()
     if done.returncode != 0:
         raise LabproofError(
-            "pip could not install them. Check the network and run this cell again, or show this "
-            f"to your instructor:\n{done.stderr[-_LOG_CHARACTERS_SHOWN:]}"
+            "pip could not install what labproof needs. Check the network and run this cell again, "
+            f"or show this to your instructor:\n{done.stdout[-_LOG_CHARACTERS_SHOWN:]}"
         )

@@ -60,7 +60,7 @@ def equip_handout(handout: NotebookNode, place: Place, hidden_tests: list[str]) 
         label.hidden_tests = hidden_tests
         if isinstance(students_own, dict):
             label.students_own = list(students_own.get(place.assignment, []))
-    names = [Path(name).as_posix() for name in list_files(folder, most=_MOST_FILES).sizes]
+    names = list_files(folder, most=_MOST_FILES).sizes
     beside = [name for name in names if "/" in name or not name.endswith(".ipynb")]
     luggage = Luggage.of_folder(label, folder, beside, json.dumps(handout, sort_keys=True))
     luggage.files[COURSE_FILE] = _course_file(layout)

@@ -9,7 +9,7 @@ from typing import Any
 
 from labproof.lesson.exercises.checking import Checked, Outcome, attempt
 from labproof.lesson.exercises.exercise import Exercise
-from labproof.lesson.figures import png
+from labproof.lesson.figures import png, show_png
 
 # In the metadata of the result's output, from which the start page counts what is solved.
 RESULT_KEY = "labproof_exercise"
@@ -63,7 +63,7 @@ def report_on(exercise: Exercise[Any, Any], checked: Checked) -> Report:
 
 def show_report(exercise: Exercise[Any, Any], checked: Checked) -> None:
     """Display the report, and below it the hints if the exercise is not solved."""
-    from IPython.display import HTML, Image, display
+    from IPython.display import HTML, display
 
     report = report_on(exercise, checked)
     style = f"border-left: 5px solid {report.colour}; padding: 4px 10px; white-space: pre-wrap"
@@ -79,7 +79,7 @@ def show_report(exercise: Exercise[Any, Any], checked: Checked) -> None:
         raw=True,
     )
     if report.picture:
-        display(Image(report.picture, alt=f"The picture of exercise {exercise.name}"))
+        show_png(report.picture, f"The picture of exercise {exercise.name}")
     if exercise.hints and not checked.is_solved:
         display(HTML(_nested_hints(exercise.hints)))
 
