@@ -12,11 +12,11 @@ from packaging.utils import canonicalize_name
 
 from labproof.errors import LabproofError
 
-# These stay at the version that is there. They were built for the machine's accelerator, or they
-# are the running kernel, which Colab cannot start with others.
-_PINNED = ("torch", "jax", "jaxlib", "ipykernel", "ipython", "ipywidgets")
-# We ask for no newer one of these, since the kernel has loaded them or they go with JAX's version.
-_GOOD_ENOUGH = ("numpy", "jupyter-client", "jupyter-core", "pyzmq", "traitlets", "flax", "optax")
+# These stay at the version that is there. torch was built for the machine's accelerator, and the
+# others are in use by the kernel, which Colab cannot start with newer ones.
+_PINNED = ("torch", "numpy", "ipykernel", "ipython", "ipywidgets")
+# We ask for no newer one of these, since the kernel has loaded them.
+_GOOD_ENOUGH = ("jupyter-client", "jupyter-core", "pyzmq", "traitlets")
 # A notebook that is running has its server.
 _SERVERS = ("jupyterlab", "jupyterlab-server", "jupyter-server", "notebook")
 _LOG_CHARACTERS_SHOWN = 2000

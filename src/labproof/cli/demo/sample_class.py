@@ -82,13 +82,13 @@ def sample_class(size: int) -> list[SampleStudent]:
 def do_homework(handout: Path, solution: Path, pasted: str) -> None:
     """Fill in the code from the solution and the proof from the lab, but no written answer."""
     notebook = nbformat.read(handout, as_version=4)
-    solved = nbformat.read(solution, as_version=4)
-    for cell, answer in zip(notebook.cells, solved.cells, strict=True):
+    solved = {cell.id: cell.source for cell in nbformat.read(solution, as_version=4).cells}
+    for cell in notebook.cells:
         marks = cell.metadata.get("nbgrader", {})
         if not marks.get("solution") or marks["grade_id"] == "sentences":
             continue
         if cell.cell_type == "code":
-            cell.source = re.sub(r" *### (BEGIN|END) SOLUTION\n?", "", answer.source)
+            cell.source = re.sub(r" *### (BEGIN|END) SOLUTION\n?", "", solved[cell.id])
         elif marks["grade_id"].startswith(PROOF_PREFIX):
             cell.source = pasted
     nbformat.write(notebook, handout)
