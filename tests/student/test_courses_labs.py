@@ -12,6 +12,7 @@ import pytest
 
 from labproof.errors import LabproofError
 from labproof.student.progress import Progress
+from labproof.student.table import progress_table
 from labproof.student.uploads import add_homework
 from labproof.student.workspace import fill_workspace, renew_files
 from support.commands import labproof
@@ -51,9 +52,9 @@ def zip_of(course):
 @pytest.mark.parametrize("download", [notebook_of, zip_of])
 def test_students_see_only_the_courses_labs_in_its_order(course, download):
     fill_workspace(WORK)
-    assert add_homework(WORK, "download (1)", download(course)) == "scale"
+    assert add_homework(WORK, "download (1)", download(course)).startswith("Added scale")
     renew_files(WORK)
-    titles = re.findall(r"\| \d\. \[(\w+)", Progress(WORK).table({}))
+    titles = re.findall(r"\| \d\. \[(\w+)", progress_table(Progress(WORK), {}))
     assert titles == ["MiniLM", "Welcome", "Our"]
     assert sorted(path.stem for path in WORK.glob("labs/*")) == ["intro", "minilm", "setup"]
     assert (WORK / "scale/given.py").is_file() and not (WORK / "homework").exists()
@@ -75,15 +76,16 @@ def test_work_in_a_lab_is_kept_when_the_course_drops_or_replaces_it(course):
     add_homework(WORK, "download", notebook_of(course))
     renew_files(WORK)
     assert all("mine" in (WORK / f"labs/{lab}.ipynb").read_text() for lab in ("tpu", "setup"))
-    table = Progress(WORK).table({})
+    table = progress_table(Progress(WORK), {})
     assert "tpu" not in table and "[newer version](updates/" in table
 
 
 def test_adding_a_homework_again_keeps_the_answers(course):
     add_homework(WORK, "download", notebook_of(course))
     (WORK / "scale/scale-homework.ipynb").write_text("mine")
-    with pytest.raises(LabproofError, match="You have scale already"):
-        add_homework(WORK, "download", zip_of(course))
+    (WORK / "scale/given.py").unlink()
+    assert "You have scale already" in add_homework(WORK, "download", zip_of(course))
+    assert (WORK / "scale/given.py").is_file()
     assert (WORK / "scale/scale-homework.ipynb").read_text() == "mine"
 
 
@@ -112,3 +114,13 @@ def test_an_instructors_mistake_is_named(course, line, says):
     (root / "labproof.toml").write_text(line)
     with chdir(root):
         assert says in labproof("update").stderr
+
+
+def test_a_notebook_in_labs_goes_out_only_if_listed_and_never_with_a_solution():
+    course = make_course(Path("course").absolute())
+    (course.root / "labs").mkdir()
+    shutil.copy(course.root / "source/scale/scale-homework.ipynb", course.root / "labs/key.ipynb")
+    assert "key.ipynb in labs/ goes to nobody" in update(course, COURSE_FILE)
+    assert not list(course.root.glob("release/**/key.ipynb"))
+    with pytest.raises(AssertionError, match="holds the marker 'BEGIN SOLUTION'"):
+        update(course, f'{COURSE_FILE}labs = ["key"]')

@@ -17,6 +17,7 @@ from labproof.student.exchange import Exchange, name_in_the_exchange
 from labproof.student.homework import find_homework
 from labproof.student.preview import Preview
 from labproof.student.progress import Progress
+from labproof.student.table import progress_table
 from labproof.student.workspace import fill_workspace
 from labproof.student_id import store_id
 from support.commands import shell
@@ -73,6 +74,7 @@ def test_someone_elses_login_is_refused_and_a_services_is_not(monkeypatch):
 @pytest.mark.parametrize(("due", "sent_first"), [("2999-01-01", False), ("2020-01-01", True)])
 def test_the_checks_cannot_make_work_late(course, monkeypatch, due, sent_first):
     update(course, f"{COURSE_FILE}[homework.scale]\ndue = {due}")
+    course.nbgrader("release_assignment", "--force")
     work = work_of(course, "ab12")
     during_the_checks = []
 
@@ -93,7 +95,7 @@ def test_the_start_page_follows_a_homework_from_release_to_feedback(course, monk
     assert str(Progress(folder).course) == "course chips, term spring"
 
     def row():
-        return Progress(folder).table({}).splitlines()[-1]
+        return progress_table(Progress(folder), {}).splitlines()[-1]
 
     assert "not fetched" in row()
     exchange.fetch("scale")
@@ -101,14 +103,14 @@ def test_the_start_page_follows_a_homework_from_release_to_feedback(course, monk
     work.solve()
     monkeypatch.setattr(hand_in, "_preview", lambda *_: Preview())
     hand_in.send(find_homework(folder, "scale"), exchange)
-    assert "✓ handed in" in row() and "edited since" not in row()
+    assert "✓ handed in" in row() and "changed since" not in row()
 
     for step in ("collect", "autograde", "generate_feedback", "release_feedback"):
         course.nbgrader(step)
     exchange.fetch_feedback("scale")
     assert "[12 of 14 so far](scale/feedback/" in row()
     answer(work.notebook, why="Another reason.")
-    assert "edited since" in row()
+    assert "changed since" in row()
     hand_in.send(find_homework(folder, "scale"), exchange)
     assert "(for an earlier hand-in)" in row()
     store_id(folder, "cd34")
@@ -152,3 +154,17 @@ def test_two_accounts_under_one_id_get_no_grade_until_that_is_settled(course, ca
     assert collected(course, "ab12") == "jsmith"
     assert "Ids that are not the login name: ab12 (account jsmith)" in caplog.text
     assert "cheating" not in caplog.text
+
+
+@pytest.mark.parametrize("student", ["2027/cd34", "Ada Lovelace", "a+b"])
+def test_an_id_that_would_never_be_collected_is_refused(student):
+    with pytest.raises(LabproofError, match=r"cannot be an id|takes no id"):
+        name_in_the_exchange(student)
+
+
+def test_a_notebook_that_the_exchange_leaves_out_is_not_called_handed_in(course):
+    work = work_of(course, "ab12")
+    with (work.folder / "nbgrader_config.py").open("a") as config:
+        config.write("c.CourseDirectory.max_file_size = 1")
+    with pytest.raises(LabproofError, match=r"has left out scale-homework\.ipynb"):
+        Exchange.find(work.folder).submit(work.folder / "scale", "ab12")

@@ -6,14 +6,17 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from nbformat.v4 import new_code_cell
 
 from labproof import kit
 from labproof.errors import LabproofError
+from labproof.student import hand_in
 from labproof.student.doubts import Doubt, raise_any_doubt
 from labproof.student.hand_in import pack_homework, send
 from labproof.student.homework import Homework, find_homework
+from labproof.student.preview import Preview
+from labproof.student.progress import Progress
 from labproof.student.proofs import gather_proof
+from labproof.student.table import progress_table
 from labproof.student.workspace import fill_workspace
 from support.commands import labproof, shell
 from support.proofs import check_path, setup_proof
@@ -83,7 +86,7 @@ def test_s5_the_points_shown_are_the_graders(course, packed, student):
     assert course.standings()[student].score == grade
     graders = course.rows()[student]
     for part in preview.parts:
-        points = graders.get(part.title, graders["labproof-setup"])
+        points = graders["labproof-setup" if part.title.startswith("The proof") else part.title]
         assert part.won <= points <= part.won + part.later, part
 
 
@@ -173,7 +176,7 @@ def test_among_downloads_only_the_open_notebook_and_its_own_files_go_out(course)
     Path("diary.txt").write_text("private")
     nbformat.write(course.handout(), "scale-homework.ipynb")
     mine = course.handout(scale=RIGHT)
-    mine.cells.append(new_code_cell("student = 'ab12'"))
+    mine.cells[1].source = "student = 'ab12'"
     nbformat.write(mine, "scale-homework (1).ipynb")
     homework = Homework("scale", Path.cwd(), Path("scale-homework (1).ipynb").absolute())
     result = send(homework, exchange=None)
@@ -202,3 +205,45 @@ def test_validate_agrees_on_a_warning_and_on_a_proof_for_another_id(work):
     printed = shell("nbgrader", "validate", work.notebook, cwd=work.folder).stdout
     assert "FAILED ON 1 CELL" in printed
     assert "The proof is for another student id" in printed
+
+
+@pytest.mark.parametrize("place", ["updates/abc123/labs/setup.ipynb", "labs/my lab-Copy1.ipynb"])
+def test_a_proof_is_found_in_a_newer_or_renamed_copy_of_the_lab(work, place):
+    copy = work.folder / place
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(work.lab, copy)
+    save_in_the_lab(copy, setup_proof("ab12", **COURSE))
+    gather_proof(find_homework(work.folder, "scale"))
+    assert (work.folder / "scale/proof-from-the-lab.txt").is_file()
+    assert "setup" in Progress(work.folder).proofs
+
+
+@pytest.mark.parametrize(
+    ("change", "counts"),
+    [
+        (lambda work: answer(work.notebook, scale="pass"), True),
+        (lambda work: save_in_the_lab(work.lab, setup_proof("ab12", **COURSE)), True),
+        (lambda work: (work.folder / "scale/mine.py").write_text("x = 1"), True),
+        (lambda work: save_in_the_lab(work.notebook, "only run"), False),
+    ],
+)
+def test_the_start_page_says_when_the_file_to_upload_is_out_of_date(
+    work, change, counts, monkeypatch
+):
+    monkeypatch.setattr(hand_in, "_preview", lambda *_: Preview())
+    pack_homework(work.folder, "scale")
+    change(work)
+    assert ("hand in again" in progress_table(Progress(work.folder), {})) == counts
+
+
+def test_a_damaged_first_cell_stops_no_hand_in(work):
+    work.solve()
+    work.notebook.write_text(work.notebook.read_text().replace('luggage=\\"UEs', 'luggage=\\"'))
+    assert find_homework(work.folder, "scale").luggage is None
+    assert pack_homework(work.folder, "scale").preview.headline.startswith("5 of 5")
+
+
+def test_s10_the_practice_copy_brings_a_question_once_there_is_a_course(both_copies):
+    shutil.move("work/minilm", "work/jobs")
+    with pytest.raises(Doubt, match="This is the practice copy"):
+        raise_any_doubt(find_homework(Path("work"), "minilm"))

@@ -3,16 +3,19 @@
 import getpass
 from pathlib import Path
 
+import nbformat
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from nbformat.v4 import new_code_cell, new_notebook
 
 from labproof.errors import LabproofError
-from labproof.lesson import whoami
+from labproof.lesson import identity, whoami
 from labproof.student.homework import find_homework
 from labproof.student_id import ID_FILE, find_id, store_id
 from support.commands import labproof
-from support.small_homework import Work
+from support.courses import check
+from support.small_homework import Work, answer
 
 
 def test_s3_it_holds_below_the_folder_for_labs_homework_and_jobs(course, monkeypatch):
@@ -44,11 +47,33 @@ def test_a_homeworks_own_student_comes_first(work, line, student):
 
 def test_a_lab_warns_before_it_uses_the_login_name(course, monkeypatch, capsys):
     monkeypatch.chdir(Work.with_homework(course, Path("work"), student="").folder)
+    monkeypatch.setattr(identity, "has_a_person", lambda: True)
     whoami()
     assert "Type your id on the start page" in capsys.readouterr().out
     store_id(Path.cwd(), "ab12")
     whoami()
     assert capsys.readouterr().out == ""
+
+
+def test_s2_a_lab_says_so_if_it_cannot_tell_its_course(monkeypatch, capsys):
+    whoami("ab12")
+    assert capsys.readouterr().out == ""  # to a program
+    monkeypatch.setattr(identity, "has_a_person", lambda: True)
+    whoami("ab12")
+    assert "cannot tell its course" in capsys.readouterr().out
+
+
+def test_a_variable_that_happens_to_be_called_student_is_no_id(work):
+    answer(work.notebook, scale="student = 'distilbert'")
+    assert find_homework(work.folder, "scale").student == "ab12"
+    plain = [new_code_cell("student = 'Alice'"), check("test", "assert student", 1)]
+    (work.folder / "ps1").mkdir()
+    nbformat.write(new_notebook(cells=plain), work.folder / "ps1/ps1.ipynb")
+    assert find_homework(work.folder, "ps1").student == "ab12"
+
+
+def test_whoami_names_a_folder_below_that_has_another_id(work):
+    assert "In work you are ab12" in labproof("whoami", "cd34").stderr
 
 
 @pytest.mark.parametrize("typed", ["", "Ada Lovelace", '"ab12"', "../x", "a\nb", "x" * 200])

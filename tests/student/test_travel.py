@@ -1,5 +1,6 @@
 """A released notebook, alone in an empty folder (S2)."""
 
+import ast
 import json
 import shutil
 import sys
@@ -91,13 +92,20 @@ def test_no_file_is_unpacked_outside_the_folder(name):
         Luggage.from_text(Luggage(Label(), {name: b""}).as_text())
 
 
+def kinds_of_node(code):
+    return [type(node) for node in ast.walk(ast.parse(code))]
+
+
 @given(st.text(min_size=1), st.text(), st.binary())
 def test_any_course_and_file_survive_and_what_a_student_adds_stays(name, typed, content):
     luggage = Luggage(Label(homework="h"), {"a/b.bin": content})
     notebook = {"cells": [], "nbformat_minor": 5}
     add_travel_cells(notebook, luggage, Course(name=name, install=name))
     first, last = notebook["cells"]
-    assert len(compile(first["source"], "cell", "exec").co_names) < 20
+    # The name stays a comment and the source a text: they add nothing to what the cell does.
+    plain = {"cells": [], "nbformat_minor": 5}
+    add_travel_cells(plain, luggage, Course(install="source"))
+    assert kinds_of_node(first["source"]) == kinds_of_node(plain["cells"][0]["source"])
     assert luggage_in([first["source"]]) == luggage
     last["source"] += f"\nmine = {typed!r}"
     assert [cell["source"] for cell in without_travel_code([first, last])] == [

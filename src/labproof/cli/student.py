@@ -46,7 +46,7 @@ def lab(arguments: tuple[str, ...], exchange: Path | None) -> None:
 def whoami(student: str | None) -> None:
     """Show your id in the course, or set it for this folder and those below."""
     from labproof import settings
-    from labproof.student_id import checked_id, store_id
+    from labproof.student_id import ID_FILE, checked_id, find_id, store_id
 
     if student is not None:
         store_id(Path.cwd(), student)
@@ -56,6 +56,9 @@ def whoami(student: str | None) -> None:
         click.echo("That is your login name. `labproof whoami ID` sets another id.", err=True)
     elif student is not None and who.student != checked_id(student):
         click.echo(f"The variable {settings.STUDENT_VARIABLE} comes first. Unset it.", err=True)
+    for file in sorted(Path().glob(f"*/{ID_FILE}")):
+        if (other := find_id(file.parent)) != who.student:
+            click.echo(f"In {file.parent} you are {other}. To change that, go there.", err=True)
 
 
 @click.command()

@@ -17,6 +17,7 @@ from labproof.settings import COURSE_FILE, Course
 LESSONS_IN_A_COURSE = "labs"
 # Hidden, so that a student finds only the copy in their own `labs/`.
 LESSONS_IN_A_HANDOUT = ".labs"
+_SECRET_PART = re.compile(r"(?i)BEGIN[ _-]*(SOLUTION|HIDDEN[ _-]*TESTS|MARK[ _-]*SCHEME)")
 
 
 def edited_lessons(layout: Layout) -> dict[str, Path]:
@@ -30,10 +31,11 @@ def lessons_in(folder: Path) -> dict[str, Path]:
 
 def chosen_lessons(course: Course, edited: Mapping[str, Path]) -> dict[str, Path]:
     """Return the notebook of each of the course's labs, in order. An edited one comes first."""
-    known = {name: kit.NOTEBOOKS / f"{name}.ipynb" for name in all_labs()} | dict(edited)
-    if course.labs is None:
-        return known
-    return {name: known[name] for name in course.labs if name in known}
+    of_the_kit = {name: kit.NOTEBOOKS / f"{name}.ipynb" for name in all_labs()}
+    known = of_the_kit | dict(edited)
+    # Any other notebook must be listed: the folder may hold what is not meant for students.
+    names = of_the_kit if course.labs is None else course.labs
+    return {name: known[name] for name in names if name in known}
 
 
 def clean_lesson(path: Path) -> JsonNotebook:
@@ -47,6 +49,11 @@ def clean_lesson(path: Path) -> JsonNotebook:
         if cell["cell_type"] == "code":
             cell.update(outputs=[], execution_count=None)
     for cell in read_cells(path):
+        if found := _SECRET_PART.search("".join(cell.source)):
+            raise LabproofError(
+                f"{path} holds the marker {found[0]!r}, and students get a lesson whole. Take the "
+                "marked part out, or move the notebook away."
+            )
         if found := TYPED_ID.search(cell.code):
             raise LabproofError(
                 f"{path} has `{found[0]}`, so every proof would be for that id. "

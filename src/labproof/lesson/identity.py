@@ -1,21 +1,27 @@
 """Whose notebook it is."""
 
-import os
 from pathlib import Path
 
 from labproof import settings
-from labproof.lesson.widgets import is_headless
+from labproof.lesson.frontend import has_a_person
 from labproof.proof.identity import Identity
 
 
 def whoami(student: str = "", course: str = "", term: str = "") -> Identity:
-    """Return whose proof to make. It warns a student who has yet to give the start page an id."""
+    """Return whose proof to make. Someone who is at the notebook is warned of each guess."""
     who = settings.whoami(student, course, term)
-    is_a_guess = not str(student).strip() and not settings.given_id(Path.cwd())
-    is_watched = not is_headless() and not os.environ.get("NBGRADER_EXECUTION")
-    if is_a_guess and is_watched and settings.find_workspace(Path.cwd()):
+    if not has_a_person():
+        return who
+    here = Path.cwd()
+    if not str(student).strip() and not settings.given_id(here):
         print(
-            f"Warning: you have given no id, so this is for your login name, {who.student!r}. "
-            "Type your id on the start page, and run this notebook again."
+            f"Warning: you have given no id, so this is for your login name, {who.student!r}. Type "
+            "your id on the start page, or in `student` above, and run this notebook again."
+        )
+    if not str(course).strip() and not settings.find_course_file(here):
+        print(
+            "Warning: this notebook cannot tell its course, so this is only for practice. If you "
+            "have a course, get its homework on the start page, or run this notebook's \"Start "
+            'here" cell if it has one. Then run the notebook again.'
         )
     return who

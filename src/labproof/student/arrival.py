@@ -9,6 +9,7 @@ from labproof.course.fingerprints import value_hash
 from labproof.course.lessons import LESSONS_IN_A_HANDOUT
 from labproof.course.travel.luggage import Luggage
 from labproof.errors import LabproofError
+from labproof.lesson.frontend import has_a_person
 from labproof.settings import (
     COURSE_FILE,
     COURSE_FILE_VARIABLE,
@@ -18,7 +19,6 @@ from labproof.settings import (
     given_id,
     read_course,
 )
-from labproof.student.frontend import has_a_person
 from labproof.student_id import store_id
 
 _COURSE_FILES = (COURSE_FILE, "sites/")
@@ -40,8 +40,12 @@ def settle_in(text: str) -> None:
 
 def homework_files(luggage: Luggage) -> list[str]:
     """Return the names of the files that the notebook's own code needs beside it."""
-    of_the_course = (*_COURSE_FILES, f"{LESSONS_IN_A_HANDOUT}/")
-    return [name for name in luggage.files if not name.startswith(of_the_course)]
+    return [name for name in luggage.files if not is_the_courses(name)]
+
+
+def is_the_courses(name: str) -> bool:
+    """Whether this file of a handout is about the whole course, and not about one homework."""
+    return name.startswith((*_COURSE_FILES, f"{LESSONS_IN_A_HANDOUT}/"))
 
 
 def carried_course_file(luggage: Luggage) -> Path | None:

@@ -3,6 +3,7 @@
 from labproof.errors import LabproofError
 from labproof.settings import find_course_file, find_workspace, read_course
 from labproof.student.homework import PRACTICE_FOLDER, Homework
+from labproof.student.workspace import has_a_course
 
 
 class Doubt(LabproofError):
@@ -33,10 +34,11 @@ def _ask_about_the_practice_copy(homework: Homework) -> None:
     name = homework.name
     practice = Homework(name, workspace / PRACTICE_FOLDER / name)
     courses = Homework(name, workspace / name)
-    if homework.folder == practice.folder and courses.notebooks:
+    if homework.folder == practice.folder and (courses.notebooks or has_a_course(workspace)):
         raise Doubt(
             f"Did you mean the course's copy? This is the practice copy, in {PRACTICE_FOLDER}/. "
-            f"Copy your answers into the one in {name}/, whose tasks may differ, and hand that in."
+            "Get the course's on the start page, copy your answers into it, and hand that in. Its "
+            "tasks may differ."
         )
     if homework.folder == courses.folder and practice.answered > homework.answered:
         raise Doubt(

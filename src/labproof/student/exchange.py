@@ -16,6 +16,8 @@ from labproof.course.layout import read_config, stamp_in
 from labproof.errors import LabproofError
 from labproof.proof.identity import fold
 from labproof.settings import COURSE_FILE, Course, find_course, find_workspace, read_course
+from labproof.student.proofs import COPIED_PROOF
+from labproof.student_id import checked_id
 from labproof.system.platforms import is_windows
 
 _FIRST_PERSONS_UID = 1000  # lower ones belong to services, with names such as `mail`
@@ -93,15 +95,25 @@ class Exchange:
                 "reached. Ask your instructor."
             )
         name = name_in_the_exchange(student)
-        self._run("Submit", parcel.name, name, assignment_dir=str(parcel.parent))
+        step = self._run("Submit", parcel.name, name, assignment_dir=str(parcel.parent))
+        arrived = Path(step.inbound_path, step.assignment_filename)
+        needed = [*parcel.glob("*.ipynb"), *parcel.glob(COPIED_PROOF)]
+        if left_out := [path.name for path in needed if not (arrived / path.name).is_file()]:
+            raise LabproofError(
+                f"The exchange has left out {', '.join(left_out)}, most likely for its size. Clear "
+                "the notebook's outputs and hand in again, or ask your instructor."
+            )
 
-    def _run(self, action: str, homework: str, student: str = "*", **settings: Any) -> None:
+    def _run(self, action: str, homework: str, student: str = "*", **settings: Any) -> Any:
+        """Run one of nbgrader's actions, and return it."""
         from nbgrader.auth import Authenticator
         from nbgrader.coursedir import CourseDirectory
         from nbgrader.exchange import ExchangeError, default
 
         names = {"course_id": self.course_id, "assignment_id": homework, "student_id": student}
-        quiet = logging.Logger("exchange", logging.CRITICAL + 1)  # each failure is also raised
+        quiet = logging.Logger(
+            "exchange", logging.CRITICAL + 1
+        )  # a kernel would show it as an error
         step = getattr(default, f"Exchange{action}")(
             coursedir=CourseDirectory(config=self.config, **names),
             authenticator=Authenticator(config=self.config),
@@ -115,6 +127,7 @@ class Exchange:
             raise LabproofError(
                 f"The exchange refused: {str(error).rstrip('.')}. Show this to your instructor."
             ) from error
+        return step
 
 
 def name_in_the_exchange(student: str) -> str:
@@ -126,6 +139,7 @@ def name_in_the_exchange(student: str) -> str:
     login = get_username()
     if fold(student) == fold(login):
         return "*"
+    checked_id(student)
     if "+" in student:
         raise LabproofError(
             f"nbgrader's exchange takes no id with a +, such as {student}. Ask your instructor."

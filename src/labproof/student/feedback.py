@@ -35,9 +35,9 @@ class Feedback:
 
 
 def fetched_feedback(homework_folder: Path) -> dict[str, list[Feedback]]:
-    """Return the pages for each hand-in that has some, by its stamp, the latest first."""
+    """Return the pages for each hand-in that has some, by its stamp."""
     found = {}
-    for folder in sorted(homework_folder.glob("feedback/*/"), reverse=True):
+    for folder in homework_folder.glob("feedback/*/"):
         if pages := [Feedback.read(page) for page in sorted(folder.glob("*.html"))]:
             found[folder.name] = pages
     return found

@@ -3,6 +3,7 @@
 import base64
 import html
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import ipywidgets as widgets
@@ -96,7 +97,8 @@ def hand_in_and_show(
         messages.say(f"Not handed in. {error}", is_bad=True)
     else:
         messages.show(_result_markup(result), _BAD if result.preview.needs_mending else _GOOD)
-        afterwards()
+        with suppress(LabproofError, OSError, KeyboardInterrupt):  # the result must stay in view
+            afterwards()
 
 
 def _result_markup(result: HandedIn) -> str:
@@ -106,10 +108,10 @@ def _result_markup(result: HandedIn) -> str:
     else:
         outcome = (
             f"<b>One step is left:</b> {_download_link(result.file)}, and upload it where your "
-            f"course takes homework. It is for {whose}."
+            f"course takes homework. It is for {whose}. If you change anything, hand in again."
         )
     if result.preview.needs_mending:
-        outcome += " You can mend what is wrong below and hand in again."
+        outcome += " You can still mend what is wrong below."
     headline = f"<b>{_as_lines(result.preview.headline)}</b>"
     style = "white-space: pre-wrap; line-height: 1.35; margin-top: 6px"
     details = f"<pre style='{style}'>{html.escape(result.preview.details)}</pre>"

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,12 +11,21 @@ from labproof.course.grades.rows import PROOF_PREFIX
 from labproof.course.notebook_cells import Cell, read_cells
 from labproof.course.travel.cells import luggage_in
 from labproof.course.travel.luggage import Luggage
+from labproof.errors import LabproofError
 from labproof.labs import all_labs
 from labproof.lesson.own_lab import own_lab_file
-from labproof.settings import Course, find_course, given_id, read_course
+from labproof.settings import (
+    Course,
+    find_course,
+    find_course_file,
+    find_workspace,
+    given_id,
+    read_course,
+)
 from labproof.student.arrival import carried_course_file
 
 PRACTICE_FOLDER = "homework"  # in a workspace: the kit's own copies
+_USES_THE_ID = re.compile(r"\b(whoami|drawn_task)\([^)]*\bstudent\b")
 
 
 @dataclass(frozen=True)
@@ -45,7 +55,7 @@ class Homework:
         handouts = {}
         seen: set[str] = set()
         for path, cells in self.notebooks.items():
-            luggage = luggage_in(cell.code for cell in cells)
+            luggage = _luggage_of(cells)
             marks = {luggage.label.notebook} if luggage else _graded_names(cells)
             if not marks <= seen:
                 handouts[path] = luggage
@@ -59,11 +69,11 @@ class Homework:
     @cached_property
     def course(self) -> Course:
         """The course that the notebook's own cells go by: see `arrival`."""
-        nearby = find_course(self.folder)
         carried = carried_course_file(self.luggage) if self.luggage else None
-        if carried is None or read_course(carried).draws_as(nearby):
-            return nearby
-        return read_course(carried)
+        own = read_course(carried) if carried else find_course(self.folder)
+        # A later homework's file, or the exchange's, has the latest due dates.
+        latest = find_course(find_workspace(self.folder) or self.folder)
+        return latest if latest.draws_as(own) and find_course_file(self.folder) else own
 
     @property
     def student(self) -> str:
@@ -72,8 +82,16 @@ class Homework:
 
     @property
     def id_in_the_notebook(self) -> str:
-        typed = [_id_set_by(cell.code) for cell in self._cells]
-        return next((each for each in reversed(typed) if each is not None), "")
+        """Elsewhere than in the cell that is meant for it, `student` may be any variable."""
+        asks_for_an_id = any(_USES_THE_ID.search(cell.code) for cell in self._cells)
+        if not asks_for_an_id:
+            return ""
+        unmarked = [cell for cell in self._cells if not cell.is_marked]
+        by_papermill = [
+            cell for cell in unmarked if "injected-parameters" in str(cell.metadata.tags)
+        ]
+        typed = [_id_set_by(cell.code) for cell in [*by_papermill, *unmarked]]
+        return next((each for each in typed if each is not None), "")
 
     @property
     def lab(self) -> str:
@@ -112,6 +130,13 @@ def find_homework(start: Path, name: str) -> Homework | None:
         if any(place.glob("*.ipynb")):
             return Homework(name, place)
     return None
+
+
+def _luggage_of(cells: list[Cell]) -> Luggage | None:
+    try:
+        return luggage_in(cell.code for cell in cells)
+    except LabproofError:  # the grader leaves that cell out, so its damage must stop no hand-in
+        return None
 
 
 def _graded_names(cells: list[Cell]) -> set[str]:

@@ -13,7 +13,7 @@ from labproof.proof.files.document import Document
 from labproof.proof.verdict import Outcome
 from labproof.settings import Course
 from labproof.student.fresh_process import in_a_fresh_process
-from labproof.student.proofs import proofs_in
+from labproof.student.proofs import copies_of_the_lab, last_proofs_in
 from labproof.student.verdicts import NotJudged, verdict_on
 
 FORMAT = 1
@@ -46,7 +46,8 @@ class SavedProof:
 
 
 def saved_proof(lab: str, notebook: Path, student: str, course: Course) -> SavedProof | None:
-    proofs = proofs_in(notebook, lab)
+    workspace = notebook.parents[1]
+    proofs = last_proofs_in([notebook, *copies_of_the_lab(workspace, lab)], lab)
     return SavedProof(lab, notebook, render(proofs[-1]), student, course) if proofs else None
 
 
@@ -79,8 +80,8 @@ def _verdict(proof: SavedProof) -> LabVerdict:
     try:
         verdict = verdict_on([document], proof.lab, folder, proof.student, proof.course)
     except LabproofError as error:
-        verdict = str(error)
+        verdict = NotJudged(str(error))
     if isinstance(verdict, NotJudged):
-        return LabVerdict(outcome=None, reason=verdict)
+        return LabVerdict(outcome=None, reason=verdict.reason)
     summary, _expected, _found, next_step = verdict.reasons
     return LabVerdict(outcome=verdict.outcome, reason=f"{summary} {next_step}")

@@ -9,7 +9,7 @@ from IPython.display import display
 from labproof.course.notebook_cells import Notebook
 from labproof.course.travel.cells import luggage_in
 from labproof.errors import LabproofError
-from labproof.student.frontend import has_a_person, is_colab
+from labproof.lesson.frontend import has_a_person, is_colab
 from labproof.student.homework import Homework
 
 __all__ = ["offer_hand_in"]

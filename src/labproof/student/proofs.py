@@ -1,10 +1,10 @@
 """A student's proofs: finding them in the saved labs, and judging them as the grader will."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from labproof.course.notebook_cells import read_cells
 from labproof.files import write_atomically
+from labproof.labs import all_labs
 from labproof.proof.block import render
 from labproof.proof.files.notebook import printed_text
 from labproof.proof.record import Proof
@@ -20,15 +20,38 @@ _MOST_PROOFS_KEPT = 10
 
 def gather_proof(homework: Homework) -> None:
     """Copy the lab's latest proof to the homework's folder. Of equal verdicts, the last counts."""
-    lab = homework.lab
     copy = homework.folder / COPIED_PROOF
-    earlier = proofs_in(copy, lab)
-    places = [path for path in _places(homework) if path.is_file()]
-    places.sort(key=lambda path: path.stat().st_mtime)
-    latest = [proof for path in places for proof in proofs_in(path, lab)[-1:]]
-    if latest:
-        proofs = [proof for proof in earlier if proof not in latest] + latest
-        write_atomically(copy, "\n\n".join(map(render, proofs[-_MOST_PROOFS_KEPT:])) + "\n")
+    if latest := latest_proofs(homework):
+        earlier = [proof for proof in proofs_in(copy, homework.lab) if proof not in latest]
+        kept = [*earlier, *latest][-_MOST_PROOFS_KEPT:]
+        write_atomically(copy, "\n\n".join(map(render, kept)) + "\n")
+
+
+def latest_proofs(homework: Homework) -> list[Proof]:
+    """Return the last proof in each place where a run of the lab leaves one, the latest last."""
+    if not homework.lab:
+        return []
+    workspace = find_workspace(homework.folder) or homework.folder.parent
+    places = copies_of_the_lab(workspace, homework.lab)
+    places += [workspace / _FROM_LABPROOF_RUN, workspace / "labs" / _FROM_LABPROOF_RUN]
+    if not homework.has_its_own_folder:
+        places += [
+            *homework.folder.glob(f"{homework.lab}*.ipynb"),
+            homework.folder / _FROM_LABPROOF_RUN,
+        ]
+    return last_proofs_in([path for path in places if path != homework.open_notebook], homework.lab)
+
+
+def copies_of_the_lab(workspace: Path, lab: str) -> list[Path]:
+    """Return each notebook that may be this lab: its newer versions too, and renamed copies."""
+    others = all_labs().keys() - {lab}
+    notebooks = [*workspace.glob("labs/*.ipynb"), *workspace.glob("updates/*/labs/*.ipynb")]
+    return [path for path in notebooks if path.stem not in others]
+
+
+def last_proofs_in(files: list[Path], lab: str) -> list[Proof]:
+    proofs = [proof for path in files for proof in proofs_in(path, lab)[-1:]]
+    return sorted(proofs, key=lambda proof: proof.made)
 
 
 def proofs_in(path: Path, lab: str) -> list[Proof]:
@@ -38,15 +61,3 @@ def proofs_in(path: Path, lab: str) -> list[Proof]:
     else:
         text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
     return [block for block in find_blocks(text) if isinstance(block, Proof) and block.lab == lab]
-
-
-def _places(homework: Homework) -> Iterator[Path]:
-    """Yield each file outside the hand-in in which a run of the lab leaves its proof."""
-    notebook = f"{homework.lab}.ipynb"
-    if not homework.has_its_own_folder:
-        yield homework.folder / notebook
-        yield homework.folder / _FROM_LABPROOF_RUN
-    workspace = find_workspace(homework.folder) or homework.folder.parent
-    yield workspace / "labs" / notebook
-    yield workspace / "labs" / _FROM_LABPROOF_RUN
-    yield workspace / _FROM_LABPROOF_RUN

@@ -5,15 +5,16 @@ import runpy
 import sys
 from pathlib import Path
 
-# It holds `labextensions/labproof`, which runs the start page and saves before a hand-in.
+# It holds one setting, and the extension that runs the start page and saves before a hand-in.
 _JUPYTER_FILES = Path(__file__).parent / "jupyter"
 
 
 def serve(folder: Path, page: str, options: list[str]) -> None:
     """Be the server, until it is stopped. Windows cannot replace a process with another."""
     os.chdir(folder)
-    searched = [str(_JUPYTER_FILES), os.environ.get("JUPYTER_PATH", "")]
-    os.environ["JUPYTER_PATH"] = os.pathsep.join(filter(None, searched))
+    for variable in ("JUPYTER_PATH", "JUPYTER_CONFIG_PATH"):
+        searched = [os.environ.get(variable, ""), str(_JUPYTER_FILES)]
+        os.environ[variable] = os.pathsep.join(filter(None, searched))
     if "JUPYTERHUB_SERVICE_URL" in os.environ:  # a hub has started us
         os.environ["JUPYTERHUB_DEFAULT_URL"] = page
         module, own_options = "jupyterhub.singleuser", []

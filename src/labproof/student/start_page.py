@@ -10,6 +10,7 @@ from labproof.errors import LabproofError
 from labproof.files import write_atomically
 from labproof.student.lab_verdicts import judge_new_proofs, known_verdicts
 from labproof.student.progress import Progress
+from labproof.student.table import progress_table
 
 __all__ = ["show_progress"]
 
@@ -21,7 +22,7 @@ def show_progress() -> None:
     """Show the current folder's id, its table of labs and homework, and the buttons."""
     from IPython.display import Markdown, display
 
-    from labproof.student.frontend import has_a_person
+    from labproof.lesson.frontend import has_a_person
     from labproof.student.start_widgets import StartWidgets
 
     if has_a_person():
@@ -29,7 +30,7 @@ def show_progress() -> None:
         return
     progress = Progress(Path.cwd())
     verdicts = judge_new_proofs(progress.folder, list(progress.proofs.values()))
-    display(Markdown(progress.table(verdicts)))
+    display(Markdown(progress_table(progress, verdicts)))
 
 
 def write_start_page(folder: Path) -> None:
@@ -39,7 +40,7 @@ def write_start_page(folder: Path) -> None:
         return  # it is no notebook any more, and is the student's to mend or delete
     original = page if page.exists() else _TEMPLATE
     try:
-        text = Progress(folder).table(known_verdicts(folder))
+        text = progress_table(Progress(folder), known_verdicts(folder))
     except LabproofError as error:
         text = escape_markdown(str(error))
     table = {"output_type": "display_data", "metadata": {}, "data": {"text/markdown": text}}

@@ -16,6 +16,7 @@ from labproof.student.hand_in_widgets import Messages, hand_in_and_show
 from labproof.student.homework import Homework, find_homework
 from labproof.student.lab_verdicts import judge_new_proofs, known_verdicts
 from labproof.student.progress import Progress
+from labproof.student.table import progress_table
 from labproof.student.uploads import add_homework
 from labproof.student.workspace import renew_files
 from labproof.student_id import find_id, store_id
@@ -32,6 +33,7 @@ class StartWidgets:
         self._id_messages = Messages()
         self._messages = Messages()
         self._stored_id = ""
+        self._result_is_for = ""  # the homework whose hand-in the messages show
         self._who = widgets.HTML()
         self._id_box = widgets.Text(description="Your id", continuous_update=False)
         self._id_box.style.description_width = "initial"
@@ -78,13 +80,14 @@ class StartWidgets:
         if find_workspace(self._folder) == self._folder:
             renew_files(self._folder)
         progress = Progress(self._folder)
+        self._withdraw_an_outdated_result(progress)
         self._who.value = _who_markup(progress)
         self._buttons.children = [*self._next_steps(progress), self._refresh_button]
-        self._table.update(Markdown(progress.table(known_verdicts(self._folder))))
+        self._table.update(Markdown(progress_table(progress, known_verdicts(self._folder))))
         # These two can take some seconds, so the page is shown before them and again after.
         _fetch_feedback(progress)
         verdicts = judge_new_proofs(self._folder, list(progress.proofs.values()))
-        self._table.update(Markdown(progress.table(verdicts)))
+        self._table.update(Markdown(progress_table(progress, verdicts)))
 
     def _next_steps(self, progress: Progress) -> list[widgets.Widget]:
         buttons = []
@@ -93,9 +96,7 @@ class StartWidgets:
                 fetch = partial(self._fetch, name)
                 buttons.append(self._button(f"Fetch {name}", fetch, "success"))
             elif name in progress.homework:
-                hand_in = partial(
-                    hand_in_and_show, partial(self._find, name), self._messages, self._refresh
-                )
+                hand_in = partial(self._hand_in, name)
                 buttons.append(self._button(f"Hand in {name}", hand_in, "primary"))
         return buttons if progress.exchange else [*buttons, self._upload]
 
@@ -103,6 +104,22 @@ class StartWidgets:
         if label not in self._made:
             self._made[label] = self._messages.button(label, action, style)
         return self._made[label]
+
+    def _hand_in(self, name: str) -> None:
+        def afterwards() -> None:
+            self._refresh()
+            self._result_is_for = name
+
+        self._result_is_for = ""
+        hand_in_and_show(partial(self._find, name), self._messages, afterwards)
+
+    def _withdraw_an_outdated_result(self, progress: Progress) -> None:
+        homework = progress.homework.get(self._result_is_for)
+        if homework and not progress.is_as_sent(homework):
+            self._result_is_for = ""
+            self._messages.say(
+                f"{homework.name} has changed since you pressed Hand in. Press it again.", True
+            )
 
     def _find(self, name: str) -> Homework:
         homework = find_homework(self._folder, name)
@@ -119,8 +136,7 @@ class StartWidgets:
     def _add(self) -> None:
         uploads, self._upload.value = self._upload.value, ()
         for upload in uploads:
-            name = add_homework(self._folder, upload.name, upload.content.tobytes())
-            self._messages.say(f"Added {name}. Click on it in the table.")
+            self._messages.say(add_homework(self._folder, upload.name, upload.content.tobytes()))
             self._refresh()
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from labproof.course.own_labs import lab_from
@@ -19,8 +20,12 @@ from labproof.student.preview import Part
 from labproof.system.listing import list_files
 from labproof.system.packages import MissingPackage
 
-# In place of a verdict: why none can be given on this machine.
-NotJudged = str
+
+@dataclass(frozen=True)
+class NotJudged:
+    """In place of a verdict, where none can be given on this machine."""
+
+    reason: str
 
 
 def verdict_on(
@@ -30,9 +35,9 @@ def verdict_on(
     try:
         return judge(examine(documents), lab_from(folder, lab).expected_of(student, course))
     except PrivateRecompute:
-        return "Only the course's grader can check its numbers."
+        return NotJudged("Only the course's grader can check its numbers.")
     except MissingPackage as error:
-        return str(error)
+        return NotJudged(str(error))
 
 
 def parcels_verdict(
@@ -56,7 +61,7 @@ def parcels_verdict(
 
 def proof_part(verdict: Verdict | NotJudged, student: str, points: float, course: Course) -> Part:
     if isinstance(verdict, NotJudged):
-        return Part(f"The proof is for {student}", later=points, details=verdict)
+        return Part(f"The proof is for {student}", later=points, details=verdict.reason)
     title = f"The proof, for {student}: {verdict.outcome}"
     share = course.credit.get(verdict.outcome)
     # What a right proof was compared with is of no use to its student.

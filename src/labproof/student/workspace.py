@@ -88,6 +88,11 @@ def lessons_of(folder: Path) -> dict[str, Path]:
     return chosen_lessons(find_course(folder), edited)
 
 
+def has_a_course(folder: Path) -> bool:
+    """Whether this student's homework comes from a course, and not from the kit."""
+    return "root" in read_config(folder).Exchange or any(folder.glob(f"*/{COURSE_FILE}"))
+
+
 def newer_version(folder: Path, name: str) -> Path | None:
     """Return the file in `updates/` that is the latest version of this one, if there is one."""
     path = _in_updates(folder, name, _last_given(folder).get(name, ""))
@@ -113,16 +118,11 @@ def _copy_course_from_the_exchange(folder: Path) -> None:
 def _wanted_files(folder: Path) -> dict[str, bytes]:
     """Return the content of each file that this student gets, by its path in their folder."""
     files = {f"labs/{name}.ipynb": path.read_bytes() for name, path in lessons_of(folder).items()}
-    has_a_course = "root" in read_config(folder).Exchange or _has_a_handout(folder)
-    if not has_a_course:
+    if not has_a_course(folder):
         for homework in kit.ASSIGNMENTS.glob("*/"):
             for name, content in _practice_copy(homework).items():
                 files[f"{PRACTICE_FOLDER}/{homework.name}/{name}"] = content
     return files
-
-
-def _has_a_handout(folder: Path) -> bool:
-    return any(folder.glob(f"*/{COURSE_FILE}"))
 
 
 def _practice_copy(homework: Path) -> dict[str, bytes]:

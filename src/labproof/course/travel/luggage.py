@@ -23,6 +23,7 @@ _FILES = "files/"
 class Label(BaseModel):
     format: int = FORMAT
     homework: str = ""  # its id; a lab has none
+    lesson_of: str = ""  # for a course's own lab: the homework that it comes with
     notebook: str = ""  # the name of the file as it was released
     hidden_tests: list[str] = []  # the tests that have hidden lines
     students_own: list[str] = []  # the files that the grader takes from the student
@@ -64,7 +65,7 @@ class Luggage:
         if label.format != FORMAT:
             raise LabproofError("This notebook is from a newer labproof. Upgrade labproof.")
         files = {name.removeprefix(_FILES): content for name, content in members.items()}
-        for name in [*files, label.homework, label.notebook]:
+        for name in [*files, label.homework, label.lesson_of, label.notebook]:
             refuse_outside_path(name)
         return cls(label, files, handout)
 

@@ -54,7 +54,9 @@ def equip_handout(handout: NotebookNode, place: Place, hidden_tests: list[str]) 
     leave_proof_cells_unchecked(handout)
 
     label = Label(notebook=place.file_name)
-    if not _is_a_lesson(handout):
+    if _is_a_lesson(handout):
+        label.lesson_of = place.assignment
+    else:
         students_own = layout.config.Autograde.get("exclude_overwriting", {})
         label.homework = place.assignment
         label.hidden_tests = hidden_tests

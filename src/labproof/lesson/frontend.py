@@ -2,11 +2,13 @@
 
 import sys
 
-from IPython.core.getipython import get_ipython
-
 
 def has_a_person() -> bool:
     """Whether someone could answer a question. papermill, Validate and the grader cannot."""
+    if "ipykernel" not in sys.modules:
+        return False
+    from IPython.core.getipython import get_ipython
+
     kernel = getattr(get_ipython(), "kernel", None)
     return kernel is not None and bool(kernel.get_parent()["content"].get("allow_stdin"))
 

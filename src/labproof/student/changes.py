@@ -1,0 +1,52 @@
+"""Whether a homework would go out differently now than it last did."""
+
+import json
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from labproof.course.layout import RECEIPTS
+from labproof.course.notebook_cells import Notebook
+from labproof.proof.block import render
+from labproof.proof.files.archives import DAMAGE
+from labproof.student.homework import Homework
+from labproof.student.parcel import LEFT_OUT
+from labproof.student.proofs import COPIED_PROOF, latest_proofs
+from labproof.system.listing import list_files
+
+
+def has_changed_since(homework: Homework, sent: Path) -> bool:
+    """`sent` is the folder or the zip file that went out. Running a notebook is no change."""
+    try:
+        before = _files_in_zip(sent) if sent.is_file() else _files_in(sent)
+    except DAMAGE:
+        return True
+    proofs_sent = before.get(COPIED_PROOF, b"").decode(errors="replace")
+    if any(render(proof) not in proofs_sent for proof in latest_proofs(homework)):
+        return True
+    return _what_counts(before) != _what_counts(_files_in(homework.folder))
+
+
+def _files_in(folder: Path) -> dict[str, bytes]:
+    names = list_files(folder, [*LEFT_OUT, *RECEIPTS]).sizes
+    return {name: (folder / name).read_bytes() for name in names}
+
+
+def _files_in_zip(file: Path) -> dict[str, bytes]:
+    with zipfile.ZipFile(file) as archive:
+        return {name.partition("/")[2]: archive.read(name) for name in archive.namelist()}
+
+
+def _what_counts(files: Mapping[str, bytes]) -> set[object]:
+    """Leave out the names, since a notebook may have gone out under another."""
+    return {
+        _texts(content) if name.endswith(".ipynb") else content for name, content in files.items()
+    }
+
+
+def _texts(notebook: bytes) -> object:
+    try:
+        cells = Notebook.model_validate(json.loads(notebook)).cells
+    except (ValueError, RecursionError):
+        return notebook
+    return tuple("".join(cell.source) for cell in cells if cell.source)
