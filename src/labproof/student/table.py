@@ -132,7 +132,8 @@ class _Table:
         return f"{links} (for an earlier hand-in)" if is_old else links
 
     def _link(self, text: str, path: Path) -> str:
-        return f"[{escape_markdown(text)}]({quote(path.relative_to(self._progress.folder).as_posix())})"
+        address = quote(path.relative_to(self._progress.folder).as_posix())
+        return f"[{escape_markdown(text)}]({address})"
 
     def _time(self, moment: datetime) -> str:
         return local_time_text(moment, self._progress.course.timezone)

@@ -50,6 +50,7 @@ def equip_handout(handout: NotebookNode, place: Place, hidden_tests: list[str]) 
     layout = place.layout
     course = find_course(layout.root)
     folder = layout.folder("release", ".", place.assignment)
+    folder.mkdir(parents=True, exist_ok=True)  # nbgrader has not, if no file lies beside it
     _write_edited_lessons(layout, course, folder / LESSONS_IN_A_HANDOUT)
     leave_proof_cells_unchecked(handout)
 
