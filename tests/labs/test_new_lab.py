@@ -1,11 +1,12 @@
 """A new lab in the kit needs no edit outside its own files."""
 
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
-from labproof import labs
+from labproof import kit, labs
 from labproof.proof.identity import Identity
 from labproof.student.workspace import fill_workspace
 from support.commands import labproof
@@ -29,7 +30,9 @@ def ninth(tmp_path, monkeypatch):
     del sys.modules["labproof.labs.ninth"], labs.ninth
 
 
-def test_it_is_on_the_start_page(ninth):
+def test_it_is_on_the_start_page(ninth, monkeypatch):
+    monkeypatch.setattr(kit, "NOTEBOOKS", shutil.copytree(kit.NOTEBOOKS, Path("kit").absolute()))
+    shutil.copy("kit/setup.ipynb", "kit/ninth.ipynb")
     fill_workspace(Path("work"))
     assert "9. [The ninth lab](labs/ninth.ipynb) | 77" in Path("work/start.ipynb").read_text()
 

@@ -168,3 +168,18 @@ def test_a_notebook_that_the_exchange_leaves_out_is_not_called_handed_in(course)
         config.write("c.CourseDirectory.max_file_size = 1")
     with pytest.raises(LabproofError, match=r"has left out scale-homework\.ipynb"):
         Exchange.find(work.folder).submit(work.folder / "scale", "ab12")
+
+
+def test_the_latest_counts_of_a_student_who_has_corrected_their_capitals(course):
+    accounts = {}
+    for hour, spelling in enumerate(["AB12", "ab12"]):
+        hand_in_from(course, "jsmith", spelling, hour, {"who.txt": spelling}, accounts)
+        collect(course, accounts)
+    assert [path.read_text() for path in course.root.glob("submitted/*/*/who.txt")] == ["ab12"]
+
+
+def test_a_handout_of_another_term_is_not_released(course):
+    (course.root / "labproof.toml").write_text(COURSE_FILE.replace("spring", "autumn"))
+    refused = course.nbgrader("release_assignment", "--force", status=1)
+    assert "Run `labproof update`" in refused.stderr
+    assert (course.root / "exchange/chips/outbound/scale").is_dir()

@@ -247,3 +247,14 @@ def test_s10_the_practice_copy_brings_a_question_once_there_is_a_course(both_cop
     shutil.move("work/minilm", "work/jobs")
     with pytest.raises(Doubt, match="This is the practice copy"):
         raise_any_doubt(find_homework(Path("work"), "minilm"))
+
+
+def test_answers_in_a_duplicate_bring_a_question_and_count_from_its_own_button(work, monkeypatch):
+    copy = Path(shutil.copy(work.notebook, work.folder / "scale/scale-homework-Copy1.ipynb"))
+    raise_any_doubt(find_homework(work.folder, "scale"))
+    answer(copy, scale=RIGHT)
+    with pytest.raises(Doubt, match="Are your answers in scale-homework-Copy1"):
+        raise_any_doubt(find_homework(work.folder, "scale"))
+    monkeypatch.setattr(hand_in, "_preview", lambda *_: Preview())
+    send(Homework("scale", copy.parent, open_notebook=copy), exchange=None)
+    assert "hand in again" not in progress_table(Progress(work.folder), {})

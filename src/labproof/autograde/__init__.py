@@ -16,6 +16,11 @@ from traitlets.config import Config
 
 __all__ = ["configure"]
 
+_EXCHANGE_STEPS = {
+    "collect": "labproof.course.exchange_accounts.CollectByAccount",
+    "release_assignment": "labproof.course.exchange_release.ReleaseIfCurrent",
+}
+
 
 def configure(c: Config) -> None:
     """Call this in `nbgrader_config.py`. Settings go under `c.LabProof`."""
@@ -24,6 +29,7 @@ def configure(c: Config) -> None:
     c.GenerateAssignment.exporter_class = "labproof.course.release_guard.GuardedHandout"
     # A rubric may then stand in a locked cell. A task cell would wait for a mark even when blank.
     c.ClearMarkScheme.enforce_metadata = False
-    if "collect" not in c.ExchangeFactory:  # a course may have an exchange of another kind
-        c.ExchangeFactory.collect = "labproof.course.exchange_accounts.CollectByAccount"
+    # A course may have named an exchange of another kind.
+    for step, ours in _EXCHANGE_STEPS.items():
+        c.ExchangeFactory.setdefault(step, ours)
     c.GenerateFeedback.exporter_class = "labproof.autograde.plugin.feedback_grades.GradedFeedback"

@@ -7,7 +7,7 @@ folder's owner is the account that it really came from.
 import os
 import shutil
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,20 @@ class CollectByAccount(ExchangeCollect):  # type: ignore[misc]
 
     def init_src(self) -> None:
         self._accounts: dict[str, set[str]] = defaultdict(set)  # by id, of the work that counts
+        with Gradebook(self.coursedir.db_url, self.coursedir.course_id) as gradebook:
+            roster = sorted(student.id for student in gradebook.students)
+        self._enrolled = Counter(map(fold, roster))
+        collected = Layout.of_coursedir(self.coursedir).submitters(self.coursedir.assignment_id)
+        self._spellings = {fold(name): name for name in [*roster, *collected]}
         super().init_src()
+
+    def _path_to_record(self, path: str) -> _Record:
+        """`AB12` and `ab12` are one student, whose latest work counts, unless both are enrolled."""
+        record: _Record = super()._path_to_record(path)
+        typed = record["username"]
+        if self._enrolled[fold(typed)] <= 1:
+            record["username"] = self._spellings.setdefault(fold(typed), typed)
+        return record
 
     def _sort_by_timestamp(self, records: list[_Record]) -> list[_Record]:
         """nbgrader calls this with all that came in under one id, and takes the first."""
@@ -87,15 +100,13 @@ class CollectByAccount(ExchangeCollect):  # type: ignore[misc]
             _set_aside(folder, Layout.of_coursedir(coursedir))
 
     def _report_other_logins(self) -> None:
-        with Gradebook(self.coursedir.db_url, self.coursedir.course_id) as gradebook:
-            enrolled = {fold(student.id) for student in gradebook.students}
         pairs = []
         for student, accounts in sorted(self._accounts.items()):
             for account in sorted(accounts):
                 if fold(account) == fold(student):
                     continue
                 pairs.append(f"{student} (account {account})")
-                if enrolled and fold(student) not in enrolled:
+                if self._enrolled and fold(student) not in self._enrolled:
                     self.log.warning(
                         "%s is not on the roster. Ask the owner of the account %s to correct "
                         "their id and hand in again.",

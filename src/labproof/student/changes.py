@@ -24,7 +24,13 @@ def has_changed_since(homework: Homework, sent: Path) -> bool:
     proofs_sent = before.get(COPIED_PROOF, b"").decode(errors="replace")
     if any(render(proof) not in proofs_sent for proof in latest_proofs(homework)):
         return True
-    return _what_counts(before) != _what_counts(_files_in(homework.folder))
+    now = _files_in(homework.folder)
+    if _other_files(before) != _other_files(now):
+        return True
+    # A notebook may have gone out under another name, and without its duplicates.
+    latest = max(homework.notebooks, key=lambda path: path.stat().st_mtime, default=None)
+    latest_is_sent = latest is not None and _texts(latest.read_bytes()) in _notebooks(before)
+    return not (latest_is_sent and _notebooks(before) <= _notebooks(now))
 
 
 def _files_in(folder: Path) -> dict[str, bytes]:
@@ -37,11 +43,12 @@ def _files_in_zip(file: Path) -> dict[str, bytes]:
         return {name.partition("/")[2]: archive.read(name) for name in archive.namelist()}
 
 
-def _what_counts(files: Mapping[str, bytes]) -> set[object]:
-    """Leave out the names, since a notebook may have gone out under another."""
-    return {
-        _texts(content) if name.endswith(".ipynb") else content for name, content in files.items()
-    }
+def _other_files(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    return {name: content for name, content in files.items() if not name.endswith(".ipynb")}
+
+
+def _notebooks(files: Mapping[str, bytes]) -> set[object]:
+    return {_texts(content) for name, content in files.items() if name.endswith(".ipynb")}
 
 
 def _texts(notebook: bytes) -> object:

@@ -15,6 +15,7 @@ from labproof.student.parcel import parcel_of, write_zip, zip_file_of
 from labproof.student.preview import Preview
 from labproof.student.proofs import gather_proof
 from labproof.student.workspace import DEFAULT_FOLDER
+from labproof.student_id import checked_id
 
 # So near to the due time the work is sent first, and the checks cannot make it late.
 _LAST_MINUTES = timedelta(minutes=30)
@@ -32,12 +33,14 @@ class HandedIn:
         text = f"{self.student} in {self.homework.course}"
         given = given_id(self.homework.folder)
         if given not in ("", self.student) and self.student == self.homework.id_in_the_notebook:
-            text += f" (the notebook's `student` comes before the id {given})"
+            text += f" (as the top of the notebook says, and not {given})"
         return text
 
 
 def send(homework: Homework, exchange: Exchange | None, student: str = "") -> HandedIn:
     """Submit the homework whatever the checks say, or make its zip file if there is no exchange."""
+    if not student and homework.id_in_the_notebook:
+        checked_id(homework.id_in_the_notebook)
     student = student or homework.student
     if not student:
         raise LabproofError(
@@ -69,7 +72,8 @@ def pack_homework(start: Path, name: str, student: str = "") -> HandedIn:
             f"There is no homework {name!r} in {start}. Fetch it, or go to its folder."
         )
     raise_any_doubt(homework)
-    return send(homework, None, str(student).strip() or homework.student or getpass.getuser())
+    login_if_no_other = "" if homework.student else getpass.getuser()
+    return send(homework, None, str(student).strip() or login_if_no_other)
 
 
 def packing_report(packed: HandedIn) -> str:

@@ -4,12 +4,13 @@ import base64
 import html
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import ipywidgets as widgets
 
 from labproof.errors import LabproofError
-from labproof.student.doubts import Doubt, raise_any_doubt
+from labproof.student.doubts import Doubt, ask_about_the_id, raise_any_doubt
 from labproof.student.exchange import Exchange
 from labproof.student.hand_in import HandedIn, send
 from labproof.student.homework import Homework
@@ -74,25 +75,27 @@ class Messages:
             self.say(f"That failed: {error!r}. Show this to your instructor.", is_bad=True)
 
 
+def ask_what_is_in_doubt(homework: Homework) -> None:
+    raise_any_doubt(homework)
+    ask_about_the_id(homework)
+
+
 def hand_in_and_show(
     find: Callable[[], Homework],
     messages: Messages,
     afterwards: Callable[[], None] = lambda: None,
-    is_sure: bool = False,
+    ask: Callable[[Homework], None] = ask_what_is_in_doubt,
 ) -> None:
     """`find` is called on each press, since the student may have mended something meanwhile."""
     try:
         homework = find()
-        if not is_sure:
-            raise_any_doubt(homework)
+        ask(homework)
         messages.say(_WORKING)
         result = send(homework, Exchange.find(homework.folder))
     except Doubt as doubt:
         messages.say(f"Not handed in. {doubt}", is_bad=True)
-        all_the_same = messages.button(
-            "Hand in all the same", lambda: hand_in_and_show(find, messages, afterwards, True)
-        )
-        messages.offer(all_the_same)
+        without_asking = partial(hand_in_and_show, find, messages, afterwards, ask=lambda _: None)
+        messages.offer(messages.button("Hand in all the same", without_asking))
     except (LabproofError, OSError) as error:
         messages.say(f"Not handed in. {error}", is_bad=True)
     else:

@@ -106,16 +106,11 @@ class Homework:
 
     @property
     def answers(self) -> list[str]:
-        """The code of each cell that the student is to fill in."""
-        return [
-            cell.code
-            for cell in self._cells
-            if cell.cell_type == "code" and cell.metadata.nbgrader.solution
-        ]
+        return answers_in(self._cells)
 
     @property
     def answered(self) -> int:
-        return len([code for code in self.answers if "NotImplementedError" not in code])
+        return count_answered(self.answers)
 
     @property
     def _cells(self) -> list[Cell]:
@@ -130,6 +125,16 @@ def find_homework(start: Path, name: str) -> Homework | None:
         if any(place.glob("*.ipynb")):
             return Homework(name, place)
     return None
+
+
+def answers_in(cells: list[Cell]) -> list[str]:
+    """Return the code of each cell that the student is to fill in."""
+    code_cells = [cell for cell in cells if cell.cell_type == "code"]
+    return [cell.code for cell in code_cells if cell.metadata.nbgrader.solution]
+
+
+def count_answered(answers: list[str]) -> int:
+    return len([code for code in answers if "NotImplementedError" not in code])
 
 
 def _luggage_of(cells: list[Cell]) -> Luggage | None:

@@ -4,11 +4,8 @@ import json
 from importlib import import_module
 from pathlib import Path
 
-from IPython.display import display
-
 from labproof.course.notebook_cells import Notebook
 from labproof.course.travel.cells import luggage_in
-from labproof.errors import LabproofError
 from labproof.lesson.frontend import has_a_person, is_colab
 from labproof.student.homework import Homework
 
@@ -24,31 +21,9 @@ def offer_hand_in(name: str) -> None:
     if is_colab():
         _download_from_colab(name)
     else:
-        _show_button(name)
+        from labproof.student.notebook_button import NotebookButton
 
-
-def _show_button(name: str) -> None:
-    import ipywidgets as widgets
-
-    from labproof.student.hand_in_widgets import Messages, hand_in_and_show
-
-    folder = Path.cwd()
-    messages = Messages()
-
-    def saved_homework() -> Homework:
-        # A kernel is not told its notebook's name. But only one file can hold this very button.
-        for path in sorted(folder.glob("*.ipynb"), key=lambda each: -each.stat().st_mtime):
-            if box.model_id.encode() in path.read_bytes():
-                return Homework(name, folder, open_notebook=path)
-        raise LabproofError(
-            "Save this notebook with Ctrl+S (⌘S on a Mac), and press Hand in again."
-        )
-
-    button = messages.button(
-        "Hand in", lambda: hand_in_and_show(saved_homework, messages), "primary"
-    )
-    box = widgets.VBox([widgets.HBox([button]), messages.box])
-    display(box)
+        NotebookButton(name).show()
 
 
 def _download_from_colab(name: str) -> None:

@@ -63,7 +63,10 @@ class Progress:
             names = [lab.homework for lab in all_labs().values() if lab.name in chosen]
         else:
             names = list(listed)
-        fetched = [path.parent.name for path in sorted(self.folder.glob("*/*-homework.ipynb"))]
+        folders = sorted(self.folder.glob("*/"))
+        fetched = [
+            each.name for each in folders if (each / f"{each.name}-homework.ipynb").is_file()
+        ]
         every = dict.fromkeys([*names, *sorted(self.released), *fetched])
         return [name for name in every if re.fullmatch(r"\w[\w .-]*", name)]
 

@@ -5,6 +5,8 @@ import runpy
 import sys
 from pathlib import Path
 
+# Tells a kernel that its page saves each open file before a button acts.
+SAVES_VARIABLE = "LABPROOF_PAGE_SAVES"
 # It holds one setting, and the extension that runs the start page and saves before a hand-in.
 _JUPYTER_FILES = Path(__file__).parent / "jupyter"
 
@@ -12,6 +14,7 @@ _JUPYTER_FILES = Path(__file__).parent / "jupyter"
 def serve(folder: Path, page: str, options: list[str]) -> None:
     """Be the server, until it is stopped. Windows cannot replace a process with another."""
     os.chdir(folder)
+    os.environ[SAVES_VARIABLE] = "1"
     for variable in ("JUPYTER_PATH", "JUPYTER_CONFIG_PATH"):
         searched = [os.environ.get(variable, ""), str(_JUPYTER_FILES)]
         os.environ[variable] = os.pathsep.join(filter(None, searched))

@@ -51,9 +51,10 @@ class StartWidgets:
         # The box reports its text on Enter and when it loses the focus, so the button need not.
         row = widgets.HBox([self._id_box, widgets.Button(description="Save")], layout=_ROW)
         display(widgets.VBox([row, self._who, self._id_messages.box]))
-        self._table.display(Markdown(""))
         self._buttons.children = [self._refresh_button]
+        # Above the table, which can fill a laptop's screen.
         display(widgets.VBox([self._buttons, self._messages.box]))
+        self._table.display(Markdown(""))
         self._id_box.observe(lambda _: self._id_messages.reporting_errors(self._set_id), "value")
         self._messages.reporting_errors(self._refresh)
 
@@ -98,7 +99,7 @@ class StartWidgets:
             elif name in progress.homework:
                 hand_in = partial(self._hand_in, name)
                 buttons.append(self._button(f"Hand in {name}", hand_in, "primary"))
-        return buttons if progress.exchange else [*buttons, self._upload]
+        return buttons if progress.exchange else [self._upload, *buttons]
 
     def _button(self, label: str, action: Callable[[], None], style: str) -> widgets.Button:
         if label not in self._made:

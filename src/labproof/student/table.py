@@ -7,10 +7,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote
 
+from labproof import kit
 from labproof.course.markdown import escape_markdown
 from labproof.course.notebook_cells import Cell, read_cells
 from labproof.deadlines import local_time_text
 from labproof.errors import LabproofError
+from labproof.labs import all_labs
 from labproof.lesson.exercises.report import RESULT_FORMAT
 from labproof.proof.verdict import Outcome
 from labproof.student.exchange import Receipt
@@ -68,16 +70,14 @@ class _Table:
         if week.notebook is None or week.original is None:
             return _LabColumns()
         original = read_cells(week.original)
-        opening = "\n".join("".join(cell.source) for cell in original if not cell.code)
-        title = re.search(r"(?m)^# (.+)", opening)
-        minutes = re.search(r"\*\*Time\.\*\* (\d+) minutes", opening)
-        link = f"{number}. {self._link(title[1] if title else week.lab, week.notebook)}"
+        title, minutes = _title_and_minutes(week, original)
+        link = f"{number}. {self._link(title, week.notebook)}"
         if newer := newer_version(self._progress.folder, f"labs/{week.notebook.name}"):
             link += f" (there is a {self._link('newer version', newer)})"
         proof = self._progress.proofs.get(week.lab)
         return _LabColumns(
             title=link,
-            minutes=minutes[1] if minutes else "",
+            minutes=minutes,
             exercises=_exercise_progress(original, read_cells(week.notebook)),
             proof=_proof_state(verdicts.get(proof.key)) if proof else "not yet",
         )
@@ -137,6 +137,17 @@ class _Table:
 
     def _time(self, moment: datetime) -> str:
         return local_time_text(moment, self._progress.course.timezone)
+
+
+def _title_and_minutes(week: Week, original: list[Cell]) -> tuple[str, str]:
+    """The kit's labs declare these. A course's own lesson is read for them."""
+    if week.original and week.original.parent == kit.NOTEBOOKS:
+        lab = all_labs()[week.lab]
+        return lab.title or lab.name, str(lab.minutes or "")
+    opening = "\n".join("".join(cell.source) for cell in original if not cell.code)
+    title = re.search(r"(?m)^# (.+)", opening)
+    minutes = re.search(r"\*\*Time\.\*\* (\d+) minutes", opening)
+    return title[1] if title else week.lab, minutes[1] if minutes else ""
 
 
 def _proof_state(verdict: LabVerdict | None) -> str:

@@ -224,6 +224,6 @@ def test_a_student_sees_it_on_the_start_page_and_packs_it(course, tmp_path_facto
     (work / NAME / "labproof.toml").write_text(f"[homework.{NAME}]")
     monkeypatch.chdir(work)
     fill_workspace(work)
-    assert f"{NAME}-homework.ipynb): 0 of 1 answered" in Path("start.ipynb").read_text()
+    assert f"{NAME}-homework.ipynb) |  | 0 of 1 answered" in Path("start.ipynb").read_text()
     assert labproof("pack", NAME, "--student", "ab12").exit_code == 0
     assert f"{NAME}/{NAME}-homework.ipynb" in zipfile.ZipFile(f"ab12_{NAME}.zip").namelist()

@@ -713,7 +713,7 @@ else:
     print("Set both sentences to make a proof here.")
 
 # %% [markdown]
-# Paste your block in the next cell, or write there where it is. The verdict will appear under it in
+# Leave the next cell as it is, unless you paste your block there. The verdict will appear under it in
 # your feedback.
 
 # %% [markdown] proof="minilm" points=8

@@ -26,6 +26,7 @@ def notes_on_shown_tasks(homework: Homework, student: str, saved: NotebookNode) 
         if shown and shown.variant != variant:
             yield (
                 f"The saved notebook shows another variant of task {task}, drawn for the id "
-                f"{shown.student[:50]!r}. It is graded on the one for {student!r} in this course. "
-                "To see that, set `student` and keep labproof.toml beside the notebook."
+                f"{shown.student[:50]!r}. It is graded on the one for {student!r} in "
+                f"{homework.course}. To see that, give that id, and use the notebook as this "
+                "term's course has released it."
             )

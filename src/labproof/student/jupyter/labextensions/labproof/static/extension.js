@@ -44,6 +44,7 @@
       if (page?.context?.path !== START_PAGE || !page.sessionContext) return;
       await Promise.all([page.context.ready, page.sessionContext.ready]);
       watch(page);
+      await page.sessionContext.session?.kernel?.info; // after a reload it may still be handing in
       if (app.shell.currentWidget !== page) return;
       if (live.has(page)) {
         page.node.querySelector("button.labproof-refresh")?.click();

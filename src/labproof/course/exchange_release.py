@@ -1,0 +1,30 @@
+"""`nbgrader release_assignment`, refusing a handout that was made for another course or term."""
+
+from pathlib import Path
+
+from nbgrader.exchange.default import ExchangeReleaseAssignment
+
+from labproof.errors import LabproofError
+from labproof.settings import COURSE_FILE, read_course
+
+
+class ReleaseIfCurrent(ExchangeReleaseAssignment):  # type: ignore[misc]
+    def init_src(self) -> None:
+        super().init_src()
+        files = [Path(self.src_path, COURSE_FILE), Path(self.coursedir.root, COURSE_FILE)]
+        if not all(path.is_file() for path in files):
+            return
+        try:
+            handouts, current = map(read_course, files)
+        except LabproofError as error:
+            self.fail(str(error))
+        next_step = "Run `labproof update`, and release it again"
+        if not handouts.draws_as(current):
+            self.fail(
+                f"The handout is for {handouts}, and {COURSE_FILE} now says {current}. Students "
+                f"would be graded on tasks that they never saw. {next_step}."
+            )
+        if handouts != current:
+            self.log.warning(
+                "The handout has an older %s. %s with --force.", COURSE_FILE, next_step
+            )
