@@ -47,7 +47,11 @@ def type_and_expect(notebook, sentence, *, under_the_boxes, in_the_proof):
 def add_the_homework(student, course):
     with student.page.expect_file_chooser() as chooser:
         student.front.get_by_role("button", name="Add a homework").click()
-    chooser.value.set_files(course.root / "release/minilm/minilm-homework.ipynb")
+    handout = (course.root / "release/minilm/minilm-homework.ipynb").read_bytes()
+    padding = b" " * (11 * 2**20)  # past the size of message that a stock server takes
+    chooser.value.set_files(
+        {"name": "minilm-homework.ipynb", "mimeType": "text/plain", "buffer": handout + padding}
+    )
     student.wait_for("in course chips, term spring")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 # Tells a kernel that its page saves each open file before a button acts.
 SAVES_VARIABLE = "LABPROOF_PAGE_SAVES"
-# It holds one setting, and the extension that runs the start page and saves before a hand-in.
+# It turns on `large_messages`, and holds the extension that runs the start page and saves files.
 _JUPYTER_FILES = Path(__file__).parent / "jupyter"
 
 
