@@ -90,6 +90,14 @@ class Notebook(BaseModel):
 def read_cells(path: Path) -> list[Cell]:
     """Return a notebook's cells. A file that is missing, or is no notebook, has none."""
     try:
-        return Notebook.model_validate(json.loads(path.read_bytes())).cells
-    except (OSError, ValueError, RecursionError):
+        return parse_cells(path.read_bytes()) or []
+    except (OSError, ValueError):  # the second is for a path that no file can have
         return []
+
+
+def parse_cells(content: bytes) -> list[Cell] | None:
+    """Return the cells in a notebook's bytes, or None if they are no notebook."""
+    try:
+        return Notebook.model_validate(json.loads(content)).cells
+    except (ValueError, RecursionError):
+        return None

@@ -1,12 +1,11 @@
 """Whether a homework would go out differently now than it last did."""
 
-import json
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
 from labproof.course.layout import RECEIPTS
-from labproof.course.notebook_cells import Notebook
+from labproof.course.notebook_cells import parse_cells
 from labproof.proof.block import render
 from labproof.proof.files.archives import DAMAGE
 from labproof.student.homework import Homework
@@ -29,8 +28,9 @@ def has_changed_since(homework: Homework, sent: Path) -> bool:
         return True
     # A notebook may have gone out under another name, and without its duplicates.
     latest = max(homework.notebooks, key=lambda path: path.stat().st_mtime, default=None)
-    latest_is_sent = latest is not None and _texts(latest.read_bytes()) in _notebooks(before)
-    return not (latest_is_sent and _notebooks(before) <= _notebooks(now))
+    notebooks_sent = _notebooks(before)
+    latest_is_sent = latest is not None and _texts(latest.read_bytes()) in notebooks_sent
+    return not (latest_is_sent and notebooks_sent <= _notebooks(now))
 
 
 def _files_in(folder: Path) -> dict[str, bytes]:
@@ -52,8 +52,7 @@ def _notebooks(files: Mapping[str, bytes]) -> set[object]:
 
 
 def _texts(notebook: bytes) -> object:
-    try:
-        cells = Notebook.model_validate(json.loads(notebook)).cells
-    except (ValueError, RecursionError):
+    cells = parse_cells(notebook)
+    if cells is None:
         return notebook
     return tuple("".join(cell.source) for cell in cells if cell.source)

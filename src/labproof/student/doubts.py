@@ -47,10 +47,13 @@ def _ask_about_the_course(homework: Homework) -> None:
     if not homework.has_its_own_folder:
         return
     nearby = find_course_file(find_workspace(homework.folder) or homework.folder)
-    if nearby and not read_course(nearby).draws_as(homework.course):
+    if nearby is None:
+        return
+    folders_course = read_course(nearby)
+    if not folders_course.draws_as(homework.course):
         raise Doubt(
             f"Is this the right notebook? It is for {homework.course}, and your folder is for "
-            f"{read_course(nearby)}. The tasks differ between those. If the notebook is the old "
+            f"{folders_course}. The tasks differ between those. If the notebook is the old "
             "one, rename its folder, get the homework again, and copy your answers over."
         )
 

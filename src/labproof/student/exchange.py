@@ -111,9 +111,8 @@ class Exchange:
         from nbgrader.exchange import ExchangeError, default
 
         names = {"course_id": self.course_id, "assignment_id": homework, "student_id": student}
-        quiet = logging.Logger(
-            "exchange", logging.CRITICAL + 1
-        )  # a kernel would show it as an error
+        # A kernel would show nbgrader's log as an error.
+        quiet = logging.Logger("exchange", logging.CRITICAL + 1)
         step = getattr(default, f"Exchange{action}")(
             coursedir=CourseDirectory(config=self.config, **names),
             authenticator=Authenticator(config=self.config),

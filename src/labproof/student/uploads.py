@@ -1,12 +1,11 @@
 """Putting a homework that the student has downloaded into their folder."""
 
 import io
-import json
 import zipfile
 from pathlib import Path
 from typing import NoReturn
 
-from labproof.course.notebook_cells import Notebook
+from labproof.course.notebook_cells import parse_cells
 from labproof.course.travel.cells import luggage_in
 from labproof.course.travel.luggage import Luggage, refuse_outside_path
 from labproof.errors import LabproofError
@@ -77,11 +76,7 @@ def _from_zip(file_name: str, content: bytes) -> tuple[Luggage, dict[str, bytes]
 
 
 def _homeworks_luggage(content: bytes) -> Luggage | None:
-    try:
-        cells = Notebook.model_validate(json.loads(content)).cells
-    except (ValueError, RecursionError):
-        return None
-    luggage = luggage_in(cell.code for cell in cells)
+    luggage = luggage_in(cell.code for cell in parse_cells(content) or [])
     return luggage if luggage and (luggage.label.homework or luggage.label.lesson_of) else None
 
 
