@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, ConfigDict, Field, WrapValidator
 
@@ -27,6 +28,27 @@ COURSE_FILE_VARIABLE = "LABPROOF_COURSE_FILE"
 DEFAULT_CREDIT = {"verified": 1.0, "evidenced": 1.0, "rejected": 0.0}
 # Marks a student's working folder, and lists what the kit put there.
 WORKSPACE_FILE = ".labproof-kit.json"
+# In place of a file's name, after `groups =`.
+CANVAS_GROUPS = "canvas"
+
+# How much of a result a student is shown before the due date.
+Shown = Literal["receipt", "score", "parts"]
+
+
+@dataclass(frozen=True)
+class HomeworkRules:
+    """What stands under one homework's heading, beside its due date."""
+
+    before_due: Shown = "parts"
+    attempts_per_day: int | None = None
+    groups: str = ""  # a file's name, or CANVAS_GROUPS
+    canvas: int | None = None  # the assignment's id there
+
+
+@dataclass(frozen=True)
+class CanvasCourse:
+    url: str  # with no slash at its end
+    course: int
 
 
 @dataclass(frozen=True)
@@ -44,12 +66,17 @@ class Course:
     site: str = ""
     labs: Sequence[str] | None = None  # in the course's order; None means all
     install: str = ""  # what pip installs labproof from, for a notebook that travels alone
+    rules: Mapping[str, HomeworkRules] = field(default_factory=dict)  # by homework
+    canvas: CanvasCourse | None = None
 
     def __str__(self) -> str:
         return f"course {self.name}, term {self.term}"
 
     def identity(self, student: str) -> Identity:
         return Identity(student.strip(), self.name, self.term)
+
+    def rules_of(self, homework: str) -> HomeworkRules:
+        return self.rules.get(homework, HomeworkRules())
 
     def draws_as(self, other: "Course") -> bool:
         """Whether a student gets the same problems in both."""
@@ -125,6 +152,16 @@ def _each_once(names: list[str]) -> list[str]:
     return names
 
 
+def _canvas_address(text: str) -> str:
+    """The token goes there, so it must be encrypted unless it stays on this machine."""
+    parts = urlsplit(text.strip())
+    is_local = parts.hostname in ("localhost", "127.0.0.1", "::1")
+    is_safe = parts.scheme == "https" or (parts.scheme == "http" and is_local)
+    if not is_safe or not parts.hostname or "@" in parts.netloc:
+        raise ValueError("it is no https address")
+    return f"{parts.scheme}://{parts.netloc.lower()}"  # people paste the address of a whole page
+
+
 def _text_such_as(example: str) -> WrapValidator:
     return advice(f'give text in quotes, such as "{example}"')
 
@@ -141,6 +178,15 @@ _Source = Annotated[
     Field(pattern=r"^\s*[^-\s][^\n]*$"),
     advice("give in quotes what follows `pip install`: a git URL, or the address of a wheel"),
 ]
+_CanvasAddress = Annotated[
+    str,
+    AfterValidator(_canvas_address),
+    advice('give an https address in quotes, such as "https://canvas.example.edu"'),
+]
+_CanvasId = Annotated[
+    int, Field(gt=0), advice("give the number from its address in Canvas, without quotes")
+]
+_Attempts = Annotated[int, Field(ge=1), advice("give a whole number of 1 or more")]
 _OWN_HEADING = advice("give each homework a heading of its own, such as [homework.minilm]")
 
 
@@ -163,6 +209,21 @@ class _LateSection(_Section):
 
 class _HomeworkSection(_Section):
     due: object = None  # a date, a time or text: `in_utc` reads it, in the course's zone
+    before_due: Annotated[Shown, advice('give "parts", "score" or "receipt"')] = "parts"
+    attempts_per_day: _Attempts | None = None
+    groups: Annotated[_Text, _text_such_as("pairs.csv")] = ""
+    canvas: _CanvasId | None = None
+
+    def as_rules(self) -> HomeworkRules:
+        groups = self.groups.strip()
+        if groups.lower() == CANVAS_GROUPS:
+            groups = CANVAS_GROUPS
+        return HomeworkRules(self.before_due, self.attempts_per_day, groups, self.canvas)
+
+
+class _CanvasSection(_Section):
+    url: _CanvasAddress
+    course: _CanvasId
 
 
 class _CourseFile(_Section):
@@ -182,6 +243,9 @@ class _CourseFile(_Section):
     late: Annotated[
         _LateSection | None, advice("write a [late] section, with a line such as per_day = 0.1")
     ] = None
+    canvas: Annotated[
+        _CanvasSection | None, advice("write a [canvas] section, with lines for url and course")
+    ] = None
 
     def as_course(self) -> Course:
         return Course(
@@ -195,6 +259,8 @@ class _CourseFile(_Section):
             site=self.site.strip(),
             labs=self.labs,
             install=self.install.strip(),
+            rules={name: each.as_rules() for name, each in (self.homework or {}).items()},
+            canvas=CanvasCourse(self.canvas.url, self.canvas.course) if self.canvas else None,
         )
 
     def _due_dates(self) -> dict[str, datetime | None] | None:
