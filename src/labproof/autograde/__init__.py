@@ -3,6 +3,8 @@
 Each folder imports only those below it:
 
     plugin/      the classes that nbgrader calls
+    watch/       grading each hand-in as it arrives
+    gradescope/  grading one hand-in on that service
     grading/     a class's way from `submitted/` to the gradebook
     notebook/    reading, repairing and scoring one notebook
     kernels/     running one notebook
@@ -19,6 +21,7 @@ __all__ = ["configure"]
 _EXCHANGE_STEPS = {
     "collect": "labproof.course.exchange_accounts.CollectByAccount",
     "release_assignment": "labproof.course.exchange_release.ReleaseIfCurrent",
+    "release_feedback": "labproof.course.exchange_feedback.ReleaseToGroups",
 }
 
 

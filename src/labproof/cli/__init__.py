@@ -5,7 +5,7 @@ import sysconfig
 
 import click
 
-from labproof.cli import author, instructor, jobs, proofs, run, sites, student, tpu
+from labproof.cli import author, gradescope, instructor, jobs, proofs, run, sites, student, tpu
 from labproof.errors import LabproofError
 from labproof.system.packages import missing_package
 from labproof.system.platforms import print_in_utf8
@@ -41,6 +41,7 @@ class _Commands(click.Group):
         run.run,
         jobs.jobs,
         tpu.tpu,
+        gradescope.gradescope,
         *student.COMMANDS,
         *sites.COMMANDS,
         *proofs.COMMANDS,

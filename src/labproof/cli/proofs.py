@@ -45,12 +45,19 @@ def check(file: Path, assignment: str, student: str, as_json: bool) -> None:
     Exits 0 for verified or evidenced, 2 if FILE cannot be read, and otherwise 1.
     """
     from labproof.course.own_labs import lab_from
+    from labproof.lesson.groups import GroupList
     from labproof.proof.evidence import read_path
     from labproof.proof.judge import judge
-    from labproof.settings import find_course
+    from labproof.settings import COURSE_FILE, find_course, find_course_file
 
     lab = lab_from(Path.cwd(), assignment)
-    expected = lab.expected_of(student, find_course(Path.cwd()))
+    here, homework = Path.cwd(), lab.homework or lab.name
+    course = find_course(here)
+    # An instructor has the list of groups in the homework's source, and a student in its folder.
+    course_folder = (find_course_file(here) or here / COURSE_FILE).parent
+    folder = course_folder / "source" / homework
+    groups = GroupList.read(folder if folder.is_dir() else course_folder, homework, course)
+    expected = groups.with_partners(lab.expected_of(student, course))
     evidence = read_path(file)
     verdict = judge(evidence, expected)
     if as_json:

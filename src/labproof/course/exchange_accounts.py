@@ -53,51 +53,37 @@ class CollectByAccount(ExchangeCollect):  # type: ignore[misc]
         return newest_first
 
     def copy_files(self) -> None:
-        for student, accounts in self._accounts.items():
-            self._note_any_dispute(student, accounts)
+        layout = Layout.of_coursedir(self.coursedir)
         self.src_records: list[_Record] = [
             record for record in self.src_records if len(self._accounts[record["username"]]) <= 1
         ]
-        self._report_other_logins()
-        self.check_owner = False  # nbgrader's own warning would call each of those a cheat
-        super().copy_files()
+        with layout.lock():  # or `labproof watch` could meet half a folder
+            for student, accounts in self._accounts.items():
+                folder = layout.folder("submitted", student, self.coursedir.assignment_id)
+                if len(accounts) > 1:
+                    cause = note_dispute(folder, student, accounts, Path(self.inbound_path))
+                    self.log.warning("Did not collect %s: %s.", student, cause)
+                else:
+                    end_any_dispute(folder, layout)
+            self._report_other_logins()
+            self.check_owner = False  # nbgrader's own warning would call each of those a cheat
+            super().copy_files()
 
     def _that_count(self, records: list[_Record]) -> list[_Record]:
-        """An account that has the id as its name comes first. The instructor's always counts."""
+        """The instructor's account always counts."""
         student = records[0]["username"]
-        instructor = _owner(self.inbound_path)
-        owners = [_owner(os.path.join(self.inbound_path, each["filename"])) for each in records]
-        accounts = set(owners) - {instructor}
-        if own := {account for account in accounts if fold(account) == fold(student)}:
-            for stranger in sorted(accounts - own):
-                self.log.warning(
-                    "Left out what the account %s handed in as %s, who has their own account.",
-                    stranger,
-                    student,
-                )
-            accounts = own
+        instructor = owner_of(Path(self.inbound_path))
+        owners = [owner_of(Path(self.inbound_path, each["filename"])) for each in records]
+        accounts = accounts_that_count(student, set(owners) - {instructor})
+        for stranger in sorted(set(owners) - {instructor, *accounts}):
+            self.log.warning(
+                "Left out what the account %s handed in as %s, who has their own account.",
+                stranger,
+                student,
+            )
         self._accounts[student] = accounts
         counting = {instructor, *accounts}
         return [record for record, owner in zip(records, owners, strict=True) if owner in counting]
-
-    def _note_any_dispute(self, student: str, accounts: set[str]) -> None:
-        """Leave the notice that makes the work an `error`, or take it away once that is settled."""
-        coursedir = self.coursedir
-        folder = Path(
-            coursedir.format_path(coursedir.submitted_directory, student, coursedir.assignment_id)
-        )
-        notice = folder / NOTICE_FILE
-        if len(accounts) > 1:
-            cause = (
-                f"{_DISPUTED}, {' and '.join(sorted(accounts))}. Find out which is {student}'s, "
-                f"and move the other's folders out of {self.inbound_path}"
-            )
-            self.log.warning("Did not collect %s: %s.", student, cause)
-            leave_notice(folder, cause)
-        elif notice.is_file() and notice.read_bytes().startswith(_DISPUTED.encode()):
-            remove_notice(folder)
-            # What was collected before the dispute may be the other account's.
-            _set_aside(folder, Layout.of_coursedir(coursedir))
 
     def _report_other_logins(self) -> None:
         pairs = []
@@ -117,14 +103,35 @@ class CollectByAccount(ExchangeCollect):  # type: ignore[misc]
             self.log.warning("Ids that are not the login name: %s.", ", ".join(pairs))
 
 
-def _set_aside(folder: Path, layout: Layout) -> None:
+def accounts_that_count(student: str, accounts: set[str]) -> set[str]:
+    """An account that has the id as its name comes before all others that have used the id."""
+    return {account for account in accounts if fold(account) == fold(student)} or accounts
+
+
+def note_dispute(folder: Path, student: str, accounts: set[str], inbound: Path) -> str:
+    """Leave the notice that makes the work an `error`, and return its cause."""
+    cause = (
+        f"{_DISPUTED}, {' and '.join(sorted(accounts))}. Find out which is {student}'s, "
+        f"and move the other's folders out of {inbound}"
+    )
+    leave_notice(folder, cause)
+    return cause
+
+
+def end_any_dispute(folder: Path, layout: Layout) -> bool:
+    """Set aside what was collected before a dispute, which may be the other account's."""
+    notice = folder / NOTICE_FILE
+    if not notice.is_file() or not notice.read_bytes().startswith(_DISPUTED.encode()):
+        return False
+    remove_notice(folder)
     aside = layout.set_aside_folder
     aside.mkdir(parents=True, exist_ok=True)
     shutil.move(folder, tempfile.mkdtemp(prefix=f"{folder.parent.name}-", dir=aside))
+    return True
 
 
-def _owner(path: str) -> str:
+def owner_of(path: Path) -> str:
     try:
-        return str(find_owner(path))
+        return str(find_owner(str(path)))
     except KeyError:  # the account is gone, or this machine does not know it
         return f"number {os.stat(path).st_uid}"

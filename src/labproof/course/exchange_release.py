@@ -1,9 +1,11 @@
-"""`nbgrader release_assignment`, refusing a handout that was made for another course or term."""
+"""`nbgrader release_assignment`, refusing a handout that was made for another course, term or set of groups."""
 
 from pathlib import Path
 
 from nbgrader.exchange.default import ExchangeReleaseAssignment
 
+from labproof.course.group_list import has_current_list
+from labproof.course.layout import Layout
 from labproof.errors import LabproofError
 from labproof.settings import COURSE_FILE, read_course
 
@@ -16,6 +18,8 @@ class ReleaseIfCurrent(ExchangeReleaseAssignment):  # type: ignore[misc]
             return
         try:
             handouts, current = map(read_course, files)
+            layout, name = Layout.of_coursedir(self.coursedir), self.coursedir.assignment_id
+            has_the_groups = has_current_list(layout, name, Path(self.src_path))
         except LabproofError as error:
             self.fail(str(error))
         next_step = "Run `labproof update`, and release it again"
@@ -24,6 +28,8 @@ class ReleaseIfCurrent(ExchangeReleaseAssignment):  # type: ignore[misc]
                 f"The handout is for {handouts}, and {COURSE_FILE} now says {current}. Students "
                 f"would be graded on tasks that they never saw. {next_step}."
             )
+        if not has_the_groups or handouts.rules_of(name).groups != current.rules_of(name).groups:
+            self.fail(f"The groups have changed since the handout was made. {next_step}.")
         if handouts != current:
             self.log.warning(
                 "The handout has an older %s. %s with --force.", COURSE_FILE, next_step

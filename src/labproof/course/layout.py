@@ -139,16 +139,16 @@ class Layout:
             raise LabproofError(f"{folder} does not fit c.CourseDirectory.directory_structure.")
         return match["student"], match["assignment"]
 
-    def submitters(self, assignment: str, named: str = "*") -> list[str]:
-        """Return the students' names on the folders for this assignment in `submitted/`.
+    def submitters(self, assignment: str, named: str = "*", step: str = "submitted") -> list[str]:
+        """Return the students' names on this assignment's folders in `submitted/` or another step.
 
         As in nbgrader, `*` leaves out a name that starts with a dot.
         """
-        pattern = glob.escape(str(self.folder("submitted", _ANY_STUDENT, assignment)))
+        pattern = glob.escape(str(self.folder(step, _ANY_STUDENT, assignment)))
         students = []
         for path in glob.glob(pattern.replace(_ANY_STUDENT, named)):
             if os.path.isdir(path):
-                student, _ = self.owner_of(Path(path))
+                student, _ = self.owner_of(Path(path), step)
                 students.append(student)
         return students
 

@@ -62,6 +62,9 @@ class Result:
     # A late penalty that the course's files do not explain, as from a flag, and so is a fact.
     given_penalty: float | None = None
     time_is_a_bound: bool = False  # `handed_in` was only the latest that it can have been
+    attempt: str = ""  # what set its generated cases apart from those of other hand-ins
+    open_notes: tuple[str, ...] = ()  # those that quote nothing which the student's code gave
+    members: tuple[str, ...] = ()  # of the group that it was made for
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,7 @@ class Failure:
 
     made_from: MadeFrom
     cause: str
+    is_open: bool = False  # whether the student may read the cause: see `course/brief.py`
 
 
 @dataclass(frozen=True)
@@ -123,6 +127,13 @@ class Record:
             for result in self.results.values()
             for lab, verdict in result.verdicts.items()
         }
+
+    def attempt_at(self, handed_in: datetime | None) -> str:
+        """Return what seeds the cases of this hand-in. A regrade repeats those that it had."""
+        for result in self.results.values():
+            if result.handed_in == handed_in:
+                return result.attempt
+        return handed_in.isoformat() if handed_in else ""
 
 
 @dataclass(frozen=True)

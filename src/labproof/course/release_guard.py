@@ -15,6 +15,7 @@ from nbgrader.utils import find_all_files
 from traitlets.config import Config
 
 from labproof.course.authoring.stamp import misnamed_files, notebook_file, unbuilt_warning
+from labproof.course.group_list import write_group_list
 from labproof.course.layout import Layout
 from labproof.course.notebook_cells import TYPED_ID, read_cells
 from labproof.course.private import check_private_folder, text_file
@@ -34,9 +35,11 @@ class GuardedHandout(NotebookExporter):
         super().__init__(parent=parent, **kwargs)  # type: ignore[no-untyped-call]
         self._converter = parent
         markers = _markers(parent.config)
+        layout = Layout.of_coursedir(parent.coursedir)
         for source, notebooks in parent.assignments.items():
             try:
                 check_private_folder(Path(source))
+                write_group_list(layout, Path(source).name)
             except LabproofError as error:
                 self.refuse(str(error))
             _leave_out_private(parent, source)

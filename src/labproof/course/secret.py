@@ -28,8 +28,9 @@ def read_secret(layout: Layout) -> str:
     return read_toml(_path(layout), _FORMAT, _secret_in)
 
 
-def seed_for(secret: str, student: str) -> str:
-    return hmac.new(secret.encode(), fold(student).encode(errors="replace"), "sha256").hexdigest()
+def seed_for(secret: str, student: str, attempt: str = "") -> str:
+    whose = f"{fold(student)}\n{attempt}" if attempt else fold(student)
+    return hmac.new(secret.encode(), whose.encode(errors="replace"), "sha256").hexdigest()
 
 
 def _path(layout: Layout) -> Path:

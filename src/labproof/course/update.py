@@ -12,6 +12,7 @@ from labproof.course.authoring.build import build_homework
 from labproof.course.gradebook import AssignmentGradebook, open_gradebook
 from labproof.course.grades.grade import Status, grade_of
 from labproof.course.grades.snapshot import Snapshot
+from labproof.course.group_list import group_warnings
 from labproof.course.handouts import make_handout
 from labproof.course.layout import Layout
 from labproof.course.lessons import check_labs
@@ -101,6 +102,7 @@ def _apply_deadline(layout: Layout, book: Gradebook, name: str) -> list[str]:
     due = snapshot.lateness.due
     when = f"due {local_time_text(due, snapshot.course.timezone)}" if due else "no due date"
     lines = [replaced or f"{name}: {when}"]
+    lines += group_warnings(layout, name, snapshot.enrolled)
     graded = [student for student in snapshot.submissions.names if snapshot.record(student).results]
     if stale := [each for each in graded if grade_of(snapshot, each).status is Status.UNGRADED]:
         lines.append(

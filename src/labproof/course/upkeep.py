@@ -24,7 +24,8 @@ def adopt_earlier_results(snapshot: Snapshot) -> None:
     # Marks alone, as for work on paper, were made from nothing that can change.
     autograded = [each for each, rows in snapshot.rows.submissions.items() if rows.has_auto_score]
     for student in {*snapshot.submissions.names, *autograded}:
-        if not isinstance(snapshot.stored.get(student), Record):
+        is_in_a_group = snapshot.submissions.groups.group_of(student) is not None
+        if not is_in_a_group and not isinstance(snapshot.stored.get(student), Record):
             record = snapshot.record(student)
             if record.results or record.failure:
                 records.write(student, record)
@@ -53,6 +54,8 @@ def copy_scores(
 ) -> None:
     """Store the late penalties and the proofs' points of these students, or of all."""
     for student in snapshot.rows.submissions if students is None else students:
+        if student != snapshot.submissions.holder_of(student):
+            continue
         stored = snapshot.submission(student).notebooks
         penalties = {}
         notebooks = scores_of(snapshot, student)

@@ -4,14 +4,18 @@ from pathlib import Path
 
 from labproof import settings
 from labproof.lesson.frontend import has_a_person
+from labproof.lesson.groups import as_the_group
 from labproof.proof.identity import Identity
 
 
 def whoami(student: str = "", course: str = "", term: str = "") -> Identity:
-    """Return whose proof to make. Someone who is at the notebook is warned of each guess."""
+    """Return whose proof to make. In a homework for groups, that is the student's group.
+
+    Someone who is at the notebook is warned of each guess.
+    """
     who = settings.whoami(student, course, term)
     if not has_a_person():
-        return who
+        return as_the_group(who)
     here = Path.cwd()
     if not str(student).strip() and not settings.given_id(here):
         print(
@@ -24,4 +28,4 @@ def whoami(student: str = "", course: str = "", term: str = "") -> Identity:
             "have a course, get its homework on the start page, or run this notebook's \"Start "
             'here" cell if it has one. Then run the notebook again.'
         )
-    return who
+    return as_the_group(who)

@@ -34,6 +34,11 @@ def is_usable_id(text: str) -> bool:
     return starts_well and all(is_word_character(each) or each in _ID_SIGNS for each in text)
 
 
+def group_id(name: str) -> str:
+    """Return the id that a group's problem is drawn for. No student's id has a space."""
+    return f"group {name}"
+
+
 @dataclass(frozen=True)
 class Identity:
     """One student in one term of one course."""

@@ -30,6 +30,7 @@ class Expected:
     who: Identity
     verify: Callable[[Proof], Verdict]
     groq_models: Sequence[str] = ()  # those whose stock GroqFlow log counts as evidence
+    is_partner: Callable[[str], bool] | None = None  # whether a proof with another id counts too
 
 
 def judge(evidence: Iterable[Evidence], expected: Expected) -> Verdict:
@@ -206,15 +207,17 @@ def _judge_proof(proof: Proof, expected: Expected) -> Verdict:
             next_step=f"run lab {expected.lab} and hand in its proof",
         )
     student = expected.who.student
-    if fold(proof.who.student) != fold(student):
+    is_a_partners = expected.is_partner is not None and expected.is_partner(proof.who.student)
+    if fold(proof.who.student) != fold(student) and not is_a_partners:
+        or_a_partners = ", or another in the same group" if expected.is_partner else ""
         return Verdict.rejected(
             "The proof is for another student id.",
-            expected=f"student id {student!r}",
+            expected=f"student id {student!r}{or_a_partners}",
             found=f"student id {_quoted(proof.who.student)}",
             next_step=f"run the lab with student set to {student!r}",
         )
     verdict = expected.verify(proof)
-    is_this_course_and_term = proof.who.seed() == expected.who.seed()
+    is_this_course_and_term = replace(proof.who, student=student).seed() == expected.who.seed()
     if verdict.accepted and not is_this_course_and_term:
         return _outside_the_course(proof.who, expected.who)
     return verdict

@@ -10,6 +10,7 @@ from labproof.course.lessons import LESSONS_IN_A_HANDOUT
 from labproof.course.travel.luggage import Luggage
 from labproof.errors import LabproofError
 from labproof.lesson.frontend import has_a_person
+from labproof.lesson.groups import GROUPS_FILE, HOMEWORK_VARIABLE
 from labproof.settings import (
     COURSE_FILE,
     COURSE_FILE_VARIABLE,
@@ -30,6 +31,8 @@ def settle_in(text: str) -> None:
     here = Path.cwd()
     _unpack_missing_files(luggage, here)
     _use_own_course(luggage, here)
+    if homework := luggage.label.homework or luggage.label.lesson_of:
+        os.environ[HOMEWORK_VARIABLE] = homework
     if not given_id(here) and not find_workspace(here) and has_a_person():
         _ask_for_the_id(here)
     student = given_id(here)
@@ -41,6 +44,12 @@ def settle_in(text: str) -> None:
 def homework_files(luggage: Luggage) -> list[str]:
     """Return the names of the files that the notebook's own code needs beside it."""
     return [name for name in luggage.files if not is_the_courses(name)]
+
+
+def may_differ(luggage: Luggage, name: str) -> bool:
+    """Whether the file beside the notebook counts, and not the one that it carries."""
+    homework = luggage.label.homework or luggage.label.lesson_of
+    return name in (*luggage.label.students_own, GROUPS_FILE.format(homework))
 
 
 def is_the_courses(name: str) -> bool:
@@ -64,7 +73,7 @@ def _unpack_missing_files(luggage: Luggage, folder: Path) -> None:
         if not (folder / name).exists():
             luggage.unpack(folder, [name])
         is_changed = (folder / name).read_bytes() != luggage.files[name]
-        if is_changed and name not in luggage.label.students_own:
+        if is_changed and not may_differ(luggage, name):
             print(
                 f"{name} is not the file that came with this notebook, and the grader uses the "
                 "course's. To get that back, move yours away and run this cell again."

@@ -64,9 +64,13 @@ class Exchange:
             courses = [each for each in courses if _releases_for(each, own)]
         return courses[0].name if len(courses) == 1 else ""
 
+    @property
+    def course_folder(self) -> Path:
+        return self.root / self.course_id
+
     def released(self) -> dict[str, Path]:
         """Return the folder of each released homework, by its id."""
-        outbound = self.root / self.course_id / "outbound"
+        outbound = self.course_folder / "outbound"
         return {path.name: path for path in outbound.glob("*/")} if self.course_id else {}
 
     def receipts(self, homework: str, student: str, course: Course) -> list[Receipt]:
@@ -85,7 +89,7 @@ class Exchange:
         self._run("FetchAssignment", homework, replace_missing_files=True)
 
     def fetch_feedback(self, homework: str) -> None:
-        if (self.root / self.course_id / "feedback").is_dir():
+        if (self.course_folder / "feedback").is_dir():
             self._run("FetchFeedback", homework)
 
     def submit(self, parcel: Path, student: str) -> None:

@@ -13,6 +13,7 @@ from labproof.course.travel.cells import luggage_in
 from labproof.course.travel.luggage import Luggage
 from labproof.errors import LabproofError
 from labproof.labs import all_labs
+from labproof.lesson.groups import GroupList
 from labproof.lesson.own_lab import own_lab_file
 from labproof.settings import (
     Course,
@@ -74,6 +75,10 @@ class Homework:
         # A later homework's file, or the exchange's, has the latest due dates.
         latest = find_course(find_workspace(self.folder) or self.folder)
         return latest if latest.draws_as(own) and find_course_file(self.folder) else own
+
+    @property
+    def groups(self) -> GroupList:
+        return GroupList.read(self.folder, self.name, self.course)
 
     @property
     def student(self) -> str:

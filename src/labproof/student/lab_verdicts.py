@@ -8,10 +8,10 @@ from pydantic import BaseModel
 from labproof.course.fingerprints import value_hash
 from labproof.errors import LabproofError
 from labproof.files import write_atomically
+from labproof.lesson.groups import GroupList
 from labproof.proof.block import render
 from labproof.proof.files.document import Document
 from labproof.proof.verdict import Outcome
-from labproof.settings import Course
 from labproof.student.fresh_process import in_a_fresh_process
 from labproof.student.proofs import copies_of_the_lab, last_proofs_in
 from labproof.student.verdicts import NotJudged, verdict_on
@@ -38,17 +38,18 @@ class SavedProof:
     notebook: Path
     block: str
     student: str
-    course: Course
+    groups: GroupList  # of the homework that asks for it
 
     @property
     def key(self) -> str:
-        return value_hash([self.block, self.course.identity(self.student).seed().hex()])
+        who = self.groups.course.identity(self.groups.id_for(self.student))
+        return value_hash([self.block, who.seed().hex()])
 
 
-def saved_proof(lab: str, notebook: Path, student: str, course: Course) -> SavedProof | None:
+def saved_proof(lab: str, notebook: Path, student: str, groups: GroupList) -> SavedProof | None:
     workspace = notebook.parents[1]
     proofs = last_proofs_in([notebook, *copies_of_the_lab(workspace, lab)], lab)
-    return SavedProof(lab, notebook, render(proofs[-1]), student, course) if proofs else None
+    return SavedProof(lab, notebook, render(proofs[-1]), student, groups) if proofs else None
 
 
 def known_verdicts(workspace: Path) -> dict[str, LabVerdict]:
@@ -78,7 +79,7 @@ def _verdict(proof: SavedProof) -> LabVerdict:
     document = Document(proof.notebook.name, proof.block)
     folder = proof.notebook.parent
     try:
-        verdict = verdict_on([document], proof.lab, folder, proof.student, proof.course)
+        verdict = verdict_on([document], proof.lab, folder, proof.student, proof.groups)
     except LabproofError as error:
         verdict = NotJudged(str(error))
     if isinstance(verdict, NotJudged):

@@ -2,12 +2,14 @@
 
 import getpass
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from labproof.course.notebook_cells import read_cells
 from labproof.errors import LabproofError
 from labproof.labs import all_labs
+from labproof.lesson.groups import GroupList
 from labproof.settings import find_course, given_id
 from labproof.student.changes import has_changed_since
 from labproof.student.exchange import Exchange, Receipt
@@ -99,8 +101,9 @@ class Progress:
         if week.notebook is None:
             return None
         homework = self.homework.get(week.homework)
-        try:
-            student = homework.student if homework else self.student
-        except LabproofError:  # its row says what is wrong with it
-            student = self.student
-        return saved_proof(week.lab, week.notebook, student or getpass.getuser(), self.course)
+        student, groups = self.student, GroupList(self.course, {})
+        if homework:
+            with suppress(LabproofError):  # its row says what is wrong with it
+                student = homework.student
+                groups = GroupList.read(homework.folder, homework.name, self.course)
+        return saved_proof(week.lab, week.notebook, student or getpass.getuser(), groups)

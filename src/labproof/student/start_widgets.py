@@ -1,8 +1,8 @@
 """The live start page: the box for the id, the table, and a button for each next step."""
 
 import html
+import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from labproof.student.hand_in_widgets import Messages, hand_in_and_show
 from labproof.student.homework import Homework, find_homework
 from labproof.student.lab_verdicts import judge_new_proofs, known_verdicts
 from labproof.student.progress import Progress
+from labproof.student.results import Awaited, fetch_results, has_news
 from labproof.student.table import progress_table
 from labproof.student.uploads import add_homework
 from labproof.student.workspace import renew_files
@@ -23,6 +24,10 @@ from labproof.student_id import find_id, store_id
 
 # Our JupyterLab extension presses this button whenever the student comes back to the page.
 _REFRESH = "labproof-refresh"
+# And this hidden one every two seconds while the page is in view. It is not there for ever, since
+# a hub takes each press for activity.
+_LOOK = "labproof-look"
+_SECONDS_OF_LOOKING = 30 * 60
 _ROW = {"flex_flow": "row wrap", "align_items": "center"}
 
 
@@ -42,6 +47,10 @@ class StartWidgets:
         self._made: dict[str, widgets.Button] = {}
         self._refresh_button = self._messages.button("Refresh", self._refresh)
         self._refresh_button.add_class(_REFRESH)
+        self._awaited: Awaited = {}
+        self._looks_until = 0.0
+        self._look_button = widgets.Button(layout={"display": "none"})
+        self._look_button.on_click(lambda _: self._look_for_results())
         self._upload = widgets.FileUpload(
             accept=".ipynb,.zip", description="Add a homework", layout={"width": "auto"}
         )
@@ -53,7 +62,7 @@ class StartWidgets:
         display(widgets.VBox([row, self._who, self._id_messages.box]))
         self._buttons.children = [self._refresh_button]
         # Above the table, which can fill a laptop's screen.
-        display(widgets.VBox([self._buttons, self._messages.box]))
+        display(widgets.VBox([self._buttons, self._messages.box, self._look_button]))
         self._table.display(Markdown(""))
         self._id_box.observe(lambda _: self._id_messages.reporting_errors(self._set_id), "value")
         self._messages.reporting_errors(self._refresh)
@@ -86,9 +95,19 @@ class StartWidgets:
         self._buttons.children = [*self._next_steps(progress), self._refresh_button]
         self._table.update(Markdown(progress_table(progress, known_verdicts(self._folder))))
         # These two can take some seconds, so the page is shown before them and again after.
-        _fetch_feedback(progress)
+        self._awaited = fetch_results(progress)
+        self._looks_until = time.monotonic() + _SECONDS_OF_LOOKING
+        if self._awaited:
+            self._look_button.add_class(_LOOK)
         verdicts = judge_new_proofs(self._folder, list(progress.proofs.values()))
         self._table.update(Markdown(progress_table(progress, verdicts)))
+
+    def _look_for_results(self) -> None:
+        if has_news(self._awaited):
+            self._awaited = {}  # or a refresh that fails would be tried at every look
+            self._messages.reporting_errors(self._refresh)
+        elif time.monotonic() > self._looks_until:
+            self._look_button.remove_class(_LOOK)
 
     def _next_steps(self, progress: Progress) -> list[widgets.Widget]:
         buttons = []
@@ -139,13 +158,6 @@ class StartWidgets:
         for upload in uploads:
             self._messages.say(add_homework(self._folder, upload.name, upload.content.tobytes()))
             self._refresh()
-
-
-def _fetch_feedback(progress: Progress) -> None:
-    for name, homework in progress.homework.items():
-        with suppress(LabproofError):  # the table says what is wrong with a homework
-            if progress.exchange and progress.receipts(homework):
-                progress.exchange.fetch_feedback(name)
 
 
 def _who_markup(progress: Progress) -> str:

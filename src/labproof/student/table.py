@@ -17,6 +17,7 @@ from labproof.lesson.exercises.report import RESULT_FORMAT
 from labproof.proof.verdict import Outcome
 from labproof.student.exchange import Receipt
 from labproof.student.feedback import fetched_feedback
+from labproof.student.group_feedback import GROUPS_FOLDER
 from labproof.student.homework import Homework
 from labproof.student.lab_verdicts import LabVerdict
 from labproof.student.parcel import zip_file_of
@@ -116,6 +117,8 @@ class _Table:
         elif self._progress.exchange is None and file.is_file():
             made = datetime.fromtimestamp(file.stat().st_mtime, UTC).replace(tzinfo=None)
             state = f"{answered}; file to upload made {self._time(made)}"
+        elif GROUPS_FOLDER in fetched_feedback(homework.folder):
+            return "✓ handed in by a partner"
         else:
             return f"{answered}; not handed in"
         if not self._progress.is_as_sent(homework):
@@ -126,8 +129,10 @@ class _Table:
         fetched = fetched_feedback(homework.folder)
         if not fetched:
             return ""
-        stamp = max(fetched)
+        stamp = GROUPS_FOLDER if GROUPS_FOLDER in fetched else max(fetched)
         links = ", ".join(self._link(str(each), each.page) for each in fetched[stamp])
+        if stamp == GROUPS_FOLDER:
+            return f"{links} (your group's latest)"
         is_old = bool(receipts) and stamp != receipts[0].stamp
         return f"{links} (for an earlier hand-in)" if is_old else links
 

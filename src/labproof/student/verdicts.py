@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from labproof.course.own_labs import lab_from
+from labproof.lesson.groups import GroupList
 from labproof.lesson.lab import PrivateRecompute
 from labproof.proof.evidence import examine
 from labproof.proof.files.document import Document
@@ -29,11 +30,12 @@ class NotJudged:
 
 
 def verdict_on(
-    documents: Iterable[Document], lab: str, folder: Path, student: str, course: Course
+    documents: Iterable[Document], lab: str, folder: Path, student: str, groups: GroupList
 ) -> Verdict | NotJudged:
     """`folder` is where a course's own lab has its file."""
     try:
-        return judge(examine(documents), lab_from(folder, lab).expected_of(student, course))
+        expected = lab_from(folder, lab).expected_of(student, groups.course)
+        return judge(examine(documents), groups.with_partners(expected))
     except PrivateRecompute:
         return NotJudged("Only the course's grader can check its numbers.")
     except MissingPackage as error:
@@ -56,7 +58,7 @@ def parcels_verdict(
     ]
     rerun = Document("the homework's run", printed_text(executed), from_notebook=True)
     documents = itertools.chain(documents_in(parcel, own), [rerun])
-    return verdict_on(documents, lab, homework.folder, student, homework.course)
+    return verdict_on(documents, lab, homework.folder, student, homework.groups)
 
 
 def proof_part(verdict: Verdict | NotJudged, student: str, points: float, course: Course) -> Part:

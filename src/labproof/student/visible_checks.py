@@ -32,7 +32,7 @@ from labproof.course.notebook_cells import Cell
 from labproof.course.travel.luggage import Luggage
 from labproof.errors import LabproofError
 from labproof.settings import COURSE_FILE_VARIABLE, STUDENT_VARIABLE
-from labproof.student.arrival import carried_course_file, homework_files
+from labproof.student.arrival import carried_course_file, homework_files, may_differ
 from labproof.student.homework import Homework
 from labproof.student.preview import Part, Preview
 from labproof.student.verdicts import parcels_verdict, proof_part
@@ -116,7 +116,7 @@ def _put_back_given_files(luggage: Luggage, stage: Path) -> Iterator[str]:
         os.environ[COURSE_FILE_VARIABLE] = str(course_file)
     for name in homework_files(luggage):
         is_there = (stage / name).is_file()
-        if is_there and name in luggage.label.students_own:
+        if is_there and may_differ(luggage, name):
             continue
         if is_there and (stage / name).read_bytes() != luggage.files[name]:
             yield f"You have changed {name}. The grader uses the course's, and so did this check."

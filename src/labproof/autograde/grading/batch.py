@@ -17,6 +17,7 @@ from labproof.autograde.grading.selection import folder_names_by_assignment, nee
 from labproof.course.authoring.stamp import unbuilt_warning
 from labproof.course.gradebook import AssignmentGradebook, open_gradebook
 from labproof.course.grades.snapshot import Snapshot
+from labproof.course.group_list import group_warnings
 from labproof.course.layout import Layout
 from labproof.course.secret import ensure_secret
 from labproof.course.upkeep import adopt_earlier_results, copy_due_date, copy_scores
@@ -101,6 +102,7 @@ def _warnings(snapshot: Snapshot) -> list[str]:
         f"submitted/{name} is left out, since its name starts with a dot. Rename it to grade it."
         for name in hidden
     ]
+    warnings += group_warnings(snapshot.layout, snapshot.rows.name, snapshot.enrolled)
     if snapshot.inputs.source_warning:
         warnings.append(snapshot.inputs.source_warning)
     if unbuilt := unbuilt_warning(snapshot.layout.source(snapshot.rows.name)):

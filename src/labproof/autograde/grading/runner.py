@@ -79,6 +79,7 @@ class Runner:
     source_lacks: tuple[FailedImport, ...] = ()
     plan: Plan | None = None  # if any test is sealed
     secret: str = ""  # which seeds its generated cases
+    trial_seconds: float = 0.0  # that the source notebook took
 
     @property
     def is_ipython(self) -> bool:
@@ -98,7 +99,9 @@ class Runner:
     def without_forking(self) -> Self:
         return replace(self, kernel=replace(self.kernel, forked=False))
 
-    def run(self, notebook: NotebookNode, folder: Path, workdir: Path, student: str) -> NotebookRun:
+    def run(
+        self, notebook: NotebookNode, folder: Path, workdir: Path, student: str, attempt: str = ""
+    ) -> NotebookRun:
         """The code sees `folder`'s files at `workdir`. What it writes is copied to `folder`.
 
         Raises if a limit that the grader itself was started with got in the way.
@@ -116,7 +119,7 @@ class Runner:
                 name: INSTRUCTOR if name in self.instructors_files else STUDENT for name in modules
             },
         )
-        plan = self.plan and replace(self.plan, seed=seed_for(self.secret, student))
+        plan = self.plan and replace(self.plan, seed=seed_for(self.secret, student, attempt))
         result = self.pool.run(request, notebook, plan)
         if result.failure:
             run = NotebookRun(notebook, result)

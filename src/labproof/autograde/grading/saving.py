@@ -7,6 +7,7 @@ still current, or else none.
 
 import math
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 
 from nbgrader.converters import Autograde
 
@@ -43,7 +44,7 @@ class Saver:
         """
         run_pre_convert_hook(self.converter, self.homework, student)
         submissions, inputs = self.homework.submissions, self.snapshot.inputs
-        self._made_from[student] = inputs.made_from(submissions.folders(student))
+        self._made_from[student] = inputs.made_from(submissions, student)
         self._file_hashes[student] = inputs.file_hashes(submissions.folder(student))
 
     def finish(self, outcome: Scored | Failed) -> None:
@@ -81,7 +82,8 @@ class Saver:
         self._records.write(student, plan.record)
 
         # Or Formgrader could show the earlier answer above the new one's row.
-        withdraw(homework, student)
+        for member in homework.submissions.members_of(student):
+            withdraw(homework, member)
         self.gradebook.save(student, scored.timestamp, scored.grades, plan.changes)
         self._set_penalties(scored, rows)
         publish(homework, scored, stamp=made_from.digest)
@@ -99,7 +101,7 @@ class Saver:
         """Store them as nbgrader does, with this run's own plugin, which a flag may have set."""
         policy = self.snapshot.course.late or self.homework.preprocessors.late_penalties
         handed_in = scored.timestamp or rows.timestamp
-        seconds_late = self.snapshot.lateness.seconds_late(handed_in, rows.extension)
+        seconds_late = self.snapshot.lateness.seconds_late(handed_in, self._extension(scored, rows))
         if policy is None or not seconds_late:
             return
         stored = self.gradebook.rows_of(scored.student).notebooks
@@ -110,15 +112,21 @@ class Saver:
         self.gradebook.set_penalties(scored.student, penalties)
         self.gradebook.commit()
 
+    def _extension(self, scored: Scored, rows: SubmissionRows) -> timedelta | None:
+        if self.homework.submissions.groups.group_of(scored.student):
+            return self.snapshot.extension_of(scored.student)
+        return rows.extension
+
     def _result(
         self, scored: Scored, made_from: MadeFrom, saved: SubmissionRows, name: str
     ) -> Result:
         notebook = saved.notebooks[name]
         template = next(each for each in self.homework.wanted if each.name == name)
         lateness = self.snapshot.lateness
-        seconds_late = lateness.seconds_late(saved.timestamp, saved.extension)
+        seconds_late = lateness.seconds_late(saved.timestamp, self._extension(scored, saved))
         by_the_files = lateness.penalty(scored.student, notebook.points, seconds_late) or 0.0
         stored_penalty = notebook.late_penalty or 0.0
+        group = self.homework.submissions.groups.group_of(scored.student)
         return Result(
             made_from=made_from,
             rows={
@@ -133,11 +141,14 @@ class Saver:
             is_stamped=name in scored.notebooks,
             given_penalty=None if math.isclose(stored_penalty, by_the_files) else stored_penalty,
             time_is_a_bound=self.homework.submissions.time_is_a_bound(scored.student),
+            attempt=scored.attempt,
+            open_notes=scored.open_notes,
+            members=group.members if group else (),
         )
 
     def _save_failure(self, failed: Failed, made_from: MadeFrom) -> None:
         student = failed.student
-        failure = Failure(made_from, failed.cause)
+        failure = Failure(made_from, failed.cause, failed.is_open)
         self._records.write(student, replace(self._record_of(student), failure=failure))
         names = [template.name for template in self.homework.wanted]
         self.gradebook.mark_failed(student, names)

@@ -37,12 +37,13 @@ def folder_names_by_assignment(coursedir: CourseDirectory, layout: Layout) -> di
 
 
 def owners(submissions: Submissions, names: set[str], coursedir: CourseDirectory) -> list[str]:
-    """Return the students whose folders have these names, without those that are excluded."""
+    """Return the holders of the folders with these names, without those that are excluded."""
     excluded = {fold(student) for student in coursedir.student_id_exclude.split(",")}
     return [
         student
-        for student, own_names in submissions.names.items()
-        if names.intersection(own_names) and fold(student) not in excluded
+        for student in submissions.names
+        if names.intersection(submissions.all_names(student))
+        if not all(fold(member) in excluded for member in submissions.members_of(student))
     ]
 
 

@@ -123,6 +123,7 @@ class _Trial:
         runner, sealed_run = self._sealed(runner, run)
         if self.homework.private_files and sealed_run is None:
             self._refuse_if_the_kernel_needs_private_files(runner, run)
+        runner = replace(runner, trial_seconds=sum((sealed_run or run).result.seconds))
         if sets_timeout(self._execute):
             return runner
         seconds = [*run.result.seconds, *(sealed_run.result.seconds if sealed_run else ())]

@@ -17,6 +17,7 @@ from labproof.course.grades.grade import NOT_FINAL, Grade, Status, grade_of
 from labproof.course.grades.rows import CommentRow
 from labproof.course.grades.scores import CellScore
 from labproof.course.grades.snapshot import Snapshot
+from labproof.course.group_feedback import copy_page, renew_copies
 from labproof.course.layout import Layout
 from labproof.course.markdown import escape_markdown
 from labproof.errors import LabproofError
@@ -50,7 +51,7 @@ class GradedFeedback(FeedbackExporter):
         page, resources = super().from_notebook_node(nb, resources, **kw)
         student, assignment, notebook = _whose(resources)
         page += self._stamp(student, assignment, notebook)
-        self._copy_under_students_own_name(page, student, assignment, notebook)
+        self._write_copies(page, student, assignment, notebook)
         return page, resources
 
     def _preprocess(
@@ -84,6 +85,9 @@ class GradedFeedback(FeedbackExporter):
     def _choose_notebooks(self, converter: GenerateFeedback) -> None:
         for folder, paths in list(converter.assignments.items()):
             student, assignment = self._layout.owner_of(Path(folder), step="autograded")
+            if student != self._snapshot_of(assignment).submissions.holder_of(student):
+                del converter.assignments[folder]  # it is from before they were in a group
+                continue
             current = []
             for path in paths:
                 grade = self._grade(student, assignment, Path(path).stem)
@@ -99,6 +103,8 @@ class GradedFeedback(FeedbackExporter):
                 converter.assignments[folder] = current
             else:
                 del converter.assignments[folder]
+        for snapshot in self._snapshots.values():
+            renew_copies(snapshot.submissions)
 
     def _remove_outdated_pages(
         self, converter: GenerateFeedback, student: str, assignment: str, notebooks: list[str]
@@ -136,12 +142,12 @@ class GradedFeedback(FeedbackExporter):
         ]
         return f"\n{_STAMP}{value_hash(shown)} -->\n"
 
-    def _copy_under_students_own_name(
-        self, page: str, student: str, assignment: str, notebook: str
-    ) -> None:
-        """`nbgrader fetch_feedback` asks for a page by the submitted file's own name."""
-        result = self._snapshot_of(assignment).record(student).results[notebook]
-        own_name = Path(result.file_name).stem
+    def _write_copies(self, page: str, student: str, assignment: str, notebook: str) -> None:
+        """Write it for partners, and under the file's own name, which `fetch_feedback` asks for."""
+        snapshot = self._snapshot_of(assignment)
+        own_name = Path(snapshot.record(student).results[notebook].file_name).stem
+        for name in {notebook, own_name or notebook}:
+            copy_page(snapshot.submissions, student, name + self.file_extension, page.encode())
         if own_name and own_name != notebook:
             folder = self._layout.folder("feedback", student, assignment)
             folder.mkdir(parents=True, exist_ok=True)

@@ -81,6 +81,8 @@ def grade_of(snapshot: Snapshot, student: str, only: str = "") -> Grade:
     reasons += waits
     reasons += [cell.remark for cell in cells if cell.remark]
     reasons += dict.fromkeys(note for name in names for note in record.results[name].notes)
+    if group := snapshot.submissions.groups.group_of(student):
+        reasons.append(f"This is the grade of {group.id}: {', '.join(group.members)}.")
     if snapshot.inputs.source_warning:
         reasons.append(snapshot.inputs.source_warning)
     if failure := snapshot.current_failure(student):

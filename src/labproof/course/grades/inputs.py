@@ -20,7 +20,10 @@ from labproof.course.layout import Layout
 from labproof.course.notebook_cells import Cell, read_cells, sealing_tags
 from labproof.course.private import is_only_for_the_author
 from labproof.course.records import MadeFrom
+from labproof.course.submissions import Submissions
 from labproof.errors import LabproofError
+from labproof.lesson.groups import GROUPS_FILE
+from labproof.proof.identity import fold
 from labproof.settings import COURSE_FILE, Course
 from labproof.system.listing import list_files
 
@@ -61,10 +64,18 @@ class Inputs:
         self._rows = rows
         self._source = layout.source(rows.name)
 
-    def made_from(self, folders: Sequence[Path]) -> MadeFrom:
-        """Return the hashes for the student who has these folders in `submitted/`."""
-        work = value_hash([self._contents(folder) for folder in folders])
-        return MadeFrom(work=work, tests=self._tests, data=self._data, settings=self._settings)
+    def made_from(self, submissions: Submissions, student: str) -> MadeFrom:
+        """Return the hashes for one student. In a group, any member's folder may hold the proof."""
+        work = value_hash([self._contents(folder) for folder in submissions.all_folders(student)])
+        settings = self._settings
+        if group := submissions.groups.group_of(student):
+            settings = value_hash([settings, [fold(each) for each in (group.id, *group.members)]])
+        return MadeFrom(work=work, tests=self._tests, data=self._data, settings=settings)
+
+    @property
+    def shared(self) -> tuple[str, ...]:
+        """The hashes of all but the students' own work."""
+        return (self._tests, self._data, self._settings)
 
     def file_hashes(self, folder: Path) -> dict[str, str]:
         """Return the hash of each file in a submission, by name. What is no plain file has ""."""
@@ -130,8 +141,10 @@ class Inputs:
 
     @cached_property
     def _data(self) -> str:
-        # Of the course file only a few lines matter, and those are among the settings.
+        # Of the course file and the groups only a few lines matter, which are among the settings.
         left_out = [*self._ignored, "*.ipynb", COURSE_FILE]
+        if self._course.rules_of(self._rows.name).groups:
+            left_out.append(GROUPS_FILE.format(self._rows.name))
 
         def counts(name: str) -> bool:
             return not any(fnmatch.fnmatch(name, pattern) for pattern in left_out)

@@ -41,6 +41,7 @@ def rounded(points: float) -> float:
 
 def scores_of(snapshot: Snapshot, student: str) -> dict[str, NotebookScore]:
     """Return the score of each notebook for which the gradebook has rows."""
+    student = snapshot.submissions.holder_of(student)
     submission = snapshot.submission(student)
     record = snapshot.record(student)
     seconds_late = snapshot.lateness.seconds_late(submission.timestamp, submission.extension)

@@ -1,6 +1,8 @@
 """All that is stored about one assignment, read once, and whether a result in it is current."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
+from datetime import timedelta
 from functools import cached_property
 from typing import Self
 
@@ -27,11 +29,15 @@ _NO_RECORD = "No record in .labproof/ says that the gradebook's scores are for t
 
 
 class Snapshot:
-    """One assignment at one moment. Read another to see a change."""
+    """One assignment at one moment. Read another to see a change.
+
+    Asked about a member of a group, it answers for the group.
+    """
 
     def __init__(self, layout: Layout, rows: AssignmentRows, enrolled: Collection[str]) -> None:
         self.layout = layout
         self.rows = rows
+        self.enrolled = enrolled
         self.course = find_course(layout.root)
         self.submissions = Submissions.find(layout, rows.name, enrolled)
         self.inputs = Inputs(layout, self.course, rows)
@@ -46,18 +52,31 @@ class Snapshot:
             return cls(layout, read_assignment(connection, assignment), read_students(connection))
 
     def submission(self, student: str) -> SubmissionRows:
-        return self.rows.submissions.get(student, NO_SUBMISSION)
+        rows = self.rows.submissions.get(self.submissions.holder_of(student), NO_SUBMISSION)
+        return replace(rows, extension=self.extension_of(student))
+
+    def extension_of(self, student: str) -> timedelta | None:
+        """Return the student's extension. A group has the longest of its members'."""
+        members = self.submissions.members_of(student)
+        spans = [self.rows.submissions.get(each, NO_SUBMISSION).extension for each in members]
+        if not any(spans):
+            return None
+        return max(span or timedelta() for span in spans)
 
     def made_from(self, student: str) -> MadeFrom:
         """Return what a result for this student would be made from now."""
+        student = self.submissions.holder_of(student)
         if student not in self._made_from:
-            self._made_from[student] = self.inputs.made_from(self.submissions.folders(student))
+            self._made_from[student] = self.inputs.made_from(self.submissions, student)
         return self._made_from[student]
 
     def record(self, student: str) -> Record:
+        student = self.submissions.holder_of(student)
         stored = self.stored.get(student)
         if isinstance(stored, Record):
-            return stored
+            return Record() if self._is_left_from_a_group(student, stored) else stored
+        if self.submissions.groups.group_of(student):
+            return Record()  # no grader that left a result without a record knew of groups
         if stored is None and not self.submission(student).has_score:
             return Record()
         if student not in self._adopted:
@@ -79,8 +98,17 @@ class Snapshot:
                 student: record.verdicts
                 for student, record in self.stored.items()
                 if student in self.submissions or student in self.rows.submissions
+                if student == self.submissions.holder_of(student)
+                if not self._is_left_from_a_group(student, record)
             }
         )
+
+    def _is_left_from_a_group(self, student: str, record: Record | Format1Record) -> bool:
+        """Whether they held a group's result, have left that group, and have no work without it."""
+        if student in self.submissions or not isinstance(record, Record):
+            return False
+        members = tuple(self.submissions.members_of(student))
+        return any(each.members not in ((), members) for each in record.results.values())
 
     def current_failure(self, student: str) -> Failure | None:
         """Return the last failure to grade them, unless an input has changed since."""
@@ -94,6 +122,9 @@ class Snapshot:
             stored = self.submission(student).notebooks.get(notebook)
             return _NO_RECORD if stored and stored.has_score else NOT_GRADED
         then, now = result.made_from, self.made_from(student)
+        group = self.submissions.groups.group_of(student)
+        if then.settings != now.settings and result.members != (group.members if group else ()):
+            return "The student's group has changed since their work was graded."
         # Work that was moved away after grading keeps its grade.
         if then.work != now.work and student in self.submissions:
             return "The student's files have changed since they were graded."

@@ -57,8 +57,9 @@ def read_course(layout: Layout) -> CourseSnapshot:
     for rows in all_rows:
         snapshot = Snapshot(layout, rows, enrolled=students)
         assignments.append(snapshot)
-        for student in snapshot.submissions.names:
-            students.setdefault(student, Student(student))
+        for holder in snapshot.submissions.names:
+            for student in snapshot.submissions.members_of(holder):
+                students.setdefault(student, Student(student))
     return CourseSnapshot(dict(sorted(students.items())), assignments)
 
 
@@ -97,7 +98,11 @@ def _standing(snapshot: Snapshot, student: Student, grade: Grade) -> Standing:
 
 
 def _questions_of(snapshot: Snapshot) -> list[Question]:
-    by_student = {student: scores_of(snapshot, student) for student in snapshot.rows.submissions}
+    by_student = {
+        member: scores_of(snapshot, student)
+        for student in snapshot.rows.submissions
+        for member in snapshot.submissions.members_of(student)
+    }
     uses = Counter(name for rows in snapshot.rows.notebooks.values() for name in rows.graded)
     found = []
     for notebook, rows in snapshot.rows.notebooks.items():

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from labproof.course.grades import Question, Standing, Status, questions, standings
 from labproof.course.grades.grade import grade_of
@@ -67,9 +68,12 @@ def _summarise(
     layout: Layout, name: str, rows: list[Standing], asked: list[Question]
 ) -> HomeworkSummary:
     scored = [row for row in rows if row.status.has_cell_scores]
+    snapshot = Snapshot.read(layout, name)
+    holders = {row.student: snapshot.submissions.holder_of(row.student) for row in scored}
     failed_checks: Counter[str] = Counter()
     for row in scored:
-        failed_checks.update(_failed_checks(layout, row, asked))
+        autograded = layout.folder("autograded", holders[row.student], name)
+        failed_checks.update(_failed_checks(autograded, row, asked))
     return HomeworkSummary(
         name=name,
         max_score=rows[0].max_score,
@@ -77,11 +81,11 @@ def _summarise(
         statuses=Counter(row.status for row in rows),
         verdicts=Counter(row.verdict for row in scored if row.verdict),
         failed_checks=failed_checks,
-        speeds=_speeds(layout, name, [row.student for row in scored]),
+        speeds=_speeds(snapshot, sorted(set(holders.values()))),
     )
 
 
-def _failed_checks(layout: Layout, row: Standing, asked: list[Question]) -> list[str]:
+def _failed_checks(autograded: Path, row: Standing, asked: list[Question]) -> list[str]:
     """Return each part that the student lost, or the cell's name where a cell names no parts."""
     short_of_full_marks = []
     for question in asked:
@@ -91,7 +95,7 @@ def _failed_checks(layout: Layout, row: Standing, asked: list[Question]) -> list
     if not short_of_full_marks:
         return []
 
-    parts = lost_parts(layout.folder("autograded", row.student, row.assignment))
+    parts = lost_parts(autograded)
     checks: list[str] = []
     for cell in short_of_full_marks:
         if cell in parts:
@@ -101,13 +105,13 @@ def _failed_checks(layout: Layout, row: Standing, asked: list[Question]) -> list
     return checks
 
 
-def _speeds(layout: Layout, homework: str, students: list[str]) -> list[ClassSpeeds]:
+def _speeds(snapshot: Snapshot, students: list[str]) -> list[ClassSpeeds]:
     proofs_by_lab = defaultdict(list)
-    for proof in _accepted_proofs(Snapshot.read(layout, homework), students):
+    for proof in _accepted_proofs(snapshot, students):
         proofs_by_lab[proof.lab].append(proof)
     speeds = []
     for lab, proofs in proofs_by_lab.items():
-        speed = _speed_of(layout, homework, lab)
+        speed = _speed_of(snapshot.layout, snapshot.rows.name, lab)
         if by_backend := _by_backend(proofs, speed.figure):
             speeds.append(ClassSpeeds(speed.label, by_backend))
     return speeds

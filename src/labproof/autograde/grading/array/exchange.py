@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from labproof.autograde.grading.submission.values import Failed, Scored
 from labproof.autograde.notebook.template import Template
+from labproof.course.groups import Group
 from labproof.files import write_atomically
 
 Value = TypeVar("Value")
@@ -24,6 +25,7 @@ class ArrayPlan:
     root: str
     assignment: str
     folder_names: dict[str, list[str]]  # in `submitted/`, by student
+    groups: list[Group]
     templates: list[Template]
     config: dict[str, dict[str, Any]]  # the settings that JSON can carry, flags included
     preprocessors: list[str]  # the names of those that a task must arrive at

@@ -32,7 +32,8 @@ def make_plan(converter: Autograde, homework: Homework, cores: int) -> ArrayPlan
     return ArrayPlan(
         root=str(homework.layout.root),
         assignment=homework.name,
-        folder_names=dict(homework.submissions.names),
+        folder_names=dict(homework.submissions.own_names),
+        groups=list(homework.submissions.groups.all),
         templates=homework.templates,
         config=config,
         preprocessors=homework.preprocessors.names_before_saving,

@@ -14,6 +14,7 @@ from labproof.autograde.grading.array.exchange import Exchange
 from labproof.autograde.grading.homework import Homework
 from labproof.autograde.grading.local import grade_here
 from labproof.autograde.grading.preprocessors import Preprocessors
+from labproof.course.groups import Groups
 from labproof.course.layout import Layout
 from labproof.course.submissions import Submissions
 from labproof.errors import LabproofError
@@ -38,7 +39,7 @@ def grade_share(exchange: Exchange, task: int) -> None:
             "nbgrader_config.py, or grade without c.LabProof.site."
         )
     layout = Layout.of_coursedir(converter.coursedir)
-    submissions = Submissions(layout, plan.assignment, plan.folder_names)
+    submissions = Submissions(layout, plan.assignment, plan.folder_names, Groups(plan.groups))
     homework = Homework.of(submissions, plan.templates, converter, preprocessors)
     # The grader has already called the course's pre_convert_hook.
     grade_here(homework, plan.shares[task], before=lambda _: None, finish=exchange.hand_over)

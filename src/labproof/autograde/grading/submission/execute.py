@@ -5,35 +5,38 @@ from collections.abc import Mapping
 from labproof.autograde.grading.homework import Homework
 from labproof.autograde.grading.runner import NotebookRun, Runner
 from labproof.autograde.grading.submission.lacking import lacking_package
-from labproof.autograde.grading.submission.values import Executed, Prepared
+from labproof.autograde.grading.submission.values import Executed, OpenFailure, Prepared
 from labproof.autograde.notebook.failed_imports import failed_imports
 from labproof.autograde.notebook.read import grade_id
 from labproof.autograde.notebook.scoring import Evidence
 from labproof.errors import LabproofError
 
 _MOST_MODULES_NAMED = 5
+_GRADERS_FAULT = "could not be run"  # what follows these words may quote any error
 
 
 def execute(homework: Homework, prepared: Prepared, runners: Mapping[str, Runner]) -> Executed:
     """Run each notebook that has a runner, in order. Raise if one could not run to its end."""
     workdir = homework.autograded_folder(prepared.student)
+    drawn_for = homework.submissions.drawn_for(prepared.student)
     notebooks = dict(prepared.notebooks)
     notes = list(prepared.notes)
+    open_notes = list(prepared.notes)
     flagged = set()
     lacking = {}
     evidence = {}
     for name, runner in runners.items():
         if name not in notebooks:
             continue
-        run = runner.run(notebooks[name], prepared.stage, workdir, prepared.student)
-        if run.result.failure:
-            raise LabproofError(
-                f"{name}.ipynb {run.result.failure}. Mend it or the limit, and grade again."
-            )
+        run = runner.run(notebooks[name], prepared.stage, workdir, drawn_for, prepared.attempt)
+        if failure := run.result.failure:
+            kind = LabproofError if failure.startswith(_GRADERS_FAULT) else OpenFailure
+            raise kind(f"{name}.ipynb {failure}. Mend it or the limit, and grade again.")
         notebooks[name] = run.notebook
         evidence[name] = Evidence(run.readings, runner.solution, run.findings)
         for limit in _limits_met(run, runner):
             notes.append(f"{name}.ipynb: {limit}")
+            open_notes.append(notes[-1])
             flagged.add(name)
         if advice := lacking_package(run.notebook, runner):
             lacking[name] = advice
@@ -46,6 +49,7 @@ def execute(homework: Homework, prepared: Prepared, runners: Mapping[str, Runner
         flagged=frozenset(flagged),
         lacking=lacking,
         notes=tuple(notes),
+        open_notes=tuple(open_notes),
     )
 
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 from sqlalchemy.exc import DatabaseError, IntegrityError
 
 from labproof.autograde.grading.homework import Homework
-from labproof.autograde.grading.submission.values import Failed
+from labproof.autograde.grading.submission.values import Failed, OpenFailure
 from labproof.errors import LabproofError
 from labproof.system.packages import missing_package
 
@@ -23,7 +23,7 @@ def attempt(homework: Homework, student: str, step: Callable[[], Result]) -> Res
         raise  # the gradebook is out of order, for everyone
     except Exception as error:
         homework.options.log.debug("While grading %s", student, exc_info=True)
-        return Failed(student, _cause(error))
+        return Failed(student, _cause(error), is_open=isinstance(error, OpenFailure))
 
 
 def _cause(error: Exception) -> str:

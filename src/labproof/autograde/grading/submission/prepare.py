@@ -1,6 +1,7 @@
 """The first step: copy a submission to its stage, and find and repair its notebooks."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from nbformat import NotebookNode
@@ -9,7 +10,7 @@ from labproof.autograde.grading.homework import Homework, write_without_hidden_t
 from labproof.autograde.grading.preprocessors import preprocess
 from labproof.autograde.grading.submission.proofs import ProofFiles, holds_evidence
 from labproof.autograde.grading.submission.shown_tasks import notes_on_shown_tasks
-from labproof.autograde.grading.submission.values import Prepared
+from labproof.autograde.grading.submission.values import OpenFailure, Prepared
 from labproof.autograde.notebook.matching import (
     NOTEBOOK_NAME,
     Match,
@@ -20,12 +21,20 @@ from labproof.autograde.notebook.matching import (
 from labproof.autograde.notebook.repair import repair
 from labproof.autograde.notebook.template import Template
 from labproof.course.layout import RECEIPTS, stamp_in
+from labproof.course.records import Record, Records
 from labproof.course.uncollected import refuse_if_uncollected
 from labproof.errors import LabproofError
 from labproof.system.listing import Listing, copy_files, list_files
 
 
 def prepare(homework: Homework, student: str, stage: Path) -> Prepared:
+    try:
+        return _prepared(homework, student, stage)
+    except LabproofError as error:  # none of the student's code has run yet
+        raise OpenFailure(str(error)) from error
+
+
+def _prepared(homework: Homework, student: str, stage: Path) -> Prepared:
     submitted = homework.submitted_folder(student)
     listing = _checked_listing(homework, submitted)
     refuse_if_uncollected(submitted)
@@ -55,8 +64,11 @@ def prepare(homework: Homework, student: str, stage: Path) -> Prepared:
         notebooks[template.name] = staged(homework, repaired.notebook, template, student, stage)
 
     proof_files = None
+    partners_files = []
     if any(template.proof_cells for template in homework.wanted):
         proof_files = ProofFiles.of(homework, submitted, files)
+        partners_files = _partners_files(homework, student, submitted)
+    record = Records(homework.layout, homework.name).read(student)
     return Prepared(
         student=student,
         stage=stage,
@@ -66,6 +78,8 @@ def prepare(homework: Homework, student: str, stage: Path) -> Prepared:
         file_names={name: match.file_name for name, match in matches.items()},
         proof_files=proof_files,
         notes=tuple(notes),
+        attempt=(record if isinstance(record, Record) else Record()).attempt_at(timestamp),
+        partners_files=partners_files,
     )
 
 
@@ -96,6 +110,16 @@ def _checked_listing(homework: Homework, submitted: Path) -> Listing:
         if is_top_notebook or name in RECEIPTS:
             raise LabproofError(f"{name} is a link to outside the submission. Ask for the file.")
     return listing
+
+
+def _partners_files(homework: Homework, student: str, graded: Path) -> list[ProofFiles]:
+    found = []
+    for folder in homework.submissions.all_folders(student):
+        if folder != graded:
+            with suppress(LabproofError):  # what cannot be read there must not stop this hand-in
+                files = _checked_listing(homework, folder).sizes.keys() - set(RECEIPTS)
+                found.append(ProofFiles.of(homework, folder, list(files)))
+    return found
 
 
 def _fill_stage(homework: Homework, submitted: Path, files: Sequence[str], stage: Path) -> None:

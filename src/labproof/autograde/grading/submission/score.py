@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping
+from dataclasses import replace
 
 import nbformat
 from nbformat import NotebookNode
@@ -10,12 +11,13 @@ from nbformat.v4 import new_notebook
 from labproof.autograde.grading.homework import Homework
 from labproof.autograde.grading.preprocessors import preprocess
 from labproof.autograde.grading.submission.proofs import proof_grade
-from labproof.autograde.grading.submission.values import Executed, Scored
+from labproof.autograde.grading.submission.values import Executed, Prepared, Scored
 from labproof.autograde.notebook.repair import repair
 from labproof.autograde.notebook.scoring import Evidence, saved_solution, score_notebook
 from labproof.autograde.notebook.template import Template
 from labproof.course.gradebook import CellGrade, NotebookGrades
 from labproof.errors import LabproofError
+from labproof.proof.verdict import Outcome, Verdict
 
 
 def score(homework: Homework, executed: Executed) -> Scored:
@@ -36,9 +38,7 @@ def score(homework: Homework, executed: Executed) -> Scored:
                 notebooks[template.name] = _blank_notebook(template)
 
         for cell in template.proof_cells:
-            assert prepared.proof_files
-            expected = homework.lab(cell.proof_lab).expected_of(prepared.student, homework.course)
-            verdict = prepared.proof_files.verdict(expected, notebook)
+            verdict = _verdict(homework, prepared, cell.proof_lab, notebook)
             verdicts[cell.proof_lab] = verdict
             cells[cell.name] = proof_grade(cell, verdict, homework.course)
 
@@ -62,6 +62,8 @@ def score(homework: Homework, executed: Executed) -> Scored:
         grades=grades,
         verdicts=verdicts,
         notes=tuple(notes),
+        open_notes=executed.open_notes,
+        attempt=prepared.attempt,
     )
 
 
@@ -77,6 +79,25 @@ def scored_notebook(
     evidence = executed.evidence.get(template.name) or Evidence(solution=saved_solution(template))
     cells = score_notebook(notebook, template, evidence, steps.ignored_stderr)
     return preprocess(steps.after_scoring, notebook, resources), cells
+
+
+def _verdict(
+    homework: Homework, prepared: Prepared, lab: str, executed: NotebookNode | None
+) -> Verdict:
+    assert prepared.proof_files
+    expected = homework.lab(lab).expected_of(prepared.student, homework.course)
+    if group := homework.submissions.groups.group_of(prepared.student):
+        expected = replace(expected, is_partner=group.has_id)
+    verdict = prepared.proof_files.verdict(expected, executed)
+    if verdict.outcome is Outcome.VERIFIED:
+        return verdict
+    # Whoever ran the lab may have handed in before a partner did. Only a proof that needs nobody
+    # is taken from there, since the review page shows the latest hand-in.
+    for files in prepared.partners_files:
+        earlier = files.verdict(expected, executed=None)
+        if earlier.outcome is Outcome.VERIFIED:
+            return earlier
+    return verdict
 
 
 def _blank_notebook(template: Template) -> NotebookNode:

@@ -12,6 +12,7 @@ from labproof.course.notebook_cells import Notebook
 
 def notes_on_shown_tasks(homework: Homework, student: str, saved: NotebookNode) -> Iterator[str]:
     """`saved` is the notebook as it was handed in. Its outputs are only the student's word."""
+    student = homework.submissions.drawn_for(student)
     own = drawn_variants(homework.source_folder, homework.course.identity(student))
     if not own:
         return

@@ -1,6 +1,6 @@
 """What is known of one submission after each step."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -11,6 +11,7 @@ from labproof.autograde.grading.submission.proofs import ProofFiles
 from labproof.autograde.notebook.scoring import Evidence
 from labproof.autograde.notebook.template import Notebook
 from labproof.course.gradebook import NotebookGrades
+from labproof.errors import LabproofError
 from labproof.proof.verdict import Verdict
 
 
@@ -26,6 +27,8 @@ class Prepared:
     file_names: Mapping[str, str]  # the student's own name for each of those
     proof_files: ProofFiles | None  # None if the homework asks for no proof
     notes: tuple[str, ...]  # for the student and the instructor
+    attempt: str = ""  # sets its generated cases apart from those of the student's other hand-ins
+    partners_files: Sequence[ProofFiles] = ()  # in the earlier hand-ins of the group's others
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Executed:
     flagged: frozenset[str]  # the notebooks that met a limit
     lacking: Mapping[str, str]  # by notebook: a package that it needed and the grader lacks
     notes: tuple[str, ...]  # all so far
+    open_notes: tuple[str, ...]  # those that quote nothing which the student's code gave
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,12 @@ class Scored:
     grades: Mapping[str, NotebookGrades]  # by notebook
     verdicts: Mapping[str, Verdict]  # by lab
     notes: tuple[str, ...]
+    open_notes: tuple[str, ...]
+    attempt: str
+
+
+class OpenFailure(LabproofError):
+    """Its message quotes nothing that the student's code gave, so it gives no hidden case away."""
 
 
 @dataclass(frozen=True)
@@ -61,3 +71,4 @@ class Failed:
 
     student: str
     cause: str
+    is_open: bool = False  # see `OpenFailure`

@@ -1,7 +1,8 @@
-// What a kernel cannot do for itself: run the start page when it is opened, and save open files.
+// What a kernel cannot do for itself: keep the start page running and current, and save open files.
 // It imports nothing, so it needs no build. The last lines give JupyterLab what a bundler would.
 (() => {
   const START_PAGE = "start.ipynb";
+  const MILLISECONDS_BETWEEN_LOOKS = 2000;
   // Our own buttons, and Submit in nbgrader's Assignment List.
   const SAVES_FIRST = "button.labproof-saves, #fetched_assignments_list button";
 
@@ -84,7 +85,16 @@
       await app.commands.execute("notebook:run-cell");
     }
 
+    function lookForResults() {
+      const page = app.shell.currentWidget;
+      const isIdle = page?.sessionContext?.session?.kernel?.status === "idle";
+      if (live.has(page) && isIdle && !document.hidden) {
+        page.node.querySelector("button.labproof-look")?.click();
+      }
+    }
+
     app.restored.then(() => {
+      setInterval(lookForResults, MILLISECONDS_BETWEEN_LOOKS);
       app.shell.currentChanged.connect((_shell, change) => visit(change.newValue));
       visit(app.shell.currentWidget);
     });

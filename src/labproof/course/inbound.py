@@ -1,0 +1,166 @@
+"""Reading the exchange's `inbound/` while students write to it.
+
+Each folder there stays its owner's, who can put a link or a pipe in the place of any file at any
+moment. So a file is opened without following links, and is checked once it is open.
+"""
+
+import os
+import shutil
+import stat
+import time
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from nbgrader.exchange.default import Exchange
+from nbgrader.utils import parse_utc
+
+from labproof.course.exchange_accounts import accounts_that_count, owner_of
+from labproof.course.layout import SECRET_FILE, TIMESTAMP_FILE, Layout
+from labproof.errors import LabproofError
+from labproof.proof.identity import fold, is_usable_id
+from labproof.system.listing import MAX_DEPTH, MAX_ENTRIES
+
+_MOST_RECEIPT_BYTES = 1000
+_MOST_NOTEBOOKS = 20
+# nbgrader writes both receipts last. Another program may write only a time.
+_SECONDS_TO_SETTLE = 60
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """One whole folder in `inbound/`."""
+
+    folder: Path
+    student: str  # as they typed it
+    assignment: str
+    time: datetime  # in UTC
+    account: str
+    secret: str  # its feedback is found by this, and by a notebook's name
+    notebooks: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What has come in under one student's id."""
+
+    arrivals: list[Arrival]  # those that count, the latest last
+    accounts: set[str]  # more than one is a dispute
+
+
+class Inbound:
+    def __init__(self, course_folder: Path) -> None:
+        self.path = course_folder / "inbound"
+        self._whole: dict[str, Arrival] = {}
+
+    def arrivals(self, assignment: str) -> list[Arrival]:
+        """Return this assignment's folders, but for those that are still being written."""
+        found = []
+        for name in os.listdir(self.path) if self.path.is_dir() else []:
+            if name.split("+")[1:2] != [assignment]:
+                continue
+            if arrival := self._whole.get(name) or _arrival_in(self.path / name):
+                self._whole[name] = arrival
+                found.append(arrival)
+        return sorted(found, key=lambda arrival: (arrival.time, arrival.folder.name))
+
+    def claims(
+        self, arrivals: Iterable[Arrival], enrolled: Collection[str], collected: Iterable[str] = ()
+    ) -> dict[str, Claim]:
+        """Sort them by student, by the same rules as `nbgrader collect` has in this course."""
+        namesakes = Counter(map(fold, enrolled))
+        spellings = {fold(name): name for name in [*collected, *enrolled]}
+        by_student = defaultdict(list)
+        for arrival in arrivals:
+            typed = arrival.student
+            is_exact = namesakes[fold(typed)] > 1
+            student = typed if is_exact else spellings.setdefault(fold(typed), typed)
+            by_student[student].append(arrival)
+        instructor = owner_of(self.path) if by_student else ""
+        claims = {}
+        for student, own in by_student.items():
+            accounts = accounts_that_count(student, {each.account for each in own} - {instructor})
+            counting = [each for each in own if each.account in (instructor, *accounts)]
+            claims[student] = Claim(counting, accounts)
+        return claims
+
+
+def exchange_folder(layout: Layout) -> Path:
+    """Return the course's folder in the exchange, which the first release of a homework makes."""
+    root = layout.config.Exchange.get("root", Exchange.root.default_value)
+    return layout.root / str(root) / layout.course_id
+
+
+def copy_arrival(arrival: Arrival, target: Path, most_mb: int) -> None:
+    """Copy its plain files, or raise if it is too large. Links and pipes are left out."""
+    room = most_mb * 2**20
+    entries = 0
+
+    def cannot_list(error: OSError) -> None:
+        raise error
+
+    for folder, subfolders, names, descriptor in os.fwalk(arrival.folder, onerror=cannot_list):
+        place = Path(folder).relative_to(arrival.folder)
+        entries += len(subfolders) + len(names)
+        if entries > MAX_ENTRIES or len(place.parts) > MAX_DEPTH:
+            raise LabproofError(f"it has over {MAX_ENTRIES:,} files, or folders {MAX_DEPTH} deep")
+        subfolders[:] = [name for name in subfolders if not Path(folder, name).is_symlink()]
+        (target / place).mkdir(parents=True, exist_ok=True)
+        for name in names:
+            status = os.stat(name, dir_fd=descriptor, follow_symlinks=False)
+            if not stat.S_ISREG(status.st_mode):
+                continue
+            room -= status.st_size
+            if room < 0:
+                raise LabproofError(f"it is over {most_mb} MB (c.LabProof.submission_mb)")
+            with _open_plain_file(name, descriptor) as file:
+                (target / place / name).write_bytes(file.read(status.st_size))
+            if status.st_mode & stat.S_IXUSR:
+                (target / place / name).chmod(0o755)
+    if not target.is_dir():
+        raise LabproofError("it is no folder any more")
+
+
+def _arrival_in(folder: Path) -> Arrival | None:
+    student, assignment, stamp, *_random = [*folder.name.split("+"), ""]
+    try:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    except OSError:
+        return None
+    try:
+        names = os.listdir(descriptor)
+        secret = _receipt(SECRET_FILE, descriptor) if SECRET_FILE in names else ""
+        has_its_receipts = _receipt(TIMESTAMP_FILE, descriptor) == stamp and secret
+        has_settled = time.time() - os.fstat(descriptor).st_ctime > _SECONDS_TO_SETTLE
+        if not (has_its_receipts or has_settled) or not is_usable_id(student) or not stamp:
+            return None
+        notebooks = sorted(Path(name).stem for name in names if name.endswith(".ipynb"))
+        return Arrival(
+            folder=folder,
+            student=student,
+            assignment=assignment,
+            time=parse_utc(stamp),
+            account=owner_of(folder),
+            secret=secret,
+            notebooks=tuple(notebooks[:_MOST_NOTEBOOKS]),
+        )
+    except (OSError, ValueError, OverflowError):
+        return None
+    finally:
+        os.close(descriptor)
+
+
+def _receipt(name: str, folder: int) -> str:
+    with _open_plain_file(name, folder) as file:
+        return file.read(_MOST_RECEIPT_BYTES).decode()
+
+
+def _open_plain_file(name: str, folder: int) -> BinaryIO:
+    descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise shutil.SpecialFileError(f"{name} is no plain file")
+    return os.fdopen(descriptor, "rb")
