@@ -8,7 +8,8 @@ from pathlib import Path
 
 from labproof.autograde.kernels.messages import RunRequest, Sandbox
 from labproof.autograde.kernels.scratch import Scratch
-from labproof.autograde.sandbox import jail, linux
+from labproof.autograde.sandbox import account, jail, linux
+from labproof.system.process_tree import die_with_parent
 
 _OUR_PROCESSES = 3  # the supervisor, the client and the judge
 _THREADS_FOR_EACH_PROCESS = 16
@@ -31,6 +32,8 @@ def confine_client(request: RunRequest, scratch: Scratch) -> Path:
     """
     sandbox = request.sandbox
     if not sandbox.isolated:
+        if user := account.requested():
+            _become_another_user(user, sandbox, scratch)
         os.chdir(scratch.work)
         return scratch.temporary
     jail.lock_in(
@@ -50,6 +53,19 @@ def confine_client(request: RunRequest, scratch: Scratch) -> Path:
     if _linux_version() >= _LINUX_THAT_COUNTS_BY_NAMESPACE:
         _cap_processes(sandbox.processes)
     return Path("/tmp")
+
+
+def clear_up_after_client(sandbox: Sandbox) -> None:
+    """Leave the next notebook nothing of this one's. Its processes must have ended."""
+    if not sandbox.isolated and (user := account.requested()):
+        account.remove_leftovers(user)
+
+
+def _become_another_user(user: int, sandbox: Sandbox, scratch: Scratch) -> None:
+    account.hand_over(scratch.path, user)
+    account.become(user, home=scratch.home)
+    die_with_parent()  # a change of user cancels that request
+    _cap_processes(sandbox.processes)
 
 
 def _cap_processes(processes: int) -> None:

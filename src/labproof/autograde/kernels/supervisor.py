@@ -12,7 +12,11 @@ from typing import IO
 
 from labproof.autograde.judge.plan import Plan
 from labproof.autograde.kernels.client import execute
-from labproof.autograde.kernels.confinement import confine_client, prepare_supervisor
+from labproof.autograde.kernels.confinement import (
+    clear_up_after_client,
+    confine_client,
+    prepare_supervisor,
+)
 from labproof.autograde.kernels.forking import fork
 from labproof.autograde.kernels.judging import Arrivals, JudgeProcess
 from labproof.autograde.kernels.kernel import start_kernel
@@ -67,6 +71,7 @@ def _run(
         exceeded_limit = _watch(request, grader, running_pipe=our_end)
     finally:
         kill_descendants()
+        clear_up_after_client(request.sandbox)
     if exceeded_limit:
         return RunResult(failure=exceeded_limit)
 

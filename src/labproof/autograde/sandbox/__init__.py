@@ -2,7 +2,8 @@
 
 `view` decides what the code may see, and `gpu` adds to that for a course that needs one. `jail`
 builds that world with the calls in `linux`, and `call_filter` then shuts those listed in `calls`.
-`watchdog` counts what the code uses, and `probe` finds out what this system allows.
+`watchdog` counts what the code uses, and `probe` finds out what this system allows. In a
+container that has no namespaces, `account` runs the code as another user instead.
 
 The system calls are made through ctypes, and not by bubblewrap or a container, because those can
 only confine a program that they start. Our kernel is not started: it is forked from a process that

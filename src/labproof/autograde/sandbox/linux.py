@@ -75,12 +75,17 @@ def drop_privileges() -> None:
         last_capability = int(file.read())
     for capability in range(last_capability + 1):
         _prctl(_PR_CAPBSET_DROP, capability)
-    _prctl(_PR_SET_NO_NEW_PRIVS, 1)
+    forbid_gaining_privileges()
 
     this_process = 0
     header = struct.pack("Ii", _LINUX_CAPABILITY_VERSION_3, this_process)
     empty_sets = bytes(3 * 8)  # effective, permitted and inheritable, of 64 bits each
     _call("capset", header, empty_sets)
+
+
+def forbid_gaining_privileges() -> None:
+    """Make programs such as `su` and `sudo` run with no more rights than this process has."""
+    _prctl(_PR_SET_NO_NEW_PRIVS, 1)
 
 
 def add_seccomp_filter(instructions: Sequence[bytes]) -> None:
@@ -94,6 +99,11 @@ def add_seccomp_filter(instructions: Sequence[bytes]) -> None:
 def forbid_tracing() -> None:
     """Stop other processes of the same user from reading this one's memory and open files."""
     _prctl(_PR_SET_DUMPABLE, 0)
+
+
+def allow_tracing() -> None:
+    """Give this process its own files in /proc back, which a change of user takes away."""
+    _prctl(_PR_SET_DUMPABLE, 1)
 
 
 def adopt_orphans() -> None:
