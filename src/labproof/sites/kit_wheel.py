@@ -1,4 +1,4 @@
-"""A wheel of the whole kit, made from what is installed, since there may be no checkout."""
+"""A wheel of labproof, made from what is installed, since there may be no checkout."""
 
 import hashlib
 import re
@@ -49,9 +49,17 @@ def fingerprint(files: Mapping[str, bytes]) -> str:
 
 def build_wheel(files: Mapping[str, bytes], installed: Distribution) -> Wheel:
     """Pack the files with the installed metadata, widened to the whole kit's."""
+    return _packed(files, installed, _whole_kit_metadata(installed))
+
+
+def build_light_wheel(files: Mapping[str, bytes], installed: Distribution) -> Wheel:
+    """Pack the files with the installed metadata, narrowed to the light grader's."""
+    return _packed(files, installed, _light_grader_metadata(installed))
+
+
+def _packed(files: Mapping[str, bytes], installed: Distribution, metadata: Message) -> Wheel:
     from wheel.wheelfile import WheelFile
 
-    metadata = _whole_kit_metadata(installed)
     stem = f"labproof-{metadata['Version']}"
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"{stem}-py3-none-any.whl")
@@ -73,6 +81,19 @@ def _whole_kit_metadata(installed: Distribution) -> Message:
     required = {_project(line) for line in installed.requires or [] if ";" not in line}
     for requirement in KIT_ONLY.values():
         if _project(requirement) not in required:
+            metadata.add_header("Requires-Dist", requirement)
+    return metadata
+
+
+def _light_grader_metadata(installed: Distribution) -> Message:
+    """Return the metadata without what only the whole kit needs, and with "+grader"."""
+    metadata = HeaderParser().parsestr(installed.read_text("METADATA") or "")
+    public_version, _, _ = installed.version.partition("+")
+    metadata.replace_header("Version", f"{public_version}+grader")
+    left_out = {_project(requirement) for requirement in KIT_ONLY.values()}
+    del metadata["Requires-Dist"]
+    for requirement in installed.requires or []:
+        if _project(requirement) not in left_out:
             metadata.add_header("Requires-Dist", requirement)
     return metadata
 

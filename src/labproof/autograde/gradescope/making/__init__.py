@@ -1,0 +1,1 @@
+"""Making the zip. `archive` puts together what the other modules give."""

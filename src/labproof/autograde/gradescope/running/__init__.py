@@ -1,0 +1,1 @@
+"""Grading in Gradescope's container. What is printed here, Gradescope shows only to staff."""
