@@ -33,6 +33,11 @@ class LatePolicy:
         return score * min(days_begun * self.per_day, self.at_most)
 
 
+def utc_now() -> datetime:
+    """Return the time with no zone attached, as nbgrader keeps times."""
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
 def find_zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)

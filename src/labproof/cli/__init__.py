@@ -5,7 +5,18 @@ import sysconfig
 
 import click
 
-from labproof.cli import author, gradescope, instructor, jobs, proofs, run, sites, student, tpu
+from labproof.cli import (
+    author,
+    gradescope,
+    instructor,
+    jobs,
+    proofs,
+    run,
+    sites,
+    student,
+    tpu,
+    watch,
+)
 from labproof.errors import LabproofError
 from labproof.system.packages import missing_package
 from labproof.system.platforms import print_in_utf8
@@ -41,6 +52,7 @@ class _Commands(click.Group):
         run.run,
         jobs.jobs,
         tpu.tpu,
+        watch.watch,
         gradescope.gradescope,
         *student.COMMANDS,
         *sites.COMMANDS,

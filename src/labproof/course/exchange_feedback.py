@@ -1,6 +1,6 @@
 """Putting feedback in the exchange for each member of a group, and not only for one who sent it."""
 
-from collections.abc import Iterator, Mapping
+from datetime import datetime
 from pathlib import Path
 
 from nbgrader.exchange.default import ExchangeReleaseFeedback
@@ -47,24 +47,24 @@ class ReleaseToGroups(ExchangeReleaseFeedback):  # type: ignore[misc]
             if asked_for != "*" and not group.has_id(asked_for):
                 continue
             for page in layout.folder("feedback", student, assignment).glob("*.html"):
-                for address in addresses_of(student, latest, claim):
+                for address in [*own_address(latest.get(student)), *requests_in(claim)]:
                     path = page_in_the_exchange(Path(self.course_path), address.secret, page.stem)
                     put_page(path, page.read_bytes())
 
 
-def addresses_of(
-    student: str, hand_ins: Mapping[str, Claim], with_requests: Claim
-) -> Iterator[Arrival]:
-    """Yield their latest hand-in and their requests, unless several accounts have used the id."""
-    own = hand_ins.get(student)
-    if own and len(own.accounts) <= 1 and own.arrivals[-1].secret:
-        yield own.arrivals[-1]
-    if len(with_requests.accounts) <= 1:
-        is_a_request = REQUEST.format("")
-        requests = [
-            each for each in with_requests.arrivals if each.assignment.endswith(is_a_request)
-        ]
-        yield from (each for each in requests[-_MOST_REQUESTS:] if each.secret)
+def own_address(hand_ins: Claim | None, up_to: datetime = datetime.max) -> list[Arrival]:
+    """Return their last hand-in up to that time. It is nobody's if several accounts used the id."""
+    if hand_ins is None or len(hand_ins.accounts) > 1:
+        return []
+    return [each for each in hand_ins.arrivals if each.time <= up_to and each.secret][-1:]
+
+
+def requests_in(claim: Claim | None) -> list[Arrival]:
+    """Return the requests in all that came under one id, unless several accounts have used it."""
+    if claim is None or len(claim.accounts) > 1:
+        return []
+    requests = [each for each in claim.arrivals if each.assignment.endswith(REQUEST.format(""))]
+    return [each for each in requests if each.secret][-_MOST_REQUESTS:]
 
 
 def put_page(path: Path, content: bytes) -> None:

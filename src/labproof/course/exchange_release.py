@@ -1,4 +1,4 @@
-"""`nbgrader release_assignment`, refusing a handout that was made for another course, term or set of groups."""
+"""`nbgrader release_assignment`, refusing a handout whose tasks the grader would not draw."""
 
 from pathlib import Path
 

@@ -38,7 +38,7 @@ def request_pages(exchange: Exchange, homework: Homework) -> dict[str, Path]:
 def keep_page(homework: Homework, notebook: str, page: Path) -> None:
     folder = homework.folder / "feedback" / GROUPS_FOLDER
     folder.mkdir(exist_ok=True)
-    shutil.copyfile(page, folder / f"{notebook}.html")
+    shutil.copy2(page, folder / f"{notebook}.html")  # with its time
 
 
 def _renew_group_list(homework: Homework, released: Path) -> None:

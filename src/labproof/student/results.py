@@ -33,7 +33,7 @@ def _fetch(progress: Progress, homework: Homework) -> Awaited:
     exchange = progress.exchange
     assert exchange
     # The times are read first, so that a page which comes meanwhile is news.
-    awaited = {}
+    awaited: Awaited = {}
     if receipts := progress.receipts(homework):
         awaited |= {page: _time_of(page) for page in _pages_for(exchange, receipts[0])}
         exchange.fetch_feedback(homework.name)

@@ -28,6 +28,7 @@ _HEADING = (
     "| lab | minutes | exercises | proof | homework | due | state | score |\n"
     "|:--|--:|:--|:--|:--|:--|:--|:--|"
 )
+_EARLIER = " (for an earlier hand-in)"
 
 
 @dataclass(frozen=True)
@@ -115,8 +116,7 @@ class _Table:
             if due and receipts[0].time > due:
                 state += ", after the due time"
         elif self._progress.exchange is None and file.is_file():
-            made = datetime.fromtimestamp(file.stat().st_mtime, UTC).replace(tzinfo=None)
-            state = f"{answered}; file to upload made {self._time(made)}"
+            state = f"{answered}; file to upload made {self._time(_time_of(file))}"
         elif GROUPS_FOLDER in fetched_feedback(homework.folder):
             return "✓ handed in by a partner"
         else:
@@ -129,12 +129,15 @@ class _Table:
         fetched = fetched_feedback(homework.folder)
         if not fetched:
             return ""
-        stamp = GROUPS_FOLDER if GROUPS_FOLDER in fetched else max(fetched)
-        links = ", ".join(self._link(str(each), each.page) for each in fetched[stamp])
-        if stamp == GROUPS_FOLDER:
-            return f"{links} (your group's latest)"
-        is_old = bool(receipts) and stamp != receipts[0].stamp
-        return f"{links} (for an earlier hand-in)" if is_old else links
+        if receipts and receipts[0].stamp in fetched:
+            pages, remark = fetched[receipts[0].stamp], ""
+        elif GROUPS_FOLDER in fetched:
+            pages = fetched[GROUPS_FOLDER]
+            is_old = bool(receipts) and _time_of(pages[0].page) < receipts[0].time
+            remark = _EARLIER if is_old else " (your group's)"
+        else:
+            pages, remark = fetched[max(fetched)], _EARLIER if receipts else ""
+        return ", ".join(self._link(str(each), each.page) for each in pages) + remark
 
     def _link(self, text: str, path: Path) -> str:
         address = quote(path.relative_to(self._progress.folder).as_posix())
@@ -142,6 +145,10 @@ class _Table:
 
     def _time(self, moment: datetime) -> str:
         return local_time_text(moment, self._progress.course.timezone)
+
+
+def _time_of(file: Path) -> datetime:
+    return datetime.fromtimestamp(file.stat().st_mtime, UTC).replace(tzinfo=None)
 
 
 def _title_and_minutes(week: Week, original: list[Cell]) -> tuple[str, str]:

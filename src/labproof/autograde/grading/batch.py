@@ -49,11 +49,7 @@ def grade_batch(converter: Autograde, exporter: Exporter, layout: Layout) -> Non
 
 def _grade_assignment(saver: Saver, students: list[str]) -> None:
     converter, homework, snapshot = saver.converter, saver.homework, saver.snapshot
-    _refuse_if_the_source_is_gone(snapshot)
-    adopt_earlier_results(snapshot)
-    if replaced := copy_due_date(snapshot, saver.gradebook):
-        converter.log.warning("%s", replaced)
-    for warning in _warnings(snapshot):
+    for warning in prepare_to_grade(snapshot, saver.gradebook):
         converter.log.warning("%s", warning)
 
     to_grade = [
@@ -67,6 +63,14 @@ def _grade_assignment(saver: Saver, students: list[str]) -> None:
     after = Snapshot.read(homework.layout, homework.name) if to_grade else snapshot
     copy_scores(after, saver.gradebook)
     saver.progress.compare(snapshot, after)
+
+
+def prepare_to_grade(snapshot: Snapshot, gradebook: AssignmentGradebook) -> list[str]:
+    """Bring what is stored up to date, and return what the instructor should be warned of."""
+    _refuse_if_the_source_is_gone(snapshot)
+    adopt_earlier_results(snapshot)
+    replaced = copy_due_date(snapshot, gradebook)
+    return [replaced, *_warnings(snapshot)] if replaced else _warnings(snapshot)
 
 
 def _grade(saver: Saver, students: list[str]) -> None:

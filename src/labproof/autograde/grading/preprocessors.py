@@ -1,5 +1,6 @@
 """The course's own preprocessors, which still run, each at its place in nbgrader's order."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -15,6 +16,9 @@ from labproof.course.grades.lateness import LatePenalties
 
 Resources = dict[str, Any]
 Preprocessor = Callable[[NotebookNode, Resources], tuple[NotebookNode, Resources]]
+
+# A preprocessor may keep what it knows of a notebook in itself, and `watch` grades in threads.
+_ONE_NOTEBOOK = threading.Lock()
 
 # labproof does the work of these.
 _REPLACED = (
@@ -95,8 +99,9 @@ class Preprocessors:
 def preprocess(
     steps: Sequence[Preprocessor], notebook: NotebookNode, resources: Resources
 ) -> NotebookNode:
-    for step in steps:
-        notebook, resources = step(notebook, resources)
+    with _ONE_NOTEBOOK:
+        for step in steps:
+            notebook, resources = step(notebook, resources)
     return notebook
 
 

@@ -21,19 +21,20 @@ class Progress:
         self.skipped = 0
         self.to_review = 0
         self._log = log
+        self._bar: tqdm | None = None
         self._on_terminal = sys.stderr.isatty()
 
     @contextmanager
     def bar(self, assignment: str, total: int) -> Iterator[None]:
         interval = 0.1 if self._on_terminal else 10
         # nbgrader would log a line about permissions for every student.
-        self._log.addFilter(_not_about_permissions)
+        self._log.addFilter(not_about_permissions)
         try:
             with tqdm(total=total, desc=assignment, unit="student", mininterval=interval) as bar:
                 self._bar = bar
                 yield
         finally:
-            self._log.removeFilter(_not_about_permissions)
+            self._log.removeFilter(not_about_permissions)
 
     def succeed(self, student: str, notes: Sequence[str]) -> None:
         self.graded += 1
@@ -72,10 +73,11 @@ class Progress:
         for message in messages:
             with tqdm.external_write_mode(sys.stderr) if self._on_terminal else nullcontext():
                 self._log.log(level, "%s: %s", student, message)
-        self._bar.update()
+        if self._bar is not None:
+            self._bar.update()
 
 
-def _not_about_permissions(record: logging.LogRecord) -> bool:
+def not_about_permissions(record: logging.LogRecord) -> bool:
     return not str(record.msg).startswith("Setting destination file permissions")
 
 

@@ -43,6 +43,15 @@ class Saver:
         That comes before their files are copied, so a change at any later time shows.
         """
         run_pre_convert_hook(self.converter, self.homework, student)
+        self._note_inputs(student)
+
+    def save(self, outcome: Scored | Failed) -> None:
+        """Keep an outcome that the caller knows to be made from the files as they are now."""
+        if isinstance(outcome, Scored):
+            self._note_inputs(outcome.student)
+        self.finish(outcome)
+
+    def _note_inputs(self, student: str) -> None:
         submissions, inputs = self.homework.submissions, self.snapshot.inputs
         self._made_from[student] = inputs.made_from(submissions, student)
         self._file_hashes[student] = inputs.file_hashes(submissions.folder(student))

@@ -51,7 +51,7 @@ class Pool:
         self._models: list[str] = []
         self._packages_with_threads: set[str] = set()
         self._lock = threading.Lock()
-        self._open_sockets: set[socket.socket] = set()
+        self._open_sockets: dict[socket.socket, str] = {}  # with the folder that each runs in
         self._start_nursery()
 
     def preload(self, imports: list[Import], models: Sequence[str] = ()) -> None:
@@ -85,10 +85,22 @@ class Pool:
         if plan:
             messages.append(asdict(plan))
         try:
-            fields = self._ask(RUN, *messages)
+            fields = self._ask(RUN, *messages, folder=job.folder)
         except (EOFError, OSError):
             return RunResult(failure="could not be run: the process that runs notebooks has ended")
         return RunResult(**fields)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._nursery.poll() is None
+
+    def interrupt(self, folder: Path) -> None:
+        """End the notebook that is running in this folder, if one is. Its run gives a failure."""
+        with self._lock:
+            for open_socket, its_folder in self._open_sockets.items():
+                if its_folder == str(folder):
+                    with suppress(OSError):
+                        open_socket.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
         """Kill the nursery, and hang up on each supervisor, which then ends its notebook."""
@@ -100,9 +112,9 @@ class Pool:
                 with suppress(OSError):
                     open_socket.shutdown(socket.SHUT_RDWR)
 
-    def _ask(self, request: bytes, *messages: object) -> Any:
+    def _ask(self, request: bytes, *messages: object, folder: str = "") -> Any:
         """Make a request of the nursery, send the messages that follow it, and return the reply."""
-        with self._connection_for(request) as connection:
+        with self._connection_for(request, folder) as connection:
             # A sandbox that fails early replies and hangs up without reading all of them.
             with suppress(ConnectionError):
                 for message in messages:
@@ -110,18 +122,18 @@ class Pool:
             return receive(connection)
 
     @contextmanager
-    def _connection_for(self, request: bytes) -> Iterator[Connection]:
+    def _connection_for(self, request: bytes, folder: str) -> Iterator[Connection]:
         """Hand the nursery one end of a new socket along with the request, and yield the other."""
         ours, theirs = socket.socketpair()
         with ours, Connection(os.dup(ours.fileno())) as connection:
             with theirs, self._lock:
                 socket.send_fds(self._control, [request], [theirs.fileno()])
-                self._open_sockets.add(ours)
+                self._open_sockets[ours] = folder
             try:
                 yield connection
             finally:
                 with self._lock:
-                    self._open_sockets.discard(ours)
+                    del self._open_sockets[ours]
 
     def _start_nursery(self) -> None:
         self._control, theirs = socket.socketpair()

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Self
 
@@ -62,6 +62,13 @@ class Snapshot:
         if not any(spans):
             return None
         return max(span or timedelta() for span in spans)
+
+    def closing_time(self, student: str) -> datetime | None:
+        """Return the last moment at which this student can hand in without a penalty, in UTC."""
+        if self.lateness.due is None:
+            return None
+        grace = timedelta(minutes=self.course.late.grace_minutes if self.course.late else 0)
+        return self.lateness.due + (self.extension_of(student) or timedelta()) + grace
 
     def made_from(self, student: str) -> MadeFrom:
         """Return what a result for this student would be made from now."""

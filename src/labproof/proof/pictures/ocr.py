@@ -1,6 +1,7 @@
 """From a screenshot to lines of text, with RapidOCR and the models in its wheel."""
 
 import io
+import threading
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, cast
@@ -20,6 +21,7 @@ _MAX_SIDE = 4000
 _MAX_STRIPS = 400
 _MAX_SPECK_HEIGHT = 3
 # The sizes that RapidOCR's two models work at, in pixels.
+_ONE_READER = threading.Lock()  # the engine keeps each call's settings in itself
 _DETECTOR_SIDE = 736
 _RECOGNISER_HEIGHT = 48
 _RECOGNISER_MIN_WIDTH = 16
@@ -90,7 +92,8 @@ def read_strip(picture: Image.Image, strip: Strip, framing: Framing) -> Reading:
     width = min(max(width, _RECOGNISER_MIN_WIDTH), _RECOGNISER_MAX_WIDTH)
     scaled = crop.resize((width, _RECOGNISER_HEIGHT), Image.Resampling.BICUBIC)
     blue_green_red = np.flip(np.asarray(scaled), axis=2)
-    result = engine().recognize_txt([blue_green_red])
+    with _ONE_READER:
+        result = engine().recognize_txt([blue_green_red])
     (text,) = cast(tuple[str], result.txts)
     return Reading(text.strip(), confidence=float(result.scores[0]))
 
@@ -115,7 +118,8 @@ def _find_words(picture: Image.Image) -> list[Strip]:
     size = (max(picture.width, _DETECTOR_SIDE), max(picture.height, _DETECTOR_SIDE))
     canvas = Image.new("RGB", size, "grey")
     canvas.paste(picture)
-    result = engine()(canvas, use_det=True, use_cls=False, use_rec=False)
+    with _ONE_READER:
+        result = engine()(canvas, use_det=True, use_cls=False, use_rec=False)
     boxes = cast("TextDetOutput", result).boxes
     if boxes is None:
         return []

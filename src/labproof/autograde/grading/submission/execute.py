@@ -1,4 +1,4 @@
-"""The second step: run a submission's notebooks. It is the only one that runs in a thread."""
+"""The second step: run a submission's notebooks."""
 
 from collections.abc import Mapping
 

@@ -1,9 +1,11 @@
 """Grading a submission's proof. This runs in the grader, out of student code's reach."""
 
 import filecmp
+import importlib
 import itertools
+import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -19,8 +21,13 @@ from labproof.proof.files.document import Document
 from labproof.proof.files.notebook import printed_text
 from labproof.proof.files.walk import documents_in
 from labproof.proof.judge import Expected, judge
+from labproof.proof.record import Proof
 from labproof.proof.verdict import Verdict
 from labproof.settings import Course
+from labproof.system.packages import is_installed
+
+# A lab's code may seed or set up the whole process, and `watch` grades in threads.
+_ONE_MODEL = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -41,7 +48,21 @@ class ProofFiles:
         printed = printed_text(executed.cells) if executed else ""
         rerun = Document(GRADERS_RUN, printed, from_notebook=True)
         documents = itertools.chain(documents_in(self.folder, self.names), [rerun])
-        return judge(examine(documents), expected)
+
+        def verify(proof: Proof) -> Verdict:
+            with _ONE_MODEL:
+                return expected.verify(proof)
+
+        return judge(examine(documents), replace(expected, verify=verify))
+
+
+def import_model_libraries(homework: Homework) -> None:
+    """Spare the first proof the seconds that this takes."""
+    labs = [cell.proof_lab for template in homework.wanted for cell in template.proof_cells]
+    uses_a_model = any(homework.lab(lab).model for lab in labs)
+    if uses_a_model and is_installed("torch") and is_installed("transformers"):
+        with _ONE_MODEL:
+            importlib.import_module("transformers.modeling_utils")
 
 
 def holds_evidence(folder: Path, name: str) -> bool:

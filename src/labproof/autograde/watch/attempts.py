@@ -1,0 +1,93 @@
+"""The hand-ins that the watcher has collected, and whether one more counts today."""
+
+from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from labproof.autograde.watch.inbox import HandIn
+from labproof.course.grades.snapshot import Snapshot
+from labproof.deadlines import find_zone, utc_now
+from labproof.errors import LabproofError
+from labproof.files import write_atomically
+from labproof.proof.identity import fold
+
+FORMAT = 1
+
+
+class _Attempt(BaseModel):
+    handed_in: datetime  # in UTC, as all times here
+    collected: datetime  # by the watcher's own clock, which no student can set
+
+
+class _File(BaseModel):
+    format: int = FORMAT
+    attempts: list[_Attempt] = []
+
+
+class Attempts:
+    """Those of one homework, at one moment. The members of a group share theirs."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.now = utc_now()
+
+    def was_collected(self, hand_in: HandIn) -> bool:
+        """It is not collected twice, so an instructor may correct its time or move it away."""
+        return any(each.handed_in == hand_in.time for each in self._own(hand_in.student))
+
+    def last_collected(self, student: str) -> datetime:
+        return max((each.handed_in for each in self._own(student)), default=datetime.min)
+
+    def add(self, hand_in: HandIn) -> None:
+        attempts = [
+            *self._own(hand_in.student),
+            _Attempt(handed_in=hand_in.time, collected=self.now),
+        ]
+        self._path(hand_in.student).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(self._path(hand_in.student), _File(attempts=attempts).model_dump_json())
+
+    def waits_until(self, hand_in: HandIn) -> datetime | None:
+        """Return when a hand-in that is over the day's limit will count, or None if it does now."""
+        limit = self.snapshot.course.rules_of(self.snapshot.rows.name).attempts_per_day
+        if limit is None:
+            return None
+        members = self.snapshot.submissions.members_of(hand_in.student)
+        attempts = [attempt for member in members for attempt in self._own(member)]
+        # Canvas gives each member a copy of one hand-in, and those have one time.
+        today = {each.handed_in for each in attempts if self._day(each.collected) == self._today}
+        if len(today) < limit or hand_in.time in today:
+            return None
+        # The last work before the due date always counts.
+        due = self.snapshot.closing_time(hand_in.student)
+        if due and hand_in.time <= due and all(each.collected < due for each in attempts):
+            return None if due <= self.now else min(due, self._midnight)
+        return self._midnight
+
+    @property
+    def _today(self) -> date:
+        return self._day(self.now)
+
+    @property
+    def _midnight(self) -> datetime:
+        zone = find_zone(self.snapshot.course.timezone or "UTC")
+        local = datetime.combine(self._today + timedelta(days=1), time(), zone)
+        return local.astimezone(UTC).replace(tzinfo=None)
+
+    def _day(self, moment: datetime) -> date:
+        zone = find_zone(self.snapshot.course.timezone or "UTC")
+        return moment.replace(tzinfo=UTC).astimezone(zone).date()
+
+    def _own(self, student: str) -> list[_Attempt]:
+        path = self._path(student)
+        try:
+            stored = _File.model_validate_json(path.read_bytes())
+        except (FileNotFoundError, ValidationError):  # a power failure costs the student nothing
+            return []
+        if stored.format != FORMAT:
+            raise LabproofError(f"{path} is from a newer labproof. Upgrade labproof.")
+        return stored.attempts
+
+    def _path(self, student: str) -> Path:
+        folder = self.snapshot.layout.own_folder / "attempts" / self.snapshot.rows.name
+        return folder / f"{fold(student)}.json"

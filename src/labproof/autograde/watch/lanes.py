@@ -1,0 +1,105 @@
+"""Whose notebook runs when. One that takes long gives way, so that it holds up nobody else."""
+
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Protocol
+
+
+class Runnable(Protocol):
+    @property
+    def patience(self) -> float:
+        """The seconds after which it counts as slow."""
+
+    @property
+    def has_a_result(self) -> bool:
+        """Whether its last run got to its end."""
+
+    def run(self) -> None:
+        """Do the work from its start, and raise nothing."""
+
+    def interrupt(self) -> None:
+        """Ask `run` to end early. Another thread calls this until it has."""
+
+
+@dataclass
+class _Run:
+    job: Runnable
+    is_slow: bool
+    began: float = field(default_factory=time.monotonic)
+    has_ended: threading.Event = field(default_factory=threading.Event)
+    is_interrupted: bool = False
+    is_dropped: bool = False
+
+
+class Lanes:
+    """A quick lane and a slow one, each with a place for every core.
+
+    A job starts in the quick lane. When it has taken too long it moves to the slow one. If that is
+    full, it is interrupted, and starts again there in its turn, with all of its time limits.
+    """
+
+    def __init__(self, places: int, wake: threading.Event) -> None:
+        self._places = places
+        self._wake = wake
+        self._quick: deque[Runnable] = deque()
+        self._slow: deque[Runnable] = deque()
+        self._runs: list[_Run] = []
+
+    def add(self, job: Runnable) -> None:
+        self._quick.append(job)
+
+    def drop(self, job: Runnable) -> None:
+        """Give it up, whether it waits or runs."""
+        for waiting in (self._quick, self._slow):
+            if job in waiting:
+                waiting.remove(job)
+        for run in self._runs:
+            if run.job is job:
+                run.is_interrupted = run.is_dropped = True
+
+    def is_slow(self, job: Runnable) -> bool:
+        return job in self._slow or any(run.job is job and run.is_slow for run in self._runs)
+
+    def advance(self) -> list[Runnable]:
+        """Start what has a place, and return the jobs that have ended since the last call."""
+        ended = self._take_those_ended()
+        for run in self._runs:
+            if not run.is_slow and time.monotonic() - run.began > run.job.patience:
+                run.is_interrupted |= self._taken(slow=True) >= self._places
+                run.is_slow = True
+            if run.is_interrupted:
+                run.job.interrupt()
+        for waiting, is_slow in ((self._quick, False), (self._slow, True)):
+            while waiting and self._taken(is_slow) < self._places:
+                self._start(waiting.popleft(), is_slow)
+        return ended
+
+    def _take_those_ended(self) -> list[Runnable]:
+        ended = []
+        for run in [each for each in self._runs if each.has_ended.is_set()]:
+            self._runs.remove(run)
+            if run.is_dropped:
+                continue
+            if run.is_interrupted and not run.job.has_a_result:
+                self._slow.append(run.job)
+            else:
+                ended.append(run.job)
+        return ended
+
+    def _taken(self, slow: bool) -> int:
+        return sum(run.is_slow == slow and not run.is_interrupted for run in self._runs)
+
+    def _start(self, job: Runnable, is_slow: bool) -> None:
+        run = _Run(job, is_slow)
+        self._runs.append(run)
+
+        def work() -> None:
+            try:
+                job.run()
+            finally:
+                run.has_ended.set()
+                self._wake.set()
+
+        threading.Thread(target=work, daemon=True).start()

@@ -1,0 +1,56 @@
+"""Sending each student the reply that they should have now."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from labproof.autograde.watch.inbox import Inbox
+from labproof.autograde.watch.reply import Reply, over_the_limit, reply_to, shown_to
+from labproof.course.grades.grade import grade_of
+from labproof.course.grades.snapshot import Snapshot
+from labproof.deadlines import utc_now
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """A student's last hand-in, which is not collected yet. A result is for an earlier one."""
+
+    handed_in: datetime
+    last_collected: datetime
+    until: datetime | None  # if it is over the day's limit; otherwise it is next
+
+
+class Replies:
+    def __init__(self, inboxes: Sequence[Inbox]) -> None:
+        self._inboxes = inboxes
+        # By holder: what their reply was made from, and the reply. Making one reads notebooks.
+        self._made: dict[str, tuple[object, Reply]] = {}
+
+    def send(
+        self, snapshot: Snapshot, holders: Iterable[str], waiting: Mapping[str, Waiting]
+    ) -> None:
+        """Reply to these holders' groups, and to all who are over the day's limit."""
+        for holder in dict.fromkeys(holders):
+            reply = self._reply(snapshot, holder, utc_now())
+            for member in snapshot.submissions.members_of(holder):
+                up_to = waiting[member].last_collected if member in waiting else datetime.max
+                self._answer(member, reply, up_to)
+        for student, each in waiting.items():
+            if each.until:
+                self._answer(student, over_the_limit(snapshot, each.handed_in, each.until))
+
+    def _reply(self, snapshot: Snapshot, holder: str, now: datetime) -> Reply:
+        shown = shown_to(snapshot, holder, now)
+        basis = (
+            shown,
+            grade_of(snapshot, holder),
+            snapshot.made_from(holder),
+            snapshot.closing_time(holder),
+        )
+        if holder not in self._made or self._made[holder][0] != basis:
+            self._made[holder] = (basis, reply_to(snapshot, holder, shown))
+        return self._made[holder][1]
+
+    def _answer(self, student: str, reply: Reply, up_to: datetime = datetime.max) -> None:
+        for inbox in self._inboxes:
+            inbox.answer(student, reply, up_to)
