@@ -380,3 +380,32 @@ def test_a_module_that_canvas_numbered_can_be_imported_by_its_own_name(course):
         {"kingjrmartin_4101_901_helper-1.py": "old", "kingjrmartin_4101_902_helper-2.py": "new"}
     )
     assert submitted()["007/ps/helper.py"] == "new"
+
+
+def test_a_groups_download_goes_to_a_member(course):
+    Path("pairs.csv").write_text("group,student\nTeam 1,jo1\nTeam 1,jo2\nB,an\n")
+    Path("labproof.toml").write_text('homework.ps.groups = "pairs.csv"')
+    printed = collect(
+        {"Team 1_55_assignsubmission_file/hw.ipynb": "ours", "b_4102_901_hw.ipynb": "mine"}
+    )
+    assert submitted() == {"jo1/ps/hw.ipynb": "ours", "an/ps/hw.ipynb": "mine"}
+    assert "named for" not in printed
+
+
+def test_a_group_that_the_course_file_lacks_is_pointed_out(course):
+    printed = collect({"team1_4103_901_hw.ipynb": "ours", "smithjoanna_4104_902_hw.ipynb": "mine"})
+    assert "jo1: their files are named for 'team1'" in printed
+    assert printed.count("named for") == 1
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "anon_4101a_901_hw.ipynb",
+        "LATE_anon_41011_901_hw.ipynb",
+        "Participant_4101_assignsubmission_file_/hw.ipynb",
+    ],
+)
+def test_an_anonymous_download_is_not_matched(course, name):
+    assert f"Not matched: {name}: the download is anonymous" in collect({name: "whose?"})
+    assert submitted() == {}

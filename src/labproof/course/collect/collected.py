@@ -46,9 +46,9 @@ class Collected:
                 f"What is in submitted/ is not the latest work of {', '.join(self.failed)}. "
                 f"{NEXT_STEP}"
             )
-        return [_printable(line) for line in lines]
+        return [printable(line) for line in lines]
 
 
-def _printable(line: str) -> str:
+def printable(line: str) -> str:
     """Spell out what a terminal would act on or choke on, since students choose the file names."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)

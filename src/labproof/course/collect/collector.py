@@ -11,31 +11,32 @@ from labproof.course.collect.attempts import (
     StudentFile,
     are_spread_like_hand_ins,
     date_of,
-    latest_attempt,
-    renamed_modules,
 )
 from labproof.course.collect.collected import Collected
 from labproof.course.collect.download_names import Matcher
 from labproof.course.collect.downloads import Download, open_download
+from labproof.course.collect.origins import Origin, Origins
+from labproof.course.collect.staging import stage_latest_attempt
 from labproof.course.collect.submitted_folder import HandIn, SubmittedFolder, TimeSource
 from labproof.course.collect.time_sheet import GivenTime
 from labproof.course.collect.unpacking import (
-    unpack_if_it_holds_a_notebook,
     unused_path,
     without_reserved_name,
     write_member,
 )
 from labproof.course.enrolment import enrol
+from labproof.course.fingerprints import content_fingerprint
 from labproof.course.gradebook import open_gradebook
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.hand_in_times import is_upper_bound
-from labproof.course.layout import RECEIPTS, TIMESTAMP_FILE, Layout, stamp_in
+from labproof.course.layout import TIMESTAMP_FILE, Layout, stamp_in
 from labproof.course.roster import Student
 from labproof.course.submissions import Submissions
 from labproof.course.upkeep import adopt_earlier_results
 from labproof.deadlines import find_zone
 from labproof.errors import LabproofError, unknown
 from labproof.proof.files.archives import Member
+from labproof.settings import COURSE_FILE
 
 
 def collect_download(
@@ -58,7 +59,7 @@ def collect_download(
             raise LabproofError("The course has no students to match files to. Give --roster FILE.")
         snapshot = Snapshot.read(layout, assignment)
         adopt_earlier_results(snapshot)
-        matcher = Matcher(students, assignment)
+        matcher = Matcher(students, assignment, snapshot.submissions.groups.all)
         collector = _Collector(
             layout=layout,
             assignment=assignment,
@@ -110,6 +111,7 @@ class _Collector:
         files_by_student = self._match(download.members)
         for name in download.skipped:
             self._skip(name, with_files=files_by_student.keys())
+        self._warn_of_groups(files_by_student)
         trust_dates = self._are_dated_by_hand_in(files_by_student, download)
         for student, files in sorted(files_by_student.items()):
             folder = self._folder_of(student)
@@ -122,9 +124,7 @@ class _Collector:
             self.result.notes.append(f"The download holds nothing of {names}, who have times.")
 
     def _folder_of(self, student: str) -> SubmittedFolder:
-        names = self.submissions.names.get(student, [student])
-        name = student if student in names else names[0]
-        return SubmittedFolder(self.layout, self.assignment, student, name, self.result)
+        return SubmittedFolder.of(student, self.submissions, self.result)
 
     def _skip(self, name: str, with_files: Collection[str]) -> None:
         """Report what cannot be read. If its owner has no other file, it may be their work."""
@@ -171,53 +171,36 @@ class _Collector:
         self, folder: SubmittedFolder, files: list[StudentFile], trust_dates: bool
     ) -> None:
         student = folder.student
-        latest = latest_attempt(files, self.notebooks)
-        used = set(latest)
-        for file in files:
-            if file not in used:
-                self._keep_earlier(folder, file.member)
         with tempfile.TemporaryDirectory(dir=self.layout.own_folder) as scratch:
             staged = Path(scratch, "new")
-            self._stage(folder, latest, staged)
-            folder.take(staged, self._hand_in(student, latest, staged, trust_dates))
+            latest = stage_latest_attempt(folder, files, self.notebooks, staged)
+            hand_in = self._hand_in(student, latest, staged, trust_dates)
+            work = content_fingerprint(staged)
+            folder.take(staged, hand_in)
+        self._remember_origin(folder, latest, work)
         is_unknown = is_upper_bound(self.layout, folder.name, self.assignment)
         if is_unknown and self._is_late(folder.time()):
             self.result.maybe_late.append(student)
 
-    def _keep_earlier(self, folder: SubmittedFolder, member: Member) -> None:
-        try:
-            kept = folder.earlier / write_member(member, folder.earlier, member.name)
-            folder.note(f"a file of an earlier attempt was set aside as {kept}.")
-        except LabproofError as error:
-            folder.note(f"of an earlier attempt, {error}.")
+    def _remember_origin(
+        self, folder: SubmittedFolder, files: list[StudentFile], work: str
+    ) -> None:
+        addresses = [file.name.address for file in files if file.name.address]
+        if not addresses:
+            return
+        origins = Origins(self.layout, self.assignment)
+        before = origins.of(folder.student)
+        if before is None or (before.work != work and folder.holds(work)):
+            origins.remember(folder.student, Origin(addresses[0], work))
 
-    def _stage(self, folder: SubmittedFolder, files: list[StudentFile], staged: Path) -> None:
-        """Write the files as they would lie in `submitted/`. Raise if any cannot be read."""
-        staged.mkdir()
-        written = []
-        errors = []
-        for file in files:
-            name = file.name.file
-            if file.name.from_system or name not in RECEIPTS:
-                name = without_reserved_name(name)
-            try:
-                written.append(write_member(file.member, staged, name))
-                _note_new_name(folder, file.name.file, written[-1])
-            except LabproofError as error:
-                errors.append(str(error))
-        if errors:
-            folder.keep_incomplete(staged)
-            raise LabproofError("; ".join(errors))
-        for name, file in renamed_modules(files).items():
-            write_member(file.member, staged, name)
-            folder.note(f"{file.name.file} was also collected as {name}, for its import.")
-        # Last, so that a file in an archive never takes the name of one that was handed in as such.
-        for name in written:
-            try:
-                for old, new in unpack_if_it_holds_a_notebook(staged / name).items():
-                    _note_new_name(folder, old, new)
-            except LabproofError as error:
-                folder.note(f"{name} was left packed: {error}.")
+    def _warn_of_groups(self, files_by_student: Mapping[str, list[StudentFile]]) -> None:
+        for student, files in sorted(files_by_student.items()):
+            if name := files[0].name.unknown_group:
+                self.result.notes.append(
+                    f"{student}: their files are named for {name!r}, which is neither their name "
+                    f"nor a group of {self.assignment}. If it is a group's work, name the groups "
+                    f"in {COURSE_FILE}, or the other members get no grade for it."
+                )
 
     def _hand_in(
         self, student: str, files: list[StudentFile], staged: Path, trust_dates: bool
@@ -276,8 +259,3 @@ class _Collector:
 
     def _is_late(self, time: datetime | None) -> bool:
         return self.due is not None and time is not None and time > self.due
-
-
-def _note_new_name(folder: SubmittedFolder, old: str, new: str) -> None:
-    if new != old:
-        folder.note(f"{old} was collected as {new}, since its name is too long or taken.")

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from labproof.course.collect.origins import Address, canvas_address, moodle_address
+from labproof.course.groups import Group
 from labproof.course.roster import Student
 from labproof.errors import LabproofError
 from labproof.proof.identity import fold, is_word_character
@@ -16,13 +18,19 @@ _BLACKBOARD = re.compile(
     _FOLDERS + r"(?P<who>[^/]+?)_attempt_(?P<time>2\d{3}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)"
 )
 _MOODLE = re.compile(
-    _FOLDERS + r"(?P<who>[^/]+?)_+\d+_assignsubmission_(?:file|onlinetext)_?/?(?P<file>.+)"
+    _FOLDERS + r"(?P<who>[^/]+?)_+(?P<id>\d+)_assignsubmission_(?:file|onlinetext)_?/?(?P<file>.+)"
 )
 _MOODLE_MARK = "_assignsubmission_"
 _CANVAS = re.compile(
     _FOLDERS
-    + r"(?P<who>[^/]*?)_(?P<late>LATE_)?(?P<id>\d+)_(?:\d+_(?P<file>.+)|(?P<text>\w+\.html))",
+    + r"(?P<who>[^/]*?)_(?P<late>LATE_)?(?P<id>\d+)_"
+    + r"(?:(?P<file_id>\d+)_(?P<file>.+)|(?P<text>\w+\.html))",
     re.IGNORECASE,
+)
+_ANONYMOUS = re.compile(
+    _FOLDERS
+    + r"(?:(?:LATE_)?anon_[A-Za-z0-9]{5}_(?:\d+_.+|\w+\.html)"
+    + r"|Participant_\d+_assignsubmission_.+)"
 )
 # Canvas numbers a file that is handed in again under the same name.
 _AGAIN = re.compile(r"-(?P<version>\d{1,2})(?=(\.tar)?\.[^./]+$)")
@@ -41,13 +49,21 @@ class MatchedName:
     on_time: bool = False  # Canvas says that it was, by this student's own due date there
     version: int = 0  # Canvas's count of how often this name was handed in before
     from_system: bool = True  # a learning system named it, and not a person
+    address: Address | None = None  # by which that system would take feedback for it
+    unknown_group: str = ""  # the name on it, if that is neither its owner's nor a known group's
 
 
 class Matcher:
     """Finds the student whom a file's name stands for."""
 
-    def __init__(self, students: Sequence[Student], assignment: str) -> None:
+    def __init__(
+        self, students: Sequence[Student], assignment: str, groups: Sequence[Group] = ()
+    ) -> None:
         self._assignment = assignment
+        self._students = {student.id: student for student in students}
+        self._by_group: dict[str, set[str]] = defaultdict(set)
+        for group in groups:
+            self._by_group[letters(group.name)].add(group.holder)
         self._by_id: dict[str, set[str]] = defaultdict(set)
         self._by_lms_id: dict[str, set[str]] = defaultdict(set)
         self._by_name: dict[str, set[str]] = defaultdict(set)
@@ -58,7 +74,7 @@ class Matcher:
                 self._by_lms_id[student.lms_user_id].add(student.id)
                 self._with_lms_id.add(student.id)
             first, last = student.first_name or "", student.last_name or ""
-            for name in (_letters(first + last), _letters(last + first)):
+            for name in (letters(first + last), letters(last + first)):
                 if name:
                     self._by_name[name].add(student.id)
         # An address stands for its owner, unless it is already someone's id.
@@ -108,6 +124,12 @@ class Matcher:
 
     def _from_a_system(self, name: str) -> MatchedName | None:
         """Match by the first pattern in the name, since a student chose all that follows it."""
+        # Canvas's five signs in place of a name may all be digits, and look like someone's id.
+        if _ANONYMOUS.fullmatch(name) and not self._with_id_or_name("anon"):
+            raise LabproofError(
+                "the download is anonymous, so no name says whose it is. Show the students' names "
+                "in Canvas or Moodle, and download again"
+            )
         readers = {
             _BLACKBOARD: self._from_blackboard,
             _MOODLE: self._from_moodle,
@@ -139,26 +161,38 @@ class Matcher:
 
     def _from_moodle(self, parts: re.Match[str]) -> MatchedName | None:
         # Moodle's number is the participant's in this assignment, and in no roster.
-        student = _only(self._with_id_or_name(parts["who"]), parts["who"])
-        return MatchedName(student, parts["file"])
+        owners = self._with_id_or_name(parts["who"]) | self._with_group(parts["who"])
+        address = moodle_address(parts["who"], parts["id"])
+        return MatchedName(_only(owners, parts["who"]), parts["file"], address=address)
 
     def _from_canvas(self, parts: re.Match[str]) -> MatchedName | None:
         if "/" in parts.string[parts.start("who") :]:
             return None
         # A namesake whose own Canvas id is known, and is another, is not this student.
-        namesakes = self._by_name.get(_letters(parts["who"]), set()) - self._with_lms_id
-        owners = self._by_lms_id.get(parts["id"]) or namesakes
+        namesakes = self._by_name.get(letters(parts["who"]), set()) - self._with_lms_id
+        owners = self._by_lms_id.get(parts["id"]) or namesakes or self._with_group(parts["who"])
         if not owners:
             return None
         file = parts["file"] or parts["text"]
-        again = _AGAIN.search(file)
+        student = _only(owners, parts["who"])
+        is_known = self._with_group(parts["who"]) or self._may_be_called(student, parts["who"])
         return MatchedName(
-            student=_only(owners, parts["who"]),
+            student=student,
             file=file,
             from_canvas=True,
             on_time=not parts["late"],
-            version=int(again["version"]) if again else 0,
+            version=version_in(file),
+            address=canvas_address(parts["id"], parts["file_id"]),
+            unknown_group="" if is_known else parts["who"],
         )
+
+    def _may_be_called(self, student: str, text: str) -> bool:
+        """Whether the text holds a word of the student's name, or there is none to compare."""
+        known = self._students.get(student, Student(student))
+        words = f"{known.first_name or ''} {known.last_name or ''}".split()
+        if not words or not letters(text):
+            return True
+        return any(letters(word) in letters(text) for word in words)
 
     def _from_folder(self, name: str) -> MatchedName | None:
         """Match a file in a folder that has a student's id or name."""
@@ -201,13 +235,23 @@ class Matcher:
     def _with_id(self, text: str) -> set[str]:
         return self._by_id.get(fold(text), set())
 
+    def _with_group(self, text: str) -> set[str]:
+        """Return the holder of the group of this name. What one member hands in counts for all."""
+        return self._by_group.get(letters(text), set())
+
     def _with_id_or_name(self, text: str) -> set[str]:
-        return self._with_id(text) or self._by_name.get(_letters(text), set())
+        return self._with_id(text) or self._by_name.get(letters(text), set())
 
 
 def first_version(file: str) -> str:
     """Return a file's name without the number that Canvas gives a repeat."""
     return _AGAIN.sub("", file)
+
+
+def version_in(file: str) -> int:
+    """Return the number that Canvas gives a repeat, or 0 if the file's name has none."""
+    again = _AGAIN.search(file)
+    return int(again["version"]) if again else 0
 
 
 def _only(owners: set[str], wanted: str) -> str:
@@ -219,7 +263,7 @@ def _only(owners: set[str], wanted: str) -> str:
     return next(iter(owners))
 
 
-def _letters(name: str) -> str:
+def letters(name: str) -> str:
     """Return a name as Canvas spells it in a file's: no case, accents, spaces or punctuation."""
     decomposed = unicodedata.normalize("NFKD", name.casefold())
     return "".join(

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
 from pathlib import Path
+from typing import Self
 
 from labproof.course import hand_in_times
 from labproof.course.collect.collected import Collected
 from labproof.course.collect.unpacking import unused_path
 from labproof.course.fingerprints import content_fingerprint
 from labproof.course.layout import SECRET_FILE, TIMESTAMP_FILE, Layout
+from labproof.course.submissions import Submissions
 from labproof.course.uncollected import leave_notice, remove_notice
 from labproof.errors import LabproofError
 from labproof.files import write_atomically
@@ -22,8 +24,8 @@ _FOLDER_NAME_DIGITS = 12
 
 class TimeSource(Enum):
     GIVEN = auto()  # with --times
-    RECEIPT = auto()  # a timestamp.txt in a plain folder
-    ATTEMPT = auto()  # in Blackboard's file names
+    RECEIPT = auto()  # a timestamp.txt in a plain folder, or Canvas's time for a first pull
+    ATTEMPT = auto()  # in Blackboard's file names, or Canvas's for a further attempt
     FILE_DATE = auto()
     UPPER_BOUND = auto()  # the time is unknown, and this is the latest that it can have been
 
@@ -44,6 +46,13 @@ class SubmittedFolder:
     student: str
     name: str  # of the folder, which may differ from the student's id in case
     result: Collected
+
+    @classmethod
+    def of(cls, student: str, submissions: Submissions, result: Collected) -> Self:
+        """Return the student's own folder, under the name that it has if it is there."""
+        names = submissions.own_names.get(student, [student])
+        name = student if student in names else names[0]
+        return cls(submissions.layout, submissions.assignment, student, name, result)
 
     @property
     def path(self) -> Path:
@@ -101,12 +110,15 @@ class SubmittedFolder:
             kept = _copy_into(self.result.aside / "incomplete" / self.student, staged)
             self.note(f"the files that could be read were set aside in {kept}.")
 
-    def _holds_the_work_in(self, staged: Path) -> bool:
-        wanted = content_fingerprint(staged)
+    def holds(self, work: str) -> bool:
+        """Whether the files that are here have this fingerprint."""
         try:
-            return self.path.exists() and content_fingerprint(self.path) == wanted
+            return self.path.exists() and content_fingerprint(self.path) == work
         except LabproofError:
-            return False  # it has too many files to be listed, and `staged` has not
+            return False  # it has too many files to be listed, and that work has not
+
+    def _holds_the_work_in(self, staged: Path) -> bool:
+        return self.holds(content_fingerprint(staged))
 
     def _holds_later_work_than(self, dated: datetime) -> bool:
         dated_here = self._date_of_download() or self.time()
