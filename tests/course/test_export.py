@@ -81,3 +81,28 @@ def test_a_stray_gradebook_above_makes_no_course(tmp_path, monkeypatch):
 
     (tmp_path / "source").mkdir()
     assert "gradebook.db cannot be read" in labproof("export").stderr
+
+
+def test_only_work_that_is_missing_and_overdue_gets_zero(course):
+    def scores(*flags):
+        printed = labproof("export", "--format", "json", "--missing", "zero", *flags).stdout
+        return [(row["status"], row["score"]) for row in json.loads(printed)]
+
+    zeroed = [("graded", 5), ("missing", 0), ("ungraded", None), ("review", None)]
+    assert scores()[1] == ("missing", None)  # with no due date it may not be out yet
+    assert scores("--assignment", "ps") == zeroed
+    (course.root / "labproof.toml").write_text('timezone = "UTC"\nhomework.ps.due = 2020-01-01')
+    assert scores() == zeroed
+    lines = {
+        "csv": "absent,ps,test,0.0,3.0,missing",
+        "canvas": "Nguyễn,,,absent,,0.0,0.0,0.0",
+        "moodle": "absent,,,Nguyễn,0.0,0.0,missing,",
+    }
+    for kind, line in lines.items():
+        result = labproof("export", "--format", kind, "--missing", "zero", "--by-question")
+        assert line in result.stdout.splitlines()
+        assert "missing" not in result.stderr
+
+    labproof("extend", "ps", "absent", "2999-01-01")
+    assert scores("--assignment", "ps")[1] == ("missing", None)
+    assert "1 missing got no zero" in labproof("export", "--missing", "zero").stderr

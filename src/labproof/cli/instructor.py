@@ -8,6 +8,7 @@ from threading import Thread
 
 import click
 
+from labproof.cli import canvas
 from labproof.cli.options import FOLDER
 from labproof.errors import unknown
 
@@ -118,9 +119,16 @@ def similar(assignment: str, as_json: bool) -> None:
 )
 @click.option("--by-question", is_flag=True, help="Also the score of each graded cell.")
 @click.option("--assignment", "only", multiple=True, metavar="ID", help="Only this one.")
-def export(kind: str, by_question: bool, only: tuple[str, ...]) -> None:
+@click.option(
+    "--missing",
+    type=click.Choice(["empty", "zero"]),
+    default="empty",
+    show_default=True,
+    help="The score of a student who has handed in nothing by their due date.",
+)
+def export(kind: str, by_question: bool, only: tuple[str, ...], missing: str) -> None:
     """Print the grades of the course in this folder. Work that is not graded has no score."""
-    from labproof.course.export import FORMATS, moodle_items
+    from labproof.course.export import FORMATS, moodle_items, with_zero_for_missing
     from labproof.course.grades import Status, questions, standings
     from labproof.course.layout import Layout
 
@@ -131,12 +139,20 @@ def export(kind: str, by_question: bool, only: tuple[str, ...]) -> None:
         raise unknown("assignment", min(strangers), known)
     if only:
         rows = [row for row in rows if row.assignment in only]
+    if missing == "zero":
+        rows = with_zero_for_missing(layout, rows, named=only)
+        if spared := [row for row in rows if row.status is Status.MISSING and row.score is None]:
+            click.echo(
+                f"{len(spared)} missing got no zero, since they are not due yet. For a homework "
+                "with no due date, name it with --assignment.",
+                err=True,
+            )
     asked = questions(layout) if by_question else None
     click.echo(FORMATS[kind](rows, asked).encode(errors="replace"), nl=False)
     if kind == "moodle":
         items = ", ".join(f"{name} ({most:g})" for name, most in moodle_items(rows, asked).items())
         click.echo(f"Before the import, make these grade items in Moodle: {items}.", err=True)
-    waiting = Counter(row.status for row in rows if row.status is not Status.GRADED)
+    waiting = Counter(row.status for row in rows if row.score is None)
     if waiting and kind in ("canvas", "moodle"):
         counts = ", ".join(f"{count} {status}" for status, count in waiting.items())
         click.echo(f"Left without a score: {counts}. `labproof export` says why.", err=True)
@@ -197,4 +213,4 @@ def demo(folder: Path | None, students: int) -> None:
     run_demo(folder, students)
 
 
-COMMANDS = [init, update, extend, collect, review, similar, export, report, demo]
+COMMANDS = [init, update, extend, collect, *canvas.COMMANDS, review, similar, export, report, demo]

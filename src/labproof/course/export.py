@@ -1,10 +1,13 @@
 """Grades as a file. Given questions, each format has their scores too."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, fields, replace
+from datetime import UTC, datetime, timedelta
 
-from labproof.course.grades import Question, Standing
+from labproof.course.grades import Question, Standing, Status
+from labproof.course.grades.snapshot import Snapshot
+from labproof.course.layout import Layout
 from labproof.system.tables import csv_text
 
 # None unless the export is by question.
@@ -21,13 +24,35 @@ class _Score:
     value: float | None
 
 
+def with_zero_for_missing(
+    layout: Layout, rows: list[Standing], named: Collection[str]
+) -> list[Standing]:
+    """Give 0 for work that is missing after the student's own due date.
+
+    A homework with no due date may not be out yet, so it counts only if it is among the `named`.
+    """
+    now = datetime.now(UTC).replace(tzinfo=None)
+    snapshots = {name: Snapshot.read(layout, name) for name in {row.assignment for row in rows}}
+
+    def is_overdue(row: Standing) -> bool:
+        snapshot = snapshots[row.assignment]
+        if snapshot.lateness.due is None:
+            return row.assignment in named
+        return snapshot.lateness.due + (snapshot.extension_of(row.student) or timedelta()) < now
+
+    return [
+        replace(row, score=0.0) if row.status is Status.MISSING and is_overdue(row) else row
+        for row in rows
+    ]
+
+
 def as_json(rows: list[Standing], questions: Questions) -> str:
     objects = []
     for row in rows:
         values = asdict(row)
         if questions is not None:
             asked = _asked_in(row, questions)
-            values["questions"] = {question.name: question.score_of(row) for question in asked}
+            values["questions"] = {question.name: _score_for(question, row) for question in asked}
         objects.append(values)
     return json.dumps(objects, indent=1) + "\n"
 
@@ -98,11 +123,16 @@ def _csv_by_question(rows: list[Standing], questions: list[Question]) -> str:
     ]
     for row in rows:
         for question in _asked_in(row, questions):
-            score = question.score_of(row)
+            score = _score_for(question, row)
             table.append(
                 [row.student, row.assignment, question.name, score, question.max_score, row.status]
             )
     return csv_text(table)
+
+
+def _score_for(question: Question, row: Standing) -> float | None:
+    """Missing work has no score for any question, or else 0 for each."""
+    return row.score if row.status is Status.MISSING else question.score_of(row)
 
 
 def _asked_in(row: Standing, questions: list[Question]) -> list[Question]:
@@ -143,7 +173,7 @@ def _scores(rows: list[Standing], questions: Questions) -> list[_Score]:
 
 def _question_scores(row: Standing, questions: list[Question]) -> list[_Score]:
     return [
-        _Score(f"{row.assignment}: {question.name}", question.max_score, question.score_of(row))
+        _Score(f"{row.assignment}: {question.name}", question.max_score, _score_for(question, row))
         for question in _asked_in(row, questions)
     ]
 

@@ -41,6 +41,7 @@ _GROUPS = (
     {"jupytext": "jupytext>=1.16,<2"},
     {"gguf": "gguf>=0.17"},
     {"sacrebleu": "sacrebleu>=2.5"},
+    {"canvasapi": "canvasapi>=3.6,<4"},
     # These come with torch, transformers and JAX, so a student's answer may well use them.
     {"scipy": "scipy"},
     {"sympy": "sympy"},

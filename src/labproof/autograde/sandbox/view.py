@@ -10,6 +10,7 @@ from pathlib import Path
 
 import labproof
 from labproof import kit
+from labproof.course.canvas import TOKEN_VARIABLE
 from labproof.system.model_cache import cache_folder
 
 _SYSTEM_PATHS = (
@@ -104,6 +105,7 @@ def passed_variables(more: Iterable[str]) -> dict[str, str]:
         name: value
         for name, value in os.environ.items()
         if any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
+        if name != TOKEN_VARIABLE  # it can change every grade, so no pattern passes it on
     }
 
 
