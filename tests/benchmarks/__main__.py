@@ -10,6 +10,7 @@ from labproof.system.machine import usable_cores
 NAMES = (
     "grading",
     "sealing",
+    "watching",
     "size",
     "forgeries",
     "reading",

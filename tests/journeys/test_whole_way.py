@@ -97,8 +97,7 @@ def grade_and_return(teacher, address_of):
 
 
 def read_the_start_page(student, folder):
-    """Coming back to it fetches the feedback, which one click opens."""
-    student.go_to("start.ipynb")
+    """The score comes while the page is open, and one click opens the feedback."""
     student.wait_for("of 50")
     student.wait_for("✓ verified")
     row = student.row("jobs")
@@ -155,6 +154,8 @@ def seen(tmp_path_factory):
 
         spoil(student, course, work)
         submit(student)
+        student.go_to("start.ipynb")
+        student.wait_for("✓ handed in")
         grade_and_return(teacher, teachers_address)
         start_page = read_the_start_page(student, folder)
         page.close()

@@ -6,8 +6,9 @@ product's own code, on real files and a real gradebook.
 
 import itertools
 import json
+import os
 import shutil
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, chdir, contextmanager, suppress
 from dataclasses import asdict, replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -22,11 +23,17 @@ from traitlets.config import Config
 from labproof.autograde.grading import trial
 from labproof.autograde.kernels.messages import RunResult
 from labproof.autograde.kernels.pool import Pool
+from labproof.autograde.plugin.feedback import FeedbackExporter
+from labproof.autograde.watch import attempts
+from labproof.course.canvas import TOKEN_VARIABLE
 from labproof.course.records import Records
 from labproof.course.steps import nbgrader_step
 from support import groq_logs
+from support.canvas_server import ASSIGNMENT_ID, TOKEN
+from support.commands import labproof
 from support.courses import Course, answer, cell_named, check, essay
 from support.term_model import ESSAY_POINTS, PROOF_POINTS
+from support.watching import exchange_settings, watching
 
 STUDENTS = ("ann", "bo", "cy")
 PROOF = "labproof-minilm"
@@ -60,7 +67,7 @@ def copy_course(course, root):
 def write_config(course, sealed):
     """The trial takes time at every step, so it runs only when sealing needs it."""
     setting = "c.LabProof.sealed = True" if sealed else "c.LabProof.check_source = False"
-    course.configure(f"c.LabProof.isolation = 'off'\n{setting}")
+    course.configure(f"{exchange_settings(course.root)}c.LabProof.isolation = 'off'\n{setting}")
 
 
 def tag_the_test(course, tags):
@@ -76,12 +83,18 @@ def write_private(course, name, text):
     (folder / name).write_text(text)
 
 
-def write_course_file(course, term):
+def write_course_file(course, term, canvas, attempts_per_day=100):
+    rows = "".join(f"the group,{student}\n" for student in term.group)
+    (course.root / "groups.csv").write_text(f"group,student\n{rows}")
     (course.root / "labproof.toml").write_text(f"""
 timezone = "UTC"
 homework.ps.due = {time_at(term.due_hour)}
+homework.ps.canvas = {ASSIGNMENT_ID}
+homework.ps.attempts_per_day = {attempts_per_day}
+{'homework.ps.groups = "groups.csv"' if term.group else ""}
 late.per_day = {term.per_day}
 credit.evidenced = {term.evidenced}
+{canvas.course_file()}
 """)
 
 
@@ -122,12 +135,43 @@ def autograde(course, force=False, student="*", notebook="*"):
     config.BaseConverter.force = force
     config.CourseDirectory.update(student_id=student, notebook_id=notebook)
     # It raises if a notebook is damaged, or if there is nothing to grade.
+    with remembered_kernels(), suppress(NbGraderException):
+        nbgrader_step(Autograde, course.root, course.assignment, config)
+
+
+def watch(course, now):
+    """Watch the exchange until nothing is left to do."""
+    (course.root / "exchange/chips/outbound/ps").mkdir(parents=True, exist_ok=True)
+    with (
+        remembered_kernels(),
+        patch.object(attempts, "utc_now", lambda: now),
+        watching(course) as watcher,
+    ):
+        watcher.settle()
+
+
+def run_with_canvas(course, command, may_fail=False):
+    """Run `pull` or `push`. A feedback page is only its grade's stamp, which is quick to make."""
+
+    def without_rendering(exporter, notebook, resources, **_):
+        return "", resources | {"output_extension": ".html"}
+
+    with (
+        chdir(course.root),
+        patch.dict(os.environ, {TOKEN_VARIABLE: TOKEN}),
+        patch.object(FeedbackExporter, "from_notebook_node", without_rendering),
+    ):
+        result = labproof(command, course.assignment)
+    assert may_fail or result.exit_code == 0, result.output
+
+
+@contextmanager
+def remembered_kernels():
     with (
         patch.object(trial, "Pool", _RememberingPool),
         patch.object(trial._Trial, "_stock_outcome", _remembered_stock_outcome),
-        suppress(NbGraderException),
     ):
-        nbgrader_step(Autograde, course.root, course.assignment, config)
+        yield
 
 
 class _Killed(BaseException):
@@ -168,12 +212,17 @@ def _remembered_stock_outcome(self):
 class _RememberingPool(Pool):
     """Starts its nursery only for a notebook that it has not seen."""
 
+    is_alive = True
+
     def __init__(self, *arguments):
         self._arguments = arguments
         self._starting = Lock()
         self._is_started = False
 
     def preload(self, imports):
+        pass
+
+    def interrupt(self, folder):
         pass
 
     def run(self, job, notebook, plan=None):

@@ -30,10 +30,15 @@ class Book:
 @dataclass
 class Term:
     book: Book = field(default_factory=Book)
-    answers: dict = field(default_factory=dict)  # by student, then cell
-    versions: Counter = field(default_factory=Counter)  # by student and cell
+    work: dict = field(default_factory=dict)  # each student's own answers, by cell
     hours: dict = field(default_factory=dict)  # when each handed in
+    group: tuple = ()  # the students who work together; the first holds their marks
+    # These three go by the holder.
+    answers: dict = field(default_factory=dict)  # those that count
+    versions: Counter = field(default_factory=Counter)  # by holder and cell
     settled: set = field(default_factory=set)  # graded, with no input changed since
+    watched: set = field(default_factory=set)  # each student and day on which work was taken
+    graded_in_canvas: set = field(default_factory=set)  # by a person
     data: int = 42
     private_text: str = ""
     due_hour: int = 24
@@ -43,16 +48,47 @@ class Term:
     refuses_sealing: bool = False  # by the test's tag
 
     def hand_in(self, student, answers, hour):
-        for cell, answer in answers.items():
-            self.versions[student, cell] += answer != self.answers.get(student, {}).get(cell)
-        self.answers[student], self.hours[student] = answers, hour
-        self.settled.discard(student)
+        self.work[student], self.hours[student] = answers, hour
+        self.settled.discard(self.holder(student))
+        self._find_what_counts()
+
+    def form_group(self, group):
+        if group != self.group:
+            self.settled.clear()
+        self.group = group
+        self._find_what_counts()
+
+    def members(self, student):
+        return self.group if student in self.group else (student,)
+
+    def holder(self, student):
+        return self.members(student)[0]
+
+    def closing_hour(self, student):
+        days = max(self.book.extra_days.get(each, 0) for each in self.members(student))
+        return self.due_hour + 24 * days
+
+    def has_used_the_day(self, student, hour):
+        return any((each, hour // 24) in self.watched for each in self.members(student))
+
+    def _last_to_hand_in(self, student):
+        return max(
+            (each for each in self.members(student) if each in self.work), key=self.hours.get
+        )
+
+    def _find_what_counts(self):
+        before = self.answers
+        self.answers = {self.holder(s): self.work[self._last_to_hand_in(s)] for s in self.work}
+        for holder, answers in self.answers.items():
+            for cell, answer in answers.items():
+                self.versions[holder, cell] += answer != before.get(holder, {}).get(cell)
 
     def scores(self, student):
         """Return the right score. Only an answer that changed and changed back can have two."""
+        student = self.holder(student)
         if student not in self.answers or self.answers[student]["test"] == "damaged":
             return {WAITS}
-        hours_late = self.hours[student] - self.due_hour - 24 * self.book.extra_days.get(student, 0)
+        hours_late = self.hours[self._last_to_hand_in(student)] - self.closing_hour(student)
         kept = 1 - min(self.per_day * math.ceil(max(hours_late, 0) / 24), 1)
         parts = itertools.product(*(self._points(student, c) for c in self.answers[student]))
         return {WAITS if WAITS in part else round(kept * sum(part), 4) for part in parts}

@@ -28,10 +28,12 @@ from labproof.course.review.queue import Decision, ReviewQueue
 from labproof.course.update import apply_course_file
 from support import term_course
 from support.archives import zipped
+from support.canvas_server import UNAUTHORIZED, running_canvas
 from support.exchange import collect as collect_from_the_exchange
 from support.exchange import hand_in_from
 from support.term_course import STUDENTS, time_at
 from support.term_model import EQUALS_ANYTHING, Mark, Term
+from support.watching import send
 
 students = st.sampled_from(STUDENTS)
 CHOICES = {
@@ -41,6 +43,7 @@ CHOICES = {
 }
 any_answers = st.fixed_dictionaries({c: st.sampled_from(each) for c, each in CHOICES.items()})
 one_change = st.sampled_from([{c: answer} for c, each in CHOICES.items() for answer in each])
+groups = st.sampled_from([(), ("ann", "bo"), (), ("bo", "cy"), ("ann", "cy")])
 then = st.sampled_from(["grade", "wait"])
 flags = st.fixed_dictionaries(
     {
@@ -55,7 +58,7 @@ class PlayedTerm(RuleBasedStateMachine):
     steps = 0
     scores_compared = 0
 
-    def __init__(self, new_course):
+    def __init__(self, new_course, canvas):
         super().__init__()
         self.folder = Path(tempfile.mkdtemp(dir=new_course.root.parent))
         self.course = term_course.copy_course(new_course, self.folder / "course")
@@ -64,13 +67,19 @@ class PlayedTerm(RuleBasedStateMachine):
         self.source_test = (0, 4)
         self.backups = []
         self.hour = 0
-        term_course.write_course_file(self.course, self.term)
+        self.canvas = canvas
+        canvas.reset(STUDENTS, points=28)
+        self.write_course_file()
+
+    def write_course_file(self, **more):
+        term_course.write_course_file(self.course, self.term, self.canvas, **more)
 
     def teardown(self):
         shutil.rmtree(self.folder)
 
-    @initialize(first=any_answers, second=any_answers, sealed=st.booleans())
-    def begin(self, first, second, sealed):
+    @initialize(first=any_answers, second=any_answers, sealed=st.booleans(), group=groups)
+    def begin(self, first, second, sealed, group):
+        self.form_a_group(group, then="wait")
         self.set_sealing(sealed, then="wait")
         self.back_up()
         self.submit("ann", first, hours=1)
@@ -91,8 +100,8 @@ class PlayedTerm(RuleBasedStateMachine):
 
     @rule(student=students, change=one_change, hours=st.sampled_from([0, 1, 30]), then=then)
     def resubmit(self, student, change, hours, then):
-        if student in self.term.answers:
-            self.submit(student, self.term.answers[student] | change, hours)
+        if student in self.term.work:
+            self.submit(student, self.term.work[student] | change, hours)
             self.go_on(then)
 
     def go_on(self, then):
@@ -129,6 +138,69 @@ class PlayedTerm(RuleBasedStateMachine):
         self.term.hand_in(student, answers, self.hour)
         self.term.settled.clear()  # a twin's verdict may have followed the gap
 
+    @rule(
+        student=students,
+        answers=any_answers,
+        once_a_day=st.booleans(),
+        killed_at=st.integers(0, 16),
+    )
+    def hand_in_while_watched(self, student, answers, once_a_day, killed_at):
+        """The watcher may be killed, and is started again."""
+        self.hour += 1
+        once_a_day = once_a_day and self.hour != self.term.closing_hour(student)
+        self.write_course_file(attempts_per_day=1 if once_a_day else 100)
+        files = term_course.files_of(self.course, answers)
+        sent = send(self.course, student, files, time_at(self.hour))
+        with term_course.killed_at(killed_at):
+            term_course.watch(self.course, now=time_at(self.hour))
+        term_course.watch(self.course, now=time_at(self.hour))
+        if once_a_day and self.term.has_used_the_day(student, self.hour):
+            assert "waits for its turn" in sent.page()
+        else:
+            self.term.hand_in(student, answers, self.hour)
+            self.term.watched.add((student, self.hour // 24))
+            score = self.course.standings()[student].score
+            says_a_final_score = "(Score: " in sent.page() and "not final" not in sent.page()
+            assert says_a_final_score == (score is not None), sent.page()
+            assert score is None or f"(Score: {score:g} /" in sent.page()
+        self.term.settled = set(self.term.answers)
+        shutil.rmtree(self.course.root / "exchange")
+
+    @rule(student=students, answers=any_answers, then=then)
+    def hand_in_to_canvas(self, student, answers, then):
+        self.hour += 1
+        self.canvas.students[student].used_names.clear()  # or it would number each file
+        self.canvas.hand_in(student, term_course.files_of(self.course, answers), time_at(self.hour))
+        term_course.run_with_canvas(self.course, "pull")
+        self.term.hand_in(student, answers, self.hour)
+        self.go_on(then)
+
+    @rule(graded_by_hand=st.sampled_from([None, None, *STUDENTS]), fails_at=st.integers(0, 4))
+    def push(self, graded_by_hand, fails_at):
+        """Canvas gets each score that there is, unless a person has typed one there."""
+        if graded_by_hand:
+            self.canvas.grade(graded_by_hand, 0.125)
+            self.term.graded_in_canvas.add(graded_by_hand)
+        wanted = self.canvas.scores()
+        for student, row in self.course.standings().items():
+            if row.score is not None and student not in self.term.graded_in_canvas:
+                wanted[student] = row.score
+        self.canvas.fail("PUT", "submissions", UNAUTHORIZED, skip=fails_at, after_doing_it=True)
+        term_course.run_with_canvas(self.course, "push", may_fail=True)
+        self.canvas.mend()
+        term_course.run_with_canvas(self.course, "push")
+        assert self.canvas.scores() == pytest.approx(wanted)
+        writes = len(self.canvas.writes())
+        term_course.run_with_canvas(self.course, "push")
+        assert len(self.canvas.writes()) == writes
+
+    @rule(group=groups, then=then)
+    def form_a_group(self, group, then):
+        self.term.form_group(group)
+        self.write_course_file()
+        if self.term.work:
+            self.go_on(then)
+
     @rule()
     def grade(self):
         term_course.autograde(self.course)
@@ -150,7 +222,7 @@ class PlayedTerm(RuleBasedStateMachine):
         term_course.autograde(self.course, **flags)
         if flags["notebook"] == "*":
             self.term.settled |= {
-                each for each in self.term.answers if flags["student"] in ("*", each)
+                self.term.holder(each) for each in self.term.work if flags["student"] in ("*", each)
             }
 
     @rule(flags=flags, moment=st.integers(0, 24))
@@ -161,6 +233,7 @@ class PlayedTerm(RuleBasedStateMachine):
     @rule(student=students, cell=st.sampled_from(["essay", "test"]), points=st.sampled_from([0, 3]))
     def mark_by_hand(self, student, cell, points):
         """Formgrader shows what is in `autograded/`, however old."""
+        student = self.term.holder(student)
         shown = term_course.shown_in_formgrader(self.course, student)
         if shown is None or cell not in self.course.rows().get(student, {}):
             return
@@ -171,6 +244,7 @@ class PlayedTerm(RuleBasedStateMachine):
 
     @rule(student=students, accept=st.sampled_from([True, False, None]))
     def decide(self, student, accept):
+        student = self.term.holder(student)
         queue = ReviewQueue(self.layout, "ps")
         for case in queue.cases():
             if case.student == student:
@@ -226,7 +300,7 @@ class PlayedTerm(RuleBasedStateMachine):
     )
     def edit_the_course_file(self, due_hour, per_day, evidenced):
         self.term.due_hour, self.term.per_day, self.term.evidenced = due_hour, per_day, evidenced
-        term_course.write_course_file(self.course, self.term)
+        self.write_course_file()
 
     @rule(sealed=st.booleans(), then=then)
     def set_sealing(self, sealed, then):
@@ -272,7 +346,7 @@ class PlayedTerm(RuleBasedStateMachine):
     def check_the_export(self):
         for student, row in self.course.standings().items():
             score = None if row.score is None else round(row.score, 4)
-            if score is not None or student in self.term.settled:
+            if score is not None or self.term.holder(student) in self.term.settled:
                 assert score in self.term.scores(student), row
             if score is None:
                 assert row.status != "graded"
@@ -285,7 +359,7 @@ class PlayedTerm(RuleBasedStateMachine):
         columns = "COALESCE(manual_score, auto_score), n.id, COALESCE(late_submission_penalty, 0)"
         stored = self.course.rows(columns=columns)
         for student, row in self.course.standings().items():
-            if row.score is not None:
+            if row.score is not None and student == self.term.holder(student):
                 cells = stored[student].values()
                 penalties = {notebook: penalty for _, notebook, penalty in cells}
                 total = sum(points for points, _, _ in cells) - sum(penalties.values())
@@ -302,7 +376,9 @@ def test_a_term(tmp_path, steps):
     )
     next_seed = int(os.environ.get("LABPROOF_SEED", 0))
     while PlayedTerm.steps < steps:
-        run_state_machine_as_test(seed(next_seed)(lambda: PlayedTerm(new_course)), settings=terms)
+        with running_canvas() as canvas:
+            played = seed(next_seed)(lambda canvas=canvas: PlayedTerm(new_course, canvas))
+            run_state_machine_as_test(played, settings=terms)
         next_seed += 1
     print(f"{PlayedTerm.steps} steps, {PlayedTerm.scores_compared} scores compared")
     assert PlayedTerm.scores_compared > steps / 4  # or "no score" would pass it all

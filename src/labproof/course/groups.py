@@ -135,6 +135,9 @@ def _members_by_group(text: str) -> dict[str, list[str]]:
             "the columns group and student were not found. Put those headings above a row for "
             "each student, and save the file as “CSV UTF-8”."
         )
+    student_heading = table.heading.cells[table.columns["student"]]
+    if table.heading.cells.count(student_heading) > 1:
+        raise LabproofError("there are several columns of students. Give each a row of their own.")
     spellings: dict[str, str] = {}
     placed: dict[str, str] = {}
     members = defaultdict(list)
