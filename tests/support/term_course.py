@@ -25,9 +25,9 @@ from labproof.autograde.kernels.messages import RunResult
 from labproof.autograde.kernels.pool import Pool
 from labproof.autograde.plugin.feedback import FeedbackExporter
 from labproof.autograde.watch import attempts
-from labproof.course.canvas import TOKEN_VARIABLE
 from labproof.course.records import Records
 from labproof.course.steps import nbgrader_step
+from labproof.system.tokens import CANVAS_TOKEN_VARIABLE
 from support import groq_logs
 from support.canvas_server import ASSIGNMENT_ID, TOKEN
 from support.commands import labproof
@@ -158,7 +158,7 @@ def run_with_canvas(course, command, may_fail=False):
 
     with (
         chdir(course.root),
-        patch.dict(os.environ, {TOKEN_VARIABLE: TOKEN}),
+        patch.dict(os.environ, {CANVAS_TOKEN_VARIABLE: TOKEN}),
         patch.object(FeedbackExporter, "from_notebook_node", without_rendering),
     ):
         result = labproof(command, course.assignment)

@@ -13,6 +13,7 @@ from labproof.sites.profiles.site import Site
 from labproof.sites.shell import render
 from labproof.sites.ssh import Ssh
 from labproof.system.model_cache import cache_folder
+from labproof.system.tokens import environment_without_tokens
 
 # Printed before and after a script's output, to tell it from what the user's login scripts print.
 _MARK = "--labproof--"
@@ -59,7 +60,11 @@ class Remote:
         for pause in pauses:
             time.sleep(pause)
             self._open()
-            done = subprocess.run(self.bash(), input=wrapped.encode(), capture_output=True)
+            # A scheduler on this machine would store the variables with the job.
+            variables = environment_without_tokens()
+            done = subprocess.run(
+                self.bash(), input=wrapped.encode(), capture_output=True, env=variables
+            )
             if reply := _read_reply(done.stdout):
                 return reply
             self._is_open = False

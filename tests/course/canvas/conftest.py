@@ -9,7 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from labproof.course.canvas import TOKEN_VARIABLE, transport
+from labproof.course.canvas import transport
+from labproof.system.tokens import CANVAS_TOKEN_VARIABLE
 from support import term_course
 from support.canvas_server import ASSIGNMENT_ID, TOKEN, Canvas, running_canvas
 from support.commands import labproof
@@ -78,7 +79,7 @@ def empty_course(tmp_path_factory):
 def graded_course(tmp_path_factory, empty_course, server):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("graded"))
-        patch.setenv(TOKEN_VARIABLE, TOKEN)
+        patch.setenv(CANVAS_TOKEN_VARIABLE, TOKEN)
         here = _hand_in_as_usual(_copy_here(empty_course, server))
         here.run("pull")
         here.autograde()
@@ -90,7 +91,7 @@ def graded_course(tmp_path_factory, empty_course, server):
 def pauses(monkeypatch):
     """Set the token, and list the pauses before a retry in place of making them."""
     made = []
-    monkeypatch.setenv(TOKEN_VARIABLE, TOKEN)
+    monkeypatch.setenv(CANVAS_TOKEN_VARIABLE, TOKEN)
     monkeypatch.setattr(transport, "time", SimpleNamespace(sleep=made.append))
     return made
 

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from labproof.autograde.sandbox import view
-from labproof.course.canvas import TOKEN_VARIABLE, inbox
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
+from labproof.system.tokens import CANVAS_TOKEN_VARIABLE, inbox
 from support.archives import zipped
 from support.canvas_server import BROKEN, EXPIRED, THROTTLED, TOKEN, TOO_MANY, Answer
 
@@ -178,7 +178,7 @@ def test_the_token_goes_to_canvas_alone_and_is_kept_nowhere(graded, caplog):
     assert TOKEN[-4:] + "'" not in caplog.text
     assert TOKEN not in caplog.text
     assert not any(TOKEN.encode() in content for content in graded.files().values())
-    passed = view.environment(Path.cwd(), ["*", TOKEN_VARIABLE])
+    passed = view.environment(Path.cwd(), ["*", CANVAS_TOKEN_VARIABLE])
     assert "PYTEST_CURRENT_TEST" in passed
     assert TOKEN not in passed.values()
 
@@ -200,7 +200,7 @@ def test_the_api_is_not_followed_to_another_host(fresh, by):
     [("", "There is no token"), ("wrong", "does not accept"), (f"{TOKEN}\nx", "Copy the token")],
 )
 def test_a_bad_token(fresh, monkeypatch, token, said):
-    monkeypatch.setenv(TOKEN_VARIABLE, token)
+    monkeypatch.setenv(CANVAS_TOKEN_VARIABLE, token)
     assert said in fresh.run("pull", status=2)
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import labproof
 from labproof import kit
-from labproof.course.canvas import TOKEN_VARIABLE
 from labproof.system.model_cache import cache_folder
+from labproof.system.tokens import environment_without_tokens
 
 _SYSTEM_PATHS = (
     "/usr",
@@ -103,9 +103,8 @@ def passed_variables(more: Iterable[str]) -> dict[str, str]:
     patterns = [*_PASSED_VARIABLES, *more]
     return {
         name: value
-        for name, value in os.environ.items()
+        for name, value in environment_without_tokens().items()
         if any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
-        if name != TOKEN_VARIABLE  # it can change every grade, so no pattern passes it on
     }
 
 

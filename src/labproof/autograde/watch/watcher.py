@@ -17,7 +17,6 @@ from labproof.autograde.watch.inbox import Inbox
 from labproof.autograde.watch.job import Job
 from labproof.autograde.watch.lanes import Lanes
 from labproof.autograde.watch.watched import Watched
-from labproof.course.canvas import TOKEN_VARIABLE
 from labproof.course.grades.rows import assignment_names, connect
 from labproof.course.inbound import exchange_folder
 from labproof.course.layout import Layout
@@ -25,6 +24,7 @@ from labproof.errors import LabproofError, unknown
 from labproof.settings import COURSE_FILE, find_course
 from labproof.system.machine import usable_cores
 from labproof.system.platforms import require_unix
+from labproof.system.tokens import CANVAS_TOKEN_VARIABLE
 
 _SECONDS_BETWEEN_STEPS = 0.1
 # So that whoever else waits for the course's lock gets it, however busy the watcher is.
@@ -148,10 +148,12 @@ class Watcher:
             inboxes.append(ExchangeInbox(exchange, name, self._warn))
         if find_course(layout.root).rules_of(name).canvas is not None:
             # A course may take its work by the exchange, and name Canvas only for `push`.
-            if os.environ.get(TOKEN_VARIABLE) or not _is_released(layout, name):
+            if os.environ.get(CANVAS_TOKEN_VARIABLE) or not _is_released(layout, name):
                 inboxes.append(self._canvas_inbox(layout, name))
             else:
-                self._warn(f"{name} is not watched in Canvas, since {TOKEN_VARIABLE} is not set.")
+                self._warn(
+                    f"{name} is not watched in Canvas, since {CANVAS_TOKEN_VARIABLE} is not set."
+                )
         if not inboxes:
             raise _nowhere_to_watch()
         if not _is_out(layout, name):

@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 import requests
 from requests.adapters import HTTPAdapter
 
-from labproof.course.canvas import TOKEN_VARIABLE
 from labproof.errors import LabproofError
 from labproof.settings import COURSE_FILE
+from labproof.system.tokens import CANVAS_TOKEN_VARIABLE
 
 _SECONDS_TO_CONNECT = 15
 _SECONDS_OF_SILENCE = 120
@@ -21,7 +21,7 @@ _PAUSES_AFTER_A_FAULT = (1, 4)
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _HOW_TO_GET_A_TOKEN = (
     "In Canvas, go to Account, Settings, New Access Token, and put it in the environment "
-    f"variable {TOKEN_VARIABLE}."
+    f"variable {CANVAS_TOKEN_VARIABLE}."
 )
 
 
@@ -31,7 +31,7 @@ class CanvasUnavailable(LabproofError):
 
 def open_session(url: str) -> requests.Session:
     """Return a session that gives the environment's token to the Canvas at `url` alone."""
-    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    token = os.environ.get(CANVAS_TOKEN_VARIABLE, "").strip()
     if not token:
         raise LabproofError(
             f"There is no token for Canvas. {_HOW_TO_GET_A_TOKEN} Without one, use "
@@ -39,7 +39,7 @@ def open_session(url: str) -> requests.Session:
         )
     if not re.fullmatch(r"[!-~]+", token):  # a library would quote it in its error
         raise LabproofError(
-            f"{TOKEN_VARIABLE} holds a space or a sign that no token has. Copy the token again."
+            f"{CANVAS_TOKEN_VARIABLE} holds a space or a sign that no token has. Copy the token again."
         )
     session = requests.Session()
     session.trust_env = url.startswith("https:")  # a proxy could read what goes to this machine
