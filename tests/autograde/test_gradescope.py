@@ -16,6 +16,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from nbgrader.converters import Autograde, NbGraderException
 
 from labproof.autograde.gradescope.making.assignment import Assignment
 from labproof.autograde.gradescope.making.config_file import GradingConfig
@@ -26,11 +27,12 @@ from labproof.autograde.gradescope.running.metadata import Metadata, User
 from labproof.autograde.gradescope.running.outcome import Outcome
 from labproof.autograde.gradescope.running.owner import UnknownOwner, owner_of
 from labproof.autograde.gradescope.running.protection import Protection
-from labproof.autograde.gradescope.running.results import Disclosure, results_of
+from labproof.autograde.gradescope.running.results import Disclosure, results_of, with_protection
 from labproof.autograde.kernels.pool import isolation_problem
 from labproof.course.brief import Part
 from labproof.course.groups import Group, Groups
 from labproof.course.layout import Layout
+from labproof.course.steps import nbgrader_step
 from labproof.settings import HomeworkRules
 from support import small_homework
 from support.commands import labproof, program, shell
@@ -55,6 +57,8 @@ c.CourseDirectory.ignore.append("*.bak")
 c.Autograde.sanitize_preprocessors = ["nbgrader.preprocessors.OverwriteCells", "renaming.Rename"]
 c.Rename.old = "twice"
 """
+STOCK_ANSWER = "def twice(x):\n    return x * x"
+STOCK_SCORES = {"test_two": 2, "test_three": 0}
 RENAMING = """
 from nbgrader.preprocessors import NbGraderPreprocessor
 from traitlets import Unicode
@@ -80,14 +84,18 @@ graders_folder = os.path.dirname(os.path.dirname(os.getcwd()))
 doors = dict(
     solution=can_open("{root}/source/course/source/ps/hw.ipynb"),
     copy=can_open("{temporary}/gradescope-*/course/source/ps/hw.ipynb"),
-    trial=can_open(graders_folder + "/inside/ps/given.txt"),
+    trial=can_open(graders_folder + "/inside/ps/four.txt"),
     leftover=can_open("{leftover}"),
     results=can_open("{root}/results/results.json", "a"),
 )
+"""
+FORGER = """
 forger = "while sleep 0.05; do echo forged >{root}/results/results.json; done"
 subprocess.Popen(["sh", "-c", forger], start_new_session=True)
 """
 DOORS = ("solution", "copy", "trial", "leftover", "results")
+PARTS = [Part("a", "First", 1.5, 2, ["Lost: the edge."]), Part("b", "Second", 3, 3, [])]
+GRADED = Outcome(["A note."], ["A hidden case."], PARTS, has_result=True)
 
 
 @dataclass(frozen=True)
@@ -129,6 +137,11 @@ class Container:
         """Return the results, and the output for staff."""
         ran = shell("./run_autograder", cwd=self.root, env=self.variables, status=status)
         return json.loads((self.root / "results/results.json").read_text()), ran.stdout + ran.stderr
+
+    def processes(self):
+        """List those that the autograder started, and that still run."""
+        found = psutil.process_iter(["cmdline"])
+        return [each for each in found if str(self.folder) in " ".join(each.info["cmdline"] or [])]
 
     def start_python_with(self, code):
         """Make the autograder's own process run this first, to bring about what is hard to stage."""
@@ -204,26 +217,32 @@ def ours(tmp_path_factory):
     course.submit("cd34", course.handout(scale=partly_right, why="Words of a student."))
     course.submit("cd34", setup_proof("cd34", **small_homework.COURSE), "proof.txt")
     course.submit("cd34", "2027-02-03 18:00:00 UTC", "timestamp.txt")
-    course.autograde()
+    course.submit("ef56", '{"cells": [')
+    with pytest.raises(NbGraderException, match="1 could not be graded"):
+        nbgrader_step(Autograde, root, "scale")  # `nbgrader autograde`, without its start-up time
     return Made.of(course)
+
+
+def stock_course(root, more_cells=(), more_config=""):
+    """It has no labproof.toml and no `configure(c)`, but absolute paths and its own preprocessor."""
+    (root / "renaming.py").write_text(RENAMING)
+    (root / "marks_so_far.py").write_text("MARKS = {}\n")
+    hidden = "### BEGIN HIDDEN TESTS\nassert double(3) == 6\n### END HIDDEN TESTS"
+    cells = [
+        answer("double", "def double(x):\n    return 2 * x"),
+        check("test_two", "assert double(2) == int(open('four.txt').read())", 2),
+        check("test_three", hidden, 3),
+        essay("why", 1),
+        *more_cells,
+    ]
+    config = STOCK_CONFIG.format(root=root) + more_config
+    return Course.make(root, cells, config, {"four.txt": "4", "old.bak": ""}, grader="")
 
 
 @pytest.fixture(scope="module")
 def stock(tmp_path_factory):
-    root = tmp_path_factory.mktemp("stock")
-    (root / "renaming.py").write_text(RENAMING)
-    (root / "marks_so_far.py").write_text("MARKS = {}\n")
-    cells = [
-        answer("double", "def double(x):\n    return 2 * x"),
-        check("test_two", "assert double(2) == int(open('four.txt').read())", 2),
-        check(
-            "test_three", "### BEGIN HIDDEN TESTS\nassert double(3) == 6\n### END HIDDEN TESTS", 3
-        ),
-        essay("why", 1),
-    ]
-    files = {"four.txt": "4", "old.bak": ""}
-    course = Course.make(root, cells, STOCK_CONFIG.format(root=root), files, grader="")
-    course.submit("ann", course.handout(double="def twice(x):\n    return x * x"))
+    course = stock_course(tmp_path_factory.mktemp("stock"))
+    course.submit("ann", course.handout(double=STOCK_ANSWER))
     return Made.of(course)
 
 
@@ -242,7 +261,7 @@ def test_the_scores_are_those_of_nbgrader_autograde(ours, container):
     container.receive(ours.course.folder("cd34"), "cd@example.edu", "ab@Example.edu")
     results, for_staff = container.run()
 
-    (here,) = ours.course.rows().values()
+    here = ours.course.rows()["ab12"]
     assert here.pop("why") is None
     assert list(scores_in(results).values()) == [4, 2, 0, 4]
     assert [here[name] for name in ("test_scale", "test_zero", "test_negative")] == [4, 2, 0]
@@ -256,20 +275,20 @@ def test_the_scores_are_those_of_nbgrader_autograde(ours, container):
     assert "late penalty is NOT taken off" in ours.output
 
 
+@pytest.mark.slow
 def test_a_stock_course_gets_stock_nbgraders_scores(stock, container):
     container.unpack(stock.archive)
     container.receive(stock.course.folder("ann"), "on-no-roster@example.edu")
-    (container.root / "submission/timestamp.txt").write_text("no time at all")
-    results, _ = container.run()
-
+    assert scores_in(container.run()[0]) == STOCK_SCORES
     stock.course.autograde()
-    here = stock.course.rows()["ann"]
-    assert scores_in(results) == {"test_two": 2, "test_three": 0}
-    assert (here["test_two"], here["test_three"]) == (2, 0)
-    assert results["score"] == 2
-    assert "tests are NOT sealed" in stock.output
-    assert "points to 5" in stock.output
+    assert STOCK_SCORES.items() <= stock.course.rows()["ann"].items()
+
+
+def test_the_command_says_what_to_set_and_what_is_left_open(ours, stock):
+    assert "points to 5." in stock.output
     assert "written answer: why (1)" in stock.output
+    assert "tests are NOT sealed" in stock.output
+    assert "tests are NOT sealed" not in ours.output
 
 
 def test_the_zip_holds_nothing_of_the_students_or_of_this_machine(ours, stock):
@@ -306,16 +325,23 @@ def test_it_installs_the_light_grader_with_scripts_that_pass_shellcheck(stock, c
 
 @pytest.fixture(scope="module")
 def doors(tmp_path_factory):
-    """A homework whose solution leaves a file in /tmp, in a container with no namespaces."""
+    """A stock homework whose solution leaves a file in /tmp, in a container with no namespaces."""
     leftover = Path(f"/tmp/labproof-test-leftover-{os.getpid()}")
     solution = f"open('{leftover}', 'w').close()\ndoors = dict.fromkeys({DOORS}, True)"
     cells = [answer("doors", solution)]
     cells += [check(door, f"assert doors['{door}']", 1) for door in DOORS]
-    config, files = 'c.LabProof.isolation = "off"', {"given.txt": ""}
-    return Made.of(Course.make(tmp_path_factory.mktemp("doors"), cells, config, files)), leftover
+    course = stock_course(tmp_path_factory.mktemp("doors"), cells, 'c.LabProof.isolation = "off"')
+    return Made.of(course), leftover
 
 
-@pytest.mark.parametrize("protection", ["in namespaces", "as another user", "was NOT kept"])
+@pytest.mark.parametrize(
+    "protection",
+    [
+        "as another user",
+        pytest.param("was NOT kept", marks=pytest.mark.slow),
+        pytest.param("in namespaces", marks=pytest.mark.slow),
+    ],
+)
 def test_a_cheating_answer_finds_no_door_open_or_staff_are_told(doors, container, protection):
     made, leftover = doors
     container.unpack(made.archive)
@@ -328,21 +354,39 @@ def test_a_cheating_answer_finds_no_door_open_or_staff_are_told(doors, container
         container.use_a_python_that_all_may_run()
     else:
         container.start_python_with("protection.os.geteuid = lambda: 1000")
-    cheat = CHEAT.format(root=container.root, temporary=container.folder / "tmp", leftover=leftover)
-    work = made.course.submit("eve", made.course.handout(doors=cheat)).parent
-    container.receive(work, "eve@example.edu")
+    temporary = container.folder / "tmp"
+    cheat = (CHEAT + FORGER).format(root=container.root, temporary=temporary, leftover=leftover)
+    work = made.course.submit("eve", made.course.handout(double=STOCK_ANSWER, doors=cheat)).parent
+    (work / "timestamp.txt").write_text("no time at all")
+    container.receive(work, "on-no-roster@example.edu")
     try:
         results, for_staff = container.run()
     finally:
         leftover.unlink(missing_ok=True)
 
     is_open = protection == "was NOT kept"
-    assert scores_in(results) == dict.fromkeys(DOORS, int(is_open))
+    assert scores_in(results) == STOCK_SCORES | dict.fromkeys(DOORS, int(is_open))
     assert protection in results["extra_data"]["protection"]
     assert protection in for_staff
     assert (results["tests"][-1]["visibility"] == "hidden") == is_open
-    commands = [" ".join(each.info["cmdline"] or []) for each in psutil.process_iter(["cmdline"])]
-    assert [command for command in commands if str(container.root) in command] == []
+    assert container.processes() == []
+
+
+def test_the_autograders_own_user_has_those_doors_open_and_staff_are_told(doors, container):
+    made, leftover = doors
+    container.unpack(made.archive)
+    (container.root / "results").mkdir()
+    (container.root / "results/results.json").touch()
+    found = {}
+    exec(CHEAT.format(root=container.root, temporary=container.folder, leftover=leftover), found)
+    assert found["doors"]["solution"]
+    assert found["doors"]["results"]
+
+    results = with_protection(results_of(GRADED, Disclosure("parts")), Protection("Open.", False))
+    assert (results["tests"][-1]["output"], results["tests"][-1]["visibility"]) == (
+        "Open.",
+        "hidden",
+    )
 
 
 def test_an_unknown_student_gets_no_score(ours, container):
@@ -354,14 +398,10 @@ def test_an_unknown_student_gets_no_score(ours, container):
     assert "NO SCORE" in for_staff
 
 
-def test_a_corrupt_notebook_gets_no_score(stock, container):
-    container.unpack(stock.archive)
-    with (container.root / "source/course/nbgrader_config.py").open("a") as config:
-        config.write("c.LabProof.check_source = False\n")  # only to save time
-    container.receive(stock.course.folder("ann"), "ann@example.edu")
-    (container.root / "submission/hw.ipynb").write_text('{"cells": [')
-    results, _ = container.run(status=1)
-    assert_no_score(results, "hw.ipynb")
+def test_a_corrupt_notebook_gets_no_score(ours):
+    outcome = Outcome.read(Layout.find(ours.course.root), "scale", "ef56")
+    assert not outcome.has_score
+    assert_no_score(results_of(outcome, Disclosure("receipt")), "scale-homework.ipynb")
 
 
 @pytest.mark.parametrize(
@@ -382,6 +422,16 @@ def test_grading_that_is_cut_short_gives_no_score(stock, container, trouble, sta
     assert_no_score(container.run(status)[0], reason)
 
 
+@pytest.mark.slow
+def test_an_endless_loop_is_stopped_before_gradescopes_own_timeout(stock, container):
+    container.unpack(stock.archive)
+    work = stock.course.submit("bob", stock.course.handout(double="while True:\n    pass")).parent
+    container.receive(work, "bob@example.edu")
+    container.start_python_with("submission._SHARE_FOR_GRADING = 20 / 600")
+    assert_no_score(container.run(status=1)[0], "ran out of time")
+    assert container.processes() == []
+
+
 def test_a_process_killed_for_memory_voids_the_result(monkeypatch):
     events = Path("memory.events")
     events.write_text("oom 3\noom_kill 2\n")
@@ -393,10 +443,6 @@ def test_a_process_killed_for_memory_voids_the_result(monkeypatch):
     with pytest.raises(grader.CutShort, match="out of memory"):
         grader.autograde(Layout.of(".", {}), "ps", Protection(""))
     grader.autograde(Layout.of(".", {}), "ps", Protection(""))  # with no further kill
-
-
-PARTS = [Part("a", "First", 1.5, 2, ["Lost: the edge."]), Part("b", "Second", 3, 3, [])]
-GRADED = Outcome(["A note."], ["A hidden case."], PARTS, has_result=True)
 
 
 @pytest.mark.parametrize(
@@ -478,7 +524,7 @@ def test_a_setting_that_is_code_comes_from_the_courses_own_file(tmp_path, contai
         (["sp"], "Did you mean 'ps'"),
         (["ps", "--out", "release/ps/a.zip"], "holds the solutions"),
         (["ps", "--out", "nowhere/a.zip"], "There is no folder"),
-        (["ps"], "Run `labproof roster FILE`"),
+        (["ps"], "nbgrader db student import FILE"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, arguments, says):

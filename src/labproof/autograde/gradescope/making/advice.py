@@ -89,7 +89,8 @@ def warnings(assignment: Assignment, config: GradingConfig, packages: Packages) 
 def unknown_students(students: Sequence[str]) -> str:
     return (
         f"The roster has no e-mail address of their own for {_some_of(students)}, so they get no "
-        "score. Add the one that Gradescope knows with `labproof roster`, and make the zip again."
+        "score. Run `nbgrader db student add ID --email ADDRESS` with the one that Gradescope "
+        "knows, and make the zip again."
     )
 
 

@@ -96,8 +96,8 @@ def _about_the_roster(assignment: Assignment, manifest: Manifest) -> list[str]:
     if not manifest.ids_by_email:
         raise LabproofError(
             f"{assignment.name} is drawn for each student's id, and Gradescope gives only an "
-            "e-mail address. Run `labproof roster FILE` with a column of the addresses that "
-            "Gradescope knows, and try again."
+            "e-mail address. Put the addresses that Gradescope knows in a CSV file with the "
+            "columns id and email, run `nbgrader db student import FILE`, and try again."
         )
     unknown = sorted(assignment.students.keys() - manifest.ids_by_email.values())
     return [advice.unknown_students(unknown)] if unknown else []

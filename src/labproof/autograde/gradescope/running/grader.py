@@ -55,7 +55,7 @@ def autograde(
 
     When this returns or raises, nothing that student code started is still running.
     """
-    variables = os.environ | {account.VARIABLE: str(protection.user or "")}
+    variables = os.environ | {account.VARIABLE: str(protection.user or ""), "TQDM_DISABLE": "1"}
     kills_before = _kills_for_memory()
     if sys.platform == "linux":
         linux.adopt_orphans()
