@@ -39,7 +39,7 @@ def open_session(url: str) -> requests.Session:
         )
     if not re.fullmatch(r"[!-~]+", token):  # a library would quote it in its error
         raise LabproofError(
-            f"{CANVAS_TOKEN_VARIABLE} holds a space or a sign that no token has. Copy the token again."
+            f"{CANVAS_TOKEN_VARIABLE} holds a space or a sign that no token has. Copy it again."
         )
     session = requests.Session()
     session.trust_env = url.startswith("https:")  # a proxy could read what goes to this machine
