@@ -1,5 +1,6 @@
 """The file of groups, as people type it."""
 
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ from hypothesis import strategies as st
 from labproof.course.group_list import group_warnings
 from labproof.course.groups import Group, Groups, store_canvas_groups
 from labproof.course.layout import Layout
+from labproof.course.submissions import Submissions
+from labproof.course.uncollected import leave_notice
 from labproof.errors import LabproofError
 
 WANTED = [Group("1", ("ab12", "cd34")), Group("Red, White", ("007",))]
@@ -77,3 +80,17 @@ def test_any_text_gives_each_student_one_group_or_a_message(body):
     members = [member for group in groups.all for member in group.members]
     assert members
     assert len(set(members)) == len(members)
+
+
+@pytest.mark.parametrize(("refused_on", "counts"), [(1, "ab12"), (3, "cd34")])
+def test_a_partners_later_work_takes_the_place_of_work_that_was_refused(refused_on, counts):
+    read("group,student\n1,ab12\n1,cd34\n")
+    layout = Layout.of(".", {})
+    leave_notice(
+        layout.folder("submitted", "cd34", "ps"), "too large", datetime(2027, 1, refused_on)
+    )
+    layout.folder("submitted", "ab12", "ps").mkdir(parents=True)
+    (layout.folder("submitted", "ab12", "ps") / "timestamp.txt").write_text(
+        "2027-01-02 00:00:00 UTC"
+    )
+    assert Submissions.find(layout, "ps", []).names == {"ab12": [counts]}

@@ -31,10 +31,11 @@ def _course_id(course):
     return Layout.find(course.root).course_id or "default_course"
 
 
-def collect(course, accounts, **settings):
+def collect(course, accounts, student_id="*", **settings):
     config = Config({"ExchangeCollect": {"update": True, **settings}})
     config.Exchange.root = str(course.root / "exchange")
     config.CourseDirectory.course_id = _course_id(course)
+    config.CourseDirectory.student_id = student_id
     with patch.object(
         exchange_accounts, "find_owner", lambda path: accounts.get(Path(path).name, "teacher")
     ):

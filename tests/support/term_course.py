@@ -24,7 +24,8 @@ from labproof.autograde.grading import trial
 from labproof.autograde.kernels.messages import RunResult
 from labproof.autograde.kernels.pool import Pool
 from labproof.autograde.plugin.feedback import FeedbackExporter
-from labproof.autograde.watch import attempts
+from labproof.autograde.watch import attempts, exchange_inbox
+from labproof.autograde.watch.inbox import Offer
 from labproof.course.records import Records
 from labproof.course.steps import nbgrader_step
 from labproof.system.tokens import CANVAS_TOKEN_VARIABLE
@@ -83,7 +84,7 @@ def write_private(course, name, text):
     (folder / name).write_text(text)
 
 
-def write_course_file(course, term, canvas, attempts_per_day=100):
+def write_course_file(course, term, canvas=None, attempts_per_day=100):
     rows = "".join(f"the group,{student}\n" for student in term.group)
     (course.root / "groups.csv").write_text(f"group,student\n{rows}")
     (course.root / "labproof.toml").write_text(f"""
@@ -94,7 +95,7 @@ homework.ps.attempts_per_day = {attempts_per_day}
 {'homework.ps.groups = "groups.csv"' if term.group else ""}
 late.per_day = {term.per_day}
 credit.evidenced = {term.evidenced}
-{canvas.course_file()}
+{canvas.course_file() if canvas else ""}
 """)
 
 
@@ -145,6 +146,10 @@ def watch(course, now):
     with (
         remembered_kernels(),
         patch.object(attempts, "utc_now", lambda: now),
+        # The disk's clock is not the term's, so each folder counts as made at that moment.
+        patch.object(
+            exchange_inbox, "Offer", lambda who, time, _, taken: Offer(who, time, now, taken)
+        ),
         watching(course) as watcher,
     ):
         watcher.settle()

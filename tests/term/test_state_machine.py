@@ -147,6 +147,7 @@ class PlayedTerm(RuleBasedStateMachine):
     def hand_in_while_watched(self, student, answers, once_a_day, killed_at):
         """The watcher may be killed, and is started again."""
         self.hour += 1
+        handed_in = self.hour
         once_a_day = once_a_day and self.hour != self.term.closing_hour(student)
         self.write_course_file(attempts_per_day=1 if once_a_day else 100)
         files = term_course.files_of(self.course, answers)
@@ -156,15 +157,17 @@ class PlayedTerm(RuleBasedStateMachine):
         term_course.watch(self.course, now=time_at(self.hour))
         if once_a_day and self.term.has_used_the_day(student, self.hour):
             assert "waits for its turn" in sent.page()
-        else:
-            self.term.hand_in(student, answers, self.hour)
-            self.term.watched.add((student, self.hour // 24))
-            score = self.course.standings()[student].score
-            says_a_final_score = "(Score: " in sent.page() and "not final" not in sent.page()
-            assert says_a_final_score == (score is not None), sent.page()
-            assert score is None or f"(Score: {score:g} /" in sent.page()
+            self.term.settled = set(self.term.answers)
+            self.check_the_export()
+            self.hour += 24
+            term_course.watch(self.course, now=time_at(self.hour))
+        self.term.hand_in(student, answers, handed_in)
+        self.term.watched.add((student, self.hour // 24))
+        score = self.course.standings()[student].score
+        says_a_final_score = "(Score: " in sent.page() and "not final" not in sent.page()
+        assert says_a_final_score == (score is not None), sent.page()
+        assert score is None or f"(Score: {score:g} /" in sent.page()
         self.term.settled = set(self.term.answers)
-        shutil.rmtree(self.course.root / "exchange")
 
     @rule(student=students, answers=any_answers, then=then)
     def hand_in_to_canvas(self, student, answers, then):

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import click
 
+from labproof.system.terminal import printable
+
 
 @click.command()
 @click.argument("assignments", metavar="[ID]...", nargs=-1)
@@ -32,8 +34,7 @@ class _Printable(logging.Formatter):
     """Students choose the names of their files, and a terminal acts on some characters."""
 
     def formatMessage(self, record: logging.LogRecord) -> str:
-        line = super().formatMessage(record)
-        return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
+        return printable(super().formatMessage(record))
 
 
 def _terminal_log(level: int) -> logging.Logger:

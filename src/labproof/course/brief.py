@@ -16,7 +16,7 @@ from labproof.course.grades.scores import CellScore, rounded
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.grades.verdicts import ProofStanding
 from labproof.course.notebook_cells import Cell, read_cells
-from labproof.course.records import GRADERS_RUN
+from labproof.proof.verdict import Outcome
 
 _HEADING = re.compile(r"(?m)^#{1,6} +(?:\d+\. +)?(?P<text>.+)")
 _WAITS = "An instructor has yet to mark this."
@@ -120,10 +120,14 @@ def _title(name: str, heading: str) -> str:
 
 
 def _about_the_proof(proof: ProofStanding) -> list[str]:
+    """Without what was expected and found, which can tell the right numbers."""
     verdict = f"Its verdict is {proof.outcome}."
-    if proof.alone.source == GRADERS_RUN:  # so what was found is what the student's code printed
-        return [verdict, "The homework printed this proof while it was graded."]
-    return [verdict, *proof.reasons]
+    if proof.by_person:
+        return [verdict, "An instructor has looked at it."]
+    summary, _expected, _found, next_step = proof.reasons
+    if proof.outcome is Outcome.VERIFIED:
+        return [verdict, summary]
+    return [verdict, summary, next_step]
 
 
 def _about_the_answer(score: CellScore) -> list[str]:

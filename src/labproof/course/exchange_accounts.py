@@ -4,10 +4,12 @@ nbgrader files a submission under the id in its folder's name, which whoever han
 folder's owner is the account that it really came from.
 """
 
+import glob
 import os
 import shutil
 import tempfile
 from collections import Counter, defaultdict
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +17,12 @@ from nbgrader.api import Gradebook
 from nbgrader.exchange.default import ExchangeCollect
 from nbgrader.utils import find_owner
 
+from labproof.course.feedback_address import REQUEST
 from labproof.course.layout import Layout
-from labproof.course.uncollected import NOTICE_FILE, leave_notice, remove_notice
+from labproof.course.uncollected import DISPUTED, is_disputed, leave_notice, remove_notice
 from labproof.proof.identity import fold
 
 _Record = dict[str, Any]  # nbgrader's, of one folder in the exchange
-_DISPUTED = "it was handed in from several accounts"
 
 
 class CollectByAccount(ExchangeCollect):  # type: ignore[misc]
@@ -35,7 +37,22 @@ class CollectByAccount(ExchangeCollect):  # type: ignore[misc]
         self._enrolled = Counter(map(fold, roster))
         collected = Layout.of_coursedir(self.coursedir).submitters(self.coursedir.assignment_id)
         self._spellings = {fold(name): name for name in [*roster, *collected]}
+        self._requesters = self._find_requesters()
         super().init_src()
+        if self.coursedir.student_id in ("", "*"):
+            # A dispute also ends when all that was handed in under the id has been moved away.
+            for name in collected:
+                if fold(name) in self._requesters:
+                    self._accounts.setdefault(name, set())
+
+    def _find_requesters(self) -> dict[str, set[str]]:
+        """A partner who hands nothing in shows whose their id is only by a request for feedback."""
+        inbound = Path(self.root, self.coursedir.course_id, "inbound")
+        request = glob.escape(REQUEST.format(self.coursedir.assignment_id))
+        accounts = defaultdict(set)
+        for path in inbound.glob(f"*+{request}+*"):
+            accounts[fold(path.name.partition("+")[0])].add(account_of(path))
+        return dict(accounts)
 
     def _path_to_record(self, path: str) -> _Record:
         """`AB12` and `ab12` are one student, whose latest work counts, unless both are enrolled."""
@@ -49,13 +66,17 @@ class CollectByAccount(ExchangeCollect):  # type: ignore[misc]
         """nbgrader calls this with all that came in under one id, and takes the first."""
         if self.check_owner:
             records = self._that_count(records)
+        if not records:  # all were a stranger's, and nbgrader must have one to take
+            return [{"username": None, "timestamp": datetime.max}]
         newest_first: list[_Record] = super()._sort_by_timestamp(records)
         return newest_first
 
     def copy_files(self) -> None:
         layout = Layout.of_coursedir(self.coursedir)
         self.src_records: list[_Record] = [
-            record for record in self.src_records if len(self._accounts[record["username"]]) <= 1
+            record
+            for record in self.src_records
+            if record["username"] and len(self._accounts[record["username"]]) <= 1
         ]
         with layout.lock():  # or `labproof watch` could meet half a folder
             for student, accounts in self._accounts.items():
@@ -72,9 +93,10 @@ class CollectByAccount(ExchangeCollect):  # type: ignore[misc]
     def _that_count(self, records: list[_Record]) -> list[_Record]:
         """The instructor's account always counts."""
         student = records[0]["username"]
-        instructor = owner_of(Path(self.inbound_path))
-        owners = [owner_of(Path(self.inbound_path, each["filename"])) for each in records]
-        accounts = accounts_that_count(student, set(owners) - {instructor})
+        instructor = account_of(Path(self.inbound_path))
+        owners = [account_of(Path(self.inbound_path, each["filename"])) for each in records]
+        users = {*owners, *self._requesters.get(fold(student), ())}
+        accounts = accounts_that_count(student, users - {instructor})
         for stranger in sorted(set(owners) - {instructor, *accounts}):
             self.log.warning(
                 "Left out what the account %s handed in as %s, who has their own account.",
@@ -111,7 +133,7 @@ def accounts_that_count(student: str, accounts: set[str]) -> set[str]:
 def note_dispute(folder: Path, student: str, accounts: set[str], inbound: Path) -> str:
     """Leave the notice that makes the work an `error`, and return its cause."""
     cause = (
-        f"{_DISPUTED}, {' and '.join(sorted(accounts))}. Find out which is {student}'s, "
+        f"{DISPUTED}, {' and '.join(sorted(accounts))}. Find out which is {student}'s, "
         f"and move the other's folders out of {inbound}"
     )
     leave_notice(folder, cause)
@@ -120,8 +142,7 @@ def note_dispute(folder: Path, student: str, accounts: set[str], inbound: Path) 
 
 def end_any_dispute(folder: Path, layout: Layout) -> bool:
     """Set aside what was collected before a dispute, which may be the other account's."""
-    notice = folder / NOTICE_FILE
-    if not notice.is_file() or not notice.read_bytes().startswith(_DISPUTED.encode()):
+    if not is_disputed(folder):
         return False
     remove_notice(folder)
     aside = layout.set_aside_folder
@@ -130,7 +151,7 @@ def end_any_dispute(folder: Path, layout: Layout) -> bool:
     return True
 
 
-def owner_of(path: Path) -> str:
+def account_of(path: Path) -> str:
     try:
         return str(find_owner(str(path)))
     except KeyError:  # the account is gone, or this machine does not know it

@@ -1,20 +1,18 @@
 """Putting feedback in the exchange for each member of a group, and not only for one who sent it."""
 
-from datetime import datetime
 from pathlib import Path
 
 from nbgrader.exchange.default import ExchangeReleaseFeedback
 
-from labproof.course.feedback_address import REQUEST, page_in_the_exchange
+from labproof.course.feedback_address import page_in_the_exchange
 from labproof.course.grades.rows import connect, read_students
 from labproof.course.groups import Groups
-from labproof.course.inbound import Arrival, Claim, Inbound
+from labproof.course.inbound import Claim, Inbound
 from labproof.course.layout import Layout
 from labproof.errors import LabproofError
 from labproof.files import write_atomically
 from labproof.proof.identity import fold
 
-_MOST_REQUESTS = 3  # of one student; each new folder of theirs makes one
 _OTHERS_FIND_ONLY_BY_NAME = 0o711
 _ALL_READ = 0o644
 
@@ -35,36 +33,33 @@ class ReleaseToGroups(ExchangeReleaseFeedback):  # type: ignore[misc]
         with connect(layout) as connection:
             enrolled = read_students(connection)
         inbound = Inbound(Path(self.course_path))
-        hand_ins = inbound.arrivals(assignment)
-        requests = inbound.arrivals(REQUEST.format(assignment))
-        latest = inbound.claims(hand_ins, enrolled)
         excluded = set(map(fold, self.coursedir.student_id_exclude.split(",")))
         asked_for = self.coursedir.student_id or "*"
-        for student, claim in inbound.claims([*hand_ins, *requests], enrolled).items():
+        for student, claim in inbound.claims(inbound.arrivals(assignment), enrolled).items():
             group = groups.group_of(student)
             if group is None or fold(student) in excluded:
                 continue
             if asked_for != "*" and not group.has_id(asked_for):
                 continue
+            if doubt := doubt_about(student, claim):
+                self.log.warning("%s", doubt)
             for page in layout.folder("feedback", student, assignment).glob("*.html"):
-                for address in [*own_address(latest.get(student)), *requests_in(claim)]:
+                for address in [*claim.own_address(), *claim.requested_addresses()]:
                     path = page_in_the_exchange(Path(self.course_path), address.secret, page.stem)
                     put_page(path, page.read_bytes())
 
 
-def own_address(hand_ins: Claim | None, up_to: datetime = datetime.max) -> list[Arrival]:
-    """Return their last hand-in up to that time. It is nobody's if several accounts used the id."""
-    if hand_ins is None or len(hand_ins.accounts) > 1:
-        return []
-    return [each for each in hand_ins.arrivals if each.time <= up_to and each.secret][-1:]
-
-
-def requests_in(claim: Claim | None) -> list[Arrival]:
-    """Return the requests in all that came under one id, unless several accounts have used it."""
-    if claim is None or len(claim.accounts) > 1:
-        return []
-    requests = [each for each in claim.arrivals if each.assignment.endswith(REQUEST.format(""))]
-    return [each for each in requests if each.secret][-_MOST_REQUESTS:]
+def doubt_about(student: str, claim: Claim) -> str:
+    """Say so if a group's feedback may be going to the wrong account, or goes to none."""
+    accounts = " and ".join(sorted(claim.accounts))
+    if claim.is_disputed:
+        return (
+            f"{student} gets no feedback, since the accounts {accounts} have used that id. Move "
+            "the wrong one's folders out of the exchange's inbound/."
+        )
+    if claim.accounts and not claim.hand_ins and fold(accounts) != fold(student):
+        return f"The account {accounts} gets the feedback of {student}'s group, by that id."
+    return ""
 
 
 def put_page(path: Path, content: bytes) -> None:

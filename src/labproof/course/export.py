@@ -3,11 +3,11 @@
 import json
 from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, fields, replace
-from datetime import UTC, datetime, timedelta
 
 from labproof.course.grades import Question, Standing, Status
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
+from labproof.deadlines import utc_now
 from labproof.system.tables import csv_text
 
 # None unless the export is by question.
@@ -31,14 +31,12 @@ def with_zero_for_missing(
 
     A homework with no due date may not be out yet, so it counts only if it is among the `named`.
     """
-    now = datetime.now(UTC).replace(tzinfo=None)
+    now = utc_now()
     snapshots = {name: Snapshot.read(layout, name) for name in {row.assignment for row in rows}}
 
     def is_overdue(row: Standing) -> bool:
-        snapshot = snapshots[row.assignment]
-        if snapshot.lateness.due is None:
-            return row.assignment in named
-        return snapshot.lateness.due + (snapshot.extension_of(row.student) or timedelta()) < now
+        closing = snapshots[row.assignment].closing_time(row.student)
+        return row.assignment in named if closing is None else closing < now
 
     return [
         replace(row, score=0.0) if row.status is Status.MISSING and is_overdue(row) else row

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
-from labproof.course.canvas.pages import make_pages, read_pages
 from labproof.course.collect.origins import Address, Origins, System
+from labproof.course.feedback_pages import make_pages, read_pages
 from labproof.course.grades.grade import Status, grade_of
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout

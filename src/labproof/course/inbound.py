@@ -11,14 +11,15 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
 
 from nbgrader.exchange.default import Exchange
 from nbgrader.utils import parse_utc
 
-from labproof.course.exchange_accounts import accounts_that_count, owner_of
+from labproof.course.exchange_accounts import account_of, accounts_that_count
+from labproof.course.feedback_address import REQUEST
 from labproof.course.layout import SECRET_FILE, TIMESTAMP_FILE, Layout
 from labproof.errors import LabproofError
 from labproof.proof.identity import fold, is_usable_id
@@ -26,6 +27,8 @@ from labproof.system.listing import MAX_DEPTH, MAX_ENTRIES
 
 _MOST_RECEIPT_BYTES = 1000
 _MOST_NOTEBOOKS = 20
+_MOST_REQUESTS = 3  # of one student; each new folder of theirs makes one
+_SECONDS_IN_A_COARSE_TIME = 3
 # nbgrader writes both receipts last. Another program may write only a time.
 _SECONDS_TO_SETTLE = 60
 
@@ -36,8 +39,10 @@ class Arrival:
 
     folder: Path
     student: str  # as they typed it
-    assignment: str
+    homework: str
+    is_a_request: bool  # for feedback, and no hand-in
     time: datetime  # in UTC
+    arrived: datetime  # by the folder's last change, which its owner cannot put back
     account: str
     secret: str  # its feedback is found by this, and by a notebook's name
     notebooks: tuple[str, ...]
@@ -45,27 +50,68 @@ class Arrival:
 
 @dataclass(frozen=True)
 class Claim:
-    """What has come in under one student's id."""
+    """What has come in under one student's id, the latest last, without any stranger's."""
 
-    arrivals: list[Arrival]  # those that count, the latest last
-    accounts: set[str]  # more than one is a dispute
+    hand_ins: list[Arrival]
+    requests: list[Arrival]  # for a group's feedback
+    accounts: set[str]
+
+    @property
+    def is_disputed(self) -> bool:
+        return len(self.accounts) > 1
+
+    def own_address(self, up_to: datetime = datetime.max) -> list[Arrival]:
+        """Return their last hand-in up to that time, if feedback may go to it."""
+        sent = [each for each in self.hand_ins if each.time <= up_to and each.secret]
+        return [] if self.is_disputed else sent[-1:]
+
+    def requested_addresses(self) -> list[Arrival]:
+        requests = [each for each in self.requests if each.secret]
+        return [] if self.is_disputed else requests[-_MOST_REQUESTS:]
 
 
 class Inbound:
+    """A folder is read only once, and the list of them only when it may have changed."""
+
     def __init__(self, course_folder: Path) -> None:
         self.path = course_folder / "inbound"
         self._whole: dict[str, Arrival] = {}
+        self._unfinished: set[str] = set()
+        self._by_homework: dict[str, list[Arrival]] = {}
+        self._listed_as_of: int | None = None
 
-    def arrivals(self, assignment: str) -> list[Arrival]:
-        """Return this assignment's folders, but for those that are still being written."""
-        found = []
-        for name in os.listdir(self.path) if self.path.is_dir() else []:
-            if name.split("+")[1:2] != [assignment]:
-                continue
-            if arrival := self._whole.get(name) or _arrival_in(self.path / name):
+    def arrivals(self, homework: str) -> list[Arrival]:
+        """Return its hand-ins and requests by time, but for those that are still being written."""
+        if self._look_for_changes():
+            self._by_homework = defaultdict(list)
+            for arrival in sorted(self._whole.values(), key=lambda each: (each.time, each.folder)):
+                self._by_homework[arrival.homework].append(arrival)
+        return self._by_homework.get(homework, [])
+
+    def _look_for_changes(self) -> bool:
+        gone = self._list_anew()
+        came = False
+        for name in list(self._unfinished):
+            if arrival := _arrival_in(self.path / name):
                 self._whole[name] = arrival
-                found.append(arrival)
-        return sorted(found, key=lambda arrival: (arrival.time, arrival.folder.name))
+                self._unfinished.remove(name)
+                came = True
+        return came or gone
+
+    def _list_anew(self) -> bool:
+        """Note the new names, and return whether any folder has gone."""
+        changed = self.path.stat().st_mtime_ns if self.path.is_dir() else 0
+        if changed == self._listed_as_of:
+            return False
+        # A folder's time is coarse, so it can change twice and show one.
+        is_recent = abs(time.time() - changed / 1e9) < _SECONDS_IN_A_COARSE_TIME
+        names = set(os.listdir(self.path)) if changed else set()
+        self._listed_as_of = None if is_recent else changed
+        gone = self._whole.keys() - names
+        for name in gone:
+            del self._whole[name]
+        self._unfinished = {name for name in names - self._whole.keys() if name.count("+") >= 2}
+        return bool(gone)
 
     def claims(
         self, arrivals: Iterable[Arrival], enrolled: Collection[str], collected: Iterable[str] = ()
@@ -79,12 +125,14 @@ class Inbound:
             is_exact = namesakes[fold(typed)] > 1
             student = typed if is_exact else spellings.setdefault(fold(typed), typed)
             by_student[student].append(arrival)
-        instructor = owner_of(self.path) if by_student else ""
+        instructor = account_of(self.path) if by_student else ""
         claims = {}
         for student, own in by_student.items():
             accounts = accounts_that_count(student, {each.account for each in own} - {instructor})
             counting = [each for each in own if each.account in (instructor, *accounts)]
-            claims[student] = Claim(counting, accounts)
+            hand_ins = [each for each in counting if not each.is_a_request]
+            requests = [each for each in counting if each.is_a_request]
+            claims[student] = Claim(hand_ins, requests, accounts)
         return claims
 
 
@@ -125,7 +173,7 @@ def copy_arrival(arrival: Arrival, target: Path, most_mb: int) -> None:
 
 
 def _arrival_in(folder: Path) -> Arrival | None:
-    student, assignment, stamp, *_random = [*folder.name.split("+"), ""]
+    student, assignment, stamp, *_random = folder.name.split("+")
     try:
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     except OSError:
@@ -134,16 +182,19 @@ def _arrival_in(folder: Path) -> Arrival | None:
         names = os.listdir(descriptor)
         secret = _receipt(SECRET_FILE, descriptor) if SECRET_FILE in names else ""
         has_its_receipts = _receipt(TIMESTAMP_FILE, descriptor) == stamp and secret
-        has_settled = time.time() - os.fstat(descriptor).st_ctime > _SECONDS_TO_SETTLE
+        last_change = os.fstat(descriptor).st_ctime
+        has_settled = time.time() - last_change > _SECONDS_TO_SETTLE
         if not (has_its_receipts or has_settled) or not is_usable_id(student) or not stamp:
             return None
         notebooks = sorted(Path(name).stem for name in names if name.endswith(".ipynb"))
         return Arrival(
             folder=folder,
             student=student,
-            assignment=assignment,
+            homework=assignment.removesuffix(REQUEST.format("")),
+            is_a_request=assignment.endswith(REQUEST.format("")),
             time=parse_utc(stamp),
-            account=owner_of(folder),
+            arrived=datetime.fromtimestamp(last_change, UTC).replace(tzinfo=None),
+            account=account_of(folder),
             secret=secret,
             notebooks=tuple(notebooks[:_MOST_NOTEBOOKS]),
         )

@@ -15,7 +15,7 @@ from labproof.course.fingerprints import content_fingerprint
 from labproof.course.groups import Groups
 from labproof.course.hand_in_times import is_upper_bound
 from labproof.course.layout import Layout
-from labproof.course.uncollected import NOTICE_FILE
+from labproof.course.uncollected import time_of_notice
 from labproof.errors import LabproofError
 from labproof.proof.identity import fold
 
@@ -98,11 +98,10 @@ class Submissions:
         names = self.all_names(holder)
         if len(names) == 1 or self.groups.group_of(holder) is None:
             return names
-        for name in names:
-            if (self._path(name) / NOTICE_FILE).exists():
-                return [name]  # the work that is lacking may be the latest, and grading says so
         try:
             latest = self._possibly_latest(names)
+            if lacking := [name for name in latest if time_of_notice(self._path(name))]:
+                return lacking[:1]  # and grading it says that the latest work is not there
             contents = {content_fingerprint(self._path(name)) for name in latest[1:]}
             is_one_work = not contents or contents == {content_fingerprint(self._path(latest[0]))}
         except (LabproofError, OSError):
@@ -111,12 +110,14 @@ class Submissions:
 
     def _possibly_latest(self, names: list[str]) -> list[str]:
         """Return the folders that may hold the last hand-in, the earliest by its time first."""
-        times = {name: self.layout.submitted_at(name, self.assignment) for name in names}
-        known = [
-            time
-            for name, time in times.items()
-            if time and not is_upper_bound(self.layout, name, self.assignment)
-        ]
+        times: dict[str, datetime | None] = {}
+        known = []
+        for name in names:
+            time = self.layout.submitted_at(name, self.assignment)
+            if time and not is_upper_bound(self.layout, name, self.assignment):
+                known.append(time)
+            notice = time_of_notice(self._path(name))
+            times[name] = max(notice, time or notice) if notice else time
         last_known = max(known, default=datetime.min)
         possible = [name for name, time in times.items() if time is None or time >= last_known]
         return sorted(possible, key=lambda name: times[name] or datetime.max)

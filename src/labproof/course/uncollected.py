@@ -1,5 +1,7 @@
 """The notice that keeps a student from getting a grade while their latest work cannot be read."""
 
+import os
+from datetime import UTC, datetime
 from pathlib import Path
 
 from labproof.errors import LabproofError
@@ -10,13 +12,36 @@ NEXT_STEP = (
     "Mend that or download the work again, and collect again. To grade what is in submitted/ "
     f"instead, delete the {NOTICE_FILE} there."
 )
+DISPUTED = "it was handed in from several accounts"  # opens the cause
 _MAX_CAUSE_CHARACTERS = 1000
 
 
-def leave_notice(folder: Path, cause: str) -> None:
+def leave_notice(folder: Path, cause: str, handed_in: datetime | None = None) -> None:
+    """The notice gets the time of the work that it is about if that is known, and otherwise now."""
     folder.mkdir(parents=True, exist_ok=True)
     remove_notice(folder)  # a link of that name would be written through
     (folder / NOTICE_FILE).write_text(cause, "utf-8", "replace")
+    if handed_in:
+        seconds = handed_in.replace(tzinfo=UTC).timestamp()
+        os.utime(folder / NOTICE_FILE, (seconds, seconds))
+
+
+def time_of_notice(folder: Path) -> datetime | None:
+    """Return the latest that the work which is lacking here can be, in UTC, if any is lacking."""
+    path = folder / NOTICE_FILE
+    if not is_file_within(path, folder.resolve()):
+        return None
+    if is_disputed(folder):
+        return datetime.max
+    return datetime.fromtimestamp(path.stat().st_mtime, UTC).replace(tzinfo=None)
+
+
+def is_disputed(folder: Path) -> bool:
+    path = folder / NOTICE_FILE
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(DISPUTED)) == DISPUTED.encode()
 
 
 def remove_notice(folder: Path) -> None:

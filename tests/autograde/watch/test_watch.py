@@ -3,20 +3,23 @@
 import logging
 import os
 import re
+import shutil
 import signal
 import subprocess
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from unittest.mock import patch
 
 import pytest
 
-from labproof.autograde.watch import attempts, job, replies
+from labproof.autograde.watch import attempts, collecting, exchange_inbox, job, replies
 from labproof.course import exchange_accounts
 from labproof.course.layout import Layout
 from labproof.deadlines import utc_now
 from support.commands import labproof, wait_until
 from support.courses import Course, answer, check, essay
+from support.exchange import collect
 from support.sealed import SEALED
 from support.watching import exchange_settings, send, watching
 
@@ -64,8 +67,10 @@ def watch(course):
 
 @pytest.fixture(autouse=True)
 def rules(course):
+    zone = f"Etc/GMT{utc_now().hour - 12:+}"  # where it is noon, so that no day ends meanwhile
+
     def write(lines=""):
-        (course.root / "labproof.toml").write_text(f'timezone = "UTC"\n[homework.ps]\n{lines}')
+        (course.root / "labproof.toml").write_text(f'timezone = "{zone}"\n[homework.ps]\n{lines}')
 
     write()
     return write
@@ -132,7 +137,7 @@ def test_before_the_due_date_students_see_what_the_course_file_says(
     course, watch, rules, shown, there, not_there
 ):
     due = utc_now() + timedelta(days=1)
-    rules(f'due = {due:%Y-%m-%d %H:%M:%S}\nbefore_due = "{shown}"')
+    rules(f'due = {due}Z\nbefore_due = "{shown}"')
     sent = hand_in(course, f"c-{shown}", WRONG)
     watch.settle()
     assert there in sent.page()
@@ -144,33 +149,56 @@ def test_before_the_due_date_students_see_what_the_course_file_says(
 
 def test_a_hand_in_over_the_days_limit_waits_for_the_next_day(course, watch, rules):
     rules("attempts_per_day = 2")
-    today = utc_now().replace(hour=12)
-    with patch.object(attempts, "utc_now", lambda: today):
-        for code in (WRONG, WRONG + " ", RIGHT):
-            last = hand_in(course, "d1", code)
-            watch.settle()
+    for code in (WRONG, WRONG + " ", RIGHT):
+        last = hand_in(course, "d1", code)
+        watch.settle()
     assert "waits for its turn" in last.page()
     assert course.standings()["d1"].score == 1
-    with patch.object(attempts, "utc_now", lambda: today + timedelta(hours=12)):
+    with patch.object(attempts, "utc_now", lambda: utc_now() + timedelta(hours=13)):
         watch.settle()
     assert "(Score: 7 / 10)" in last.page()
     assert Layout.find(course.root).submitted_at("d1", "ps") < utc_now()
 
 
-def test_the_last_work_before_the_due_date_counts_whatever_the_limit(course, watch, rules):
-    noon = (utc_now() + timedelta(days=1)).replace(hour=12, minute=0)
-    rules(f"attempts_per_day = 1\ndue = {noon:%Y-%m-%d} 13:00:00")
-    with patch.object(attempts, "utc_now", lambda: noon):
-        for code in (WRONG, RIGHT):
-            last = hand_in(course, "d2", code)
-            watch.settle()
-    assert f"graded at {noon:%Y-%m-%d} 13:00 UTC" in last.page()
-    with patch.object(attempts, "utc_now", lambda: noon + timedelta(hours=2)):
+def test_a_groups_last_work_before_the_due_date_counts_whatever_the_limit(course, watch, rules):
+    (course.root / "pairs.csv").write_text("group,student\nd,d2\nd,d3\n")
+    lines = 'attempts_per_day = 1\ngroups = "pairs.csv"\n'
+    rules(f"{lines}due = {utc_now() + timedelta(hours=1)}Z")
+    for student, code in (("d2", WRONG), ("d2", WRONG + " "), ("d3", RIGHT)):
+        last = hand_in(course, student, code)
         watch.settle()
-        assert course.standings()["d2"].score == 7
-        backdated = hand_in(course, "d2", WRONG)
-        watch.settle()
+    assert "waits for its turn" in last.page()
+    due = utc_now()
+    rules(f"{lines}due = {due}Z")
+    watch.settle()
+    assert course.standings()["d2"].score == course.standings()["d3"].score == 7
+    backdated = hand_in(course, "d2", WRONG, time=due)
+    watch.settle()
     assert "waits for its turn" in backdated.page()
+    for folder in (
+        *course.root.glob("exchange/chips/inbound/d[23]+*"),
+        *course.root.glob("submitted/d[23]"),
+    ):
+        shutil.rmtree(folder)
+
+
+def test_a_hand_in_that_cannot_be_copied_holds_up_nobody_and_is_tried_again(course, watch, rules):
+    rules("attempts_per_day = 1")
+    odd, stale = hand_in(course, "d4", RIGHT), hand_in(course, "d5", RIGHT)
+    (odd.folder / "NOT-COLLECTED.txt").mkdir()
+    copy = exchange_inbox.copy_arrival
+
+    def failing(arrival, *more):
+        if arrival.student == "d5":
+            raise OSError("Stale file handle")
+        copy(arrival, *more)
+
+    with patch.object(collecting, "SECONDS_BEFORE_ANOTHER_TRY", 0):
+        with patch.object(exchange_inbox, "copy_arrival", failing):
+            watch.until(lambda: odd.page() and stale.page())
+        assert "(Score: 7 / 10)" in odd.page()
+        assert "Stale file handle" in stale.page()
+        watch.until(lambda: "(Score: 7 / 10)" in stale.page())
 
 
 def test_endless_loops_and_a_flood_hold_up_nobody(course, watch):
@@ -219,8 +247,11 @@ def test_what_cannot_be_graded_says_why_and_is_no_zero(course, watch):
 
 
 def test_an_instructors_corrections_and_released_pages_stay(course, watch):
-    sent = hand_in(course, "i1", RIGHT)
+    sent, by_nbgrader = hand_in(course, "i1", RIGHT), hand_in(course, "i2", RIGHT)
+    shutil.copytree(by_nbgrader.folder, course.folder("i2"))
+    (course.folder("i2") / "timestamp.txt").write_text("2020-01-01 00:00:00 UTC")
     watch.settle()
+    assert (course.folder("i2") / "timestamp.txt").read_text().startswith("2020")
     (course.folder("i1") / "timestamp.txt").write_text("2020-01-01 00:00:00 UTC")
     sent.page_file().write_text("The full page.")
     watch.settle()
@@ -235,12 +266,18 @@ def test_one_account_cannot_take_anothers_id_or_make_up_many(course, watch):
         return accounts.get(Path(path).name, "mallory" if student.startswith("j-") else "teacher")
 
     own, forged = hand_in(course, "j1", RIGHT), hand_in(course, "j1", WRONG)
-    accounts = {own.folder.name: "j1", forged.folder.name: "other"}
+    # A partner who hands nothing in has only asked for feedback.
+    request = send(replace(course, assignment="ps.feedback"), "j2", {})
+    in_their_place = hand_in(course, "j2", WRONG)
+    accounts = {own.folder.name: "j1", request.folder.name: "j2"}
+    accounts |= dict.fromkeys([forged.folder.name, in_their_place.folder.name], "other")
     made_up = [hand_in(course, f"j-{number}", WRONG) for number in range(4)]
     with patch.object(exchange_accounts, "find_owner", owner):
         watch.settle()
+        collect(course, accounts, student_id="j2")
     assert course.standings()["j1"].score == 7
     assert not forged.page()
+    assert not course.folder("j2").exists()
     assert ["Score" in sent.page() for sent in made_up] == [True, True, True, False]
     assert "more than 3 ids" in made_up[-1].page()
 

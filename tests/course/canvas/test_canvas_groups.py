@@ -56,3 +56,17 @@ def test_each_member_gets_the_score_and_a_change_to_one_is_kept(paired):
 
     canvas.groups = {"Team 1": ["ann", "bo", "cy"]}
     assert "is not the one that was graded" in paired.run("push", "--overwrite")
+
+
+@pytest.mark.parametrize(("moves", "stays"), [("ann", "bo"), ("bo", "ann")])
+def test_who_changes_groups_leaves_its_work_and_its_name_behind(paired, moves, stays):
+    canvas = paired.canvas
+    canvas.groups["Team 2"] = ["cy"]
+    paired.hand_in("cy", number=7, hours=-2)
+    paired.run("pull")
+    canvas.groups = {"The best": [stays], "Team 2": [moves, "cy"]}
+    assert f"{moves} has left Team 1" in paired.run("pull")
+    paired.autograde()
+    paired.run("push")
+    assert paired.scores() == canvas.scores() == {stays: 10, moves: 6, "cy": 6}
+    assert Groups.read(Layout.find(Path.cwd()), "ps").group_of(stays).name == "Team 1"

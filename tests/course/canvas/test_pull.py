@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 
 from labproof.autograde.sandbox import view
+from labproof.course.canvas import intake
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
-from labproof.system.tokens import CANVAS_TOKEN_VARIABLE, inbox
+from labproof.system.tokens import CANVAS_TOKEN_VARIABLE
 from support.archives import zipped
 from support.canvas_server import BROKEN, EXPIRED, THROTTLED, TOKEN, TOO_MANY, Answer
 
@@ -151,7 +152,7 @@ def test_a_token_that_expires_half_way(fresh):
 
 
 def test_a_hand_in_past_the_limit_is_not_fetched(fresh, monkeypatch):
-    monkeypatch.setattr(inbox, "MAX_HAND_IN_FILES", 1)
+    monkeypatch.setattr(intake, "MAX_HAND_IN_FILES", 1)
     fresh.canvas.hand_in("ann", {"a": "a", "b": "b"}, fresh.time(0))
     assert "over 512 MiB or 1 files" in fresh.run("pull", status=1)
     assert downloads(fresh.canvas) == []
@@ -197,7 +198,7 @@ def test_the_api_is_not_followed_to_another_host(fresh, by):
 
 @pytest.mark.parametrize(
     ("token", "said"),
-    [("", "There is no token"), ("wrong", "does not accept"), (f"{TOKEN}\nx", "Copy the token")],
+    [("", "There is no token"), ("wrong", "does not accept"), (f"{TOKEN}\nx", "Copy it again")],
 )
 def test_a_bad_token(fresh, monkeypatch, token, said):
     monkeypatch.setenv(CANVAS_TOKEN_VARIABLE, token)

@@ -22,9 +22,9 @@ def test_a_hand_in_is_seen_fetched_and_then_placed(fresh, tmp_path_factory):
     (hand_in,) = homework.poll()
     assert len(fresh.canvas.requests) == 1
     assert (hand_in.student, hand_in.time, hand_in.attempt) == ("bo", fresh.time(-1), 1)
-    downloaded = homework.inbox.download(hand_in, tmp_path_factory.mktemp("scratch"))
+    downloaded = homework.intake.download(hand_in, tmp_path_factory.mktemp("scratch"))
     assert not homework.poll()[0].is_collected
-    assert homework.inbox.place(downloaded).new == ["bo"]
+    assert homework.intake.place(downloaded).new == ["bo"]
     assert homework.poll()[0].is_collected
 
 

@@ -1,8 +1,11 @@
 """`labproof watch`, with hand-ins and replies in Canvas."""
 
+from unittest.mock import patch
+
 import pytest
 
-from labproof.autograde.watch import canvas_inbox, replies
+from labproof.autograde.watch import canvas_inbox, collecting, replies
+from labproof.autograde.watch.attempts import Attempts
 from support import term_course
 from support.watching import watching
 
@@ -61,3 +64,19 @@ def test_what_was_pulled_is_left_for_push(fresh):
         watch.settle()
     assert fresh.scores()["ann"] == 10
     assert not fresh.canvas.writes()
+
+
+def test_a_file_that_comes_late_is_graded_and_a_kill_loses_no_reply(fresh, monkeypatch):
+    monkeypatch.setattr(canvas_inbox, "SECONDS_AFTER_AN_ERROR", 0)
+    monkeypatch.setattr(collecting, "SECONDS_BEFORE_ANOTHER_TRY", 0)
+    fresh.canvas.fail("GET", "/stored/")
+    fresh.hand_in("ann")
+    with watching(fresh.course) as watch:
+        watch.until(lambda: texts(fresh, "ann"))
+        assert "could not be graded" in texts(fresh, "ann")[0]
+        fresh.canvas.mend()
+        with patch.object(Attempts, "finish", side_effect=SystemExit), pytest.raises(SystemExit):
+            watch.until(lambda: False)
+    with watching(fresh.course) as watch:
+        watch.until(fresh.canvas.scores)
+    assert fresh.canvas.scores() == {"ann": 10}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from labproof.autograde.watch.inbox import HandIn
+from labproof.autograde.watch.inbox import Offer
 from labproof.course.grades.snapshot import Snapshot
 from labproof.deadlines import find_zone, utc_now
 from labproof.errors import LabproofError
@@ -17,7 +17,7 @@ FORMAT = 1
 
 class _Attempt(BaseModel):
     handed_in: datetime  # in UTC, as all times here
-    collected: datetime  # by the watcher's own clock, which no student can set
+    collected: datetime | None  # by the watcher's own clock, which no student can set
 
 
 class _File(BaseModel):
@@ -32,51 +32,60 @@ class Attempts:
         self.snapshot = snapshot
         self.now = utc_now()
 
-    def was_collected(self, hand_in: HandIn) -> bool:
+    def was_begun(self, offer: Offer) -> bool:
+        return any(each.handed_in == offer.time for each in self._own(offer.student))
+
+    def was_collected(self, offer: Offer) -> bool:
         """It is not collected twice, so an instructor may correct its time or move it away."""
-        return any(each.handed_in == hand_in.time for each in self._own(hand_in.student))
+        return any(each.handed_in == offer.time for each in self._finished(offer.student))
 
     def last_collected(self, student: str) -> datetime:
-        return max((each.handed_in for each in self._own(student)), default=datetime.min)
+        return max((each.handed_in for each in self._finished(student)), default=datetime.min)
 
-    def add(self, hand_in: HandIn) -> None:
-        attempts = [
-            *self._own(hand_in.student),
-            _Attempt(handed_in=hand_in.time, collected=self.now),
-        ]
-        self._path(hand_in.student).parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(self._path(hand_in.student), _File(attempts=attempts).model_dump_json())
+    def begin(self, offer: Offer) -> None:
+        """Note it before it is collected, so that after a kill it is still the watcher's."""
+        self._store(offer.student, _Attempt(handed_in=offer.time, collected=None))
 
-    def waits_until(self, hand_in: HandIn) -> datetime | None:
+    def finish(self, offer: Offer) -> None:
+        self._store(offer.student, _Attempt(handed_in=offer.time, collected=self.now))
+
+    def waits_until(self, offer: Offer) -> datetime | None:
         """Return when a hand-in that is over the day's limit will count, or None if it does now."""
         limit = self.snapshot.course.rules_of(self.snapshot.rows.name).attempts_per_day
         if limit is None:
             return None
-        members = self.snapshot.submissions.members_of(hand_in.student)
-        attempts = [attempt for member in members for attempt in self._own(member)]
+        members = self.snapshot.submissions.members_of(offer.student)
+        attempts = [attempt for member in members for attempt in self._finished(member)]
         # Canvas gives each member a copy of one hand-in, and those have one time.
-        today = {each.handed_in for each in attempts if self._day(each.collected) == self._today}
-        if len(today) < limit or hand_in.time in today:
+        today = {each.handed_in for each in attempts if self._is_today(each.collected)}
+        if len(today) < limit or offer.time in today:
             return None
         # The last work before the due date always counts.
-        due = self.snapshot.closing_time(hand_in.student)
-        if due and hand_in.time <= due and all(each.collected < due for each in attempts):
+        due = self.snapshot.closing_time(offer.student)
+        if due and offer.arrived <= due:
             return None if due <= self.now else min(due, self._midnight)
         return self._midnight
 
-    @property
-    def _today(self) -> date:
-        return self._day(self.now)
+    def _is_today(self, moment: datetime | None) -> bool:
+        return moment is not None and self._day(moment) == self._day(self.now)
 
     @property
     def _midnight(self) -> datetime:
         zone = find_zone(self.snapshot.course.timezone or "UTC")
-        local = datetime.combine(self._today + timedelta(days=1), time(), zone)
+        local = datetime.combine(self._day(self.now) + timedelta(days=1), time(), zone)
         return local.astimezone(UTC).replace(tzinfo=None)
 
     def _day(self, moment: datetime) -> date:
         zone = find_zone(self.snapshot.course.timezone or "UTC")
         return moment.replace(tzinfo=UTC).astimezone(zone).date()
+
+    def _store(self, student: str, attempt: _Attempt) -> None:
+        others = [each for each in self._own(student) if each.handed_in != attempt.handed_in]
+        self._path(student).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(self._path(student), _File(attempts=[*others, attempt]).model_dump_json())
+
+    def _finished(self, student: str) -> list[_Attempt]:
+        return [each for each in self._own(student) if each.collected]
 
     def _own(self, student: str) -> list[_Attempt]:
         path = self._path(student)

@@ -1,6 +1,5 @@
 """One homework's hand-ins in nbgrader's exchange."""
 
-import errno
 import shutil
 import tempfile
 from collections import defaultdict
@@ -9,16 +8,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from labproof.autograde.options import LabProof
-from labproof.autograde.watch.inbox import HandIn
+from labproof.autograde.watch.inbox import Offer
 from labproof.autograde.watch.reply import Kind, Reply
-from labproof.course.collect.unpacking import unused_path
-from labproof.course.exchange_accounts import end_any_dispute, note_dispute, owner_of
-from labproof.course.exchange_feedback import own_address, put_page, requests_in
-from labproof.course.feedback_address import REPLY_MARK, REQUEST, page_in_the_exchange
+from labproof.course.collect.collected import Collected
+from labproof.course.collect.submitted_folder import SubmittedFolder
+from labproof.course.collect.unpacking import unused_path, without_reserved_name
+from labproof.course.exchange_accounts import account_of, end_any_dispute, note_dispute
+from labproof.course.exchange_feedback import doubt_about, put_page
+from labproof.course.feedback_address import REPLY_MARK, page_in_the_exchange
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.groups import Groups
 from labproof.course.inbound import Arrival, Claim, Inbound, copy_arrival
-from labproof.course.layout import stamp_in
+from labproof.course.layout import SECRET_FILE
 from labproof.course.uncollected import NOTICE_FILE, leave_notice
 from labproof.deadlines import utc_now
 from labproof.errors import LabproofError
@@ -31,14 +32,12 @@ MOST_IDS_FOR_AN_ACCOUNT = 3
 class ExchangeInbox:
     is_busy = False  # all is done by the time that a method returns
 
-    def __init__(self, course_folder: Path, homework: str, warn: Callable[[str], None]) -> None:
-        self._folder = course_folder
+    def __init__(self, inbound: Inbound, homework: str, warn: Callable[[str], None]) -> None:
+        self._inbound = inbound
         self._homework = homework
         self._warn = warn
-        self._inbound = Inbound(course_folder)
         self._seen: list[Arrival] = []
-        self._hand_ins: dict[str, Claim] = {}
-        self._with_requests: dict[str, Claim] = {}
+        self._claims: dict[str, Claim] = {}
         self._groups = Groups()
         self._notebooks: Sequence[str] = ()
         # The ids that each account has used beside its own name, the first first.
@@ -46,77 +45,72 @@ class ExchangeInbox:
         self._refused: set[Path] = set()
 
     def has_news(self) -> bool:
-        return self._read() != self._seen
+        return self._inbound.arrivals(self._homework) != self._seen
 
-    def latest(self, snapshot: Snapshot) -> list[HandIn]:
-        self._seen = self._read()
+    def refresh(self, snapshot: Snapshot) -> None:
+        self._seen = self._inbound.arrivals(self._homework)
         self._notebooks = list(snapshot.rows.notebooks)
         self._groups = snapshot.submissions.groups
+        allowed = self._within_the_limit_of_ids(self._seen)
         known = (snapshot.enrolled, snapshot.submissions.own_names)
-        requests = [each for each in self._seen if each.assignment != self._homework]
-        work = self._within_the_limit_of_ids(
-            each for each in self._seen if each.assignment == self._homework
-        )
-        self._hand_ins = self._inbound.claims(work, *known)
-        self._with_requests = self._inbound.claims([*work, *requests], *known)
-        hand_ins = []
-        for student, claim in self._hand_ins.items():
-            folder = self._submitted_folder(snapshot, student)
-            hand_in = HandIn(student, claim.arrivals[-1].time, is_collected=True)
-            if len(claim.accounts) > 1:
-                cause = note_dispute(folder, student, claim.accounts, self._inbound.path)
-                self._warn(f"{self._homework} of {student} is not collected: {cause}.")
-            elif end_any_dispute(folder, snapshot.layout):
-                self.collect(hand_in, snapshot)
-            elif not _holds(folder, claim.arrivals[-1]):
-                hand_in = HandIn(student, hand_in.time, is_collected=False)
-            hand_ins.append(hand_in)
-        return hand_ins
+        self._claims = self._inbound.claims(allowed, *known)
+        for student, claim in self._claims.items():
+            self._follow_any_dispute(snapshot, student, claim)
+            if not claim.hand_ins and (doubt := doubt_about(student, claim)):
+                self._warn(f"{self._homework}: {doubt}")
 
-    def collect(self, hand_in: HandIn, snapshot: Snapshot) -> None:
+    def offers(self, snapshot: Snapshot) -> list[Offer]:
+        return [
+            Offer(student, last.time, last.arrived, _is_collected(snapshot, student, last))
+            for student, claim in self._claims.items()
+            if not claim.is_disputed
+            for last in claim.hand_ins[-1:]
+        ]
+
+    def collect(self, student: str, snapshot: Snapshot) -> bool:
         """Each move is one rename, so a kill leaves the old work, the new, or none to mistake."""
         layout = snapshot.layout
-        arrival = self._hand_ins[hand_in.student].arrivals[-1]
-        folder = self._submitted_folder(snapshot, hand_in.student)
+        arrival = self._claims[student].hand_ins[-1]
+        folder = _folder_of(snapshot, student)
         with tempfile.TemporaryDirectory(dir=layout.own_folder) as scratch:
             staged = Path(scratch, "new")
             try:
                 copy_arrival(arrival, staged, LabProof(config=layout.config).submission_mb)
             except (LabproofError, OSError) as error:
-                if not _is_about_the_hand_in(error):
-                    raise
-                leave_notice(folder, str(error))
-                return
-            (staged / NOTICE_FILE).unlink(missing_ok=True)  # only we may leave one
-            if folder.exists():
-                earlier = layout.set_aside_folder / self._homework / "earlier" / hand_in.student
-                earlier.mkdir(parents=True, exist_ok=True)
-                shutil.move(folder, unused_path(earlier / "replaced"))
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(staged, folder)
+                leave_notice(folder.path, str(error), arrival.time)
+                return isinstance(error, LabproofError)  # it is too large, and will stay so
+            if (staged / NOTICE_FILE).exists():  # only we may leave one
+                own_name = unused_path(staged / without_reserved_name(NOTICE_FILE))
+                (staged / NOTICE_FILE).rename(own_name)
+            if folder.path.exists():
+                folder.set_aside()
+            folder.path.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(staged, folder.path)
+        return True
 
     def answer(self, student: str, reply: Reply, up_to: datetime = datetime.max) -> None:
-        addresses = own_address(self._hand_ins.get(student), up_to)
+        if student not in self._claims:
+            return
+        addresses = self._claims[student].own_address(up_to)
         # A request is not a hand-in, and only a group's members have cause to make one.
         if reply.kind is not Kind.OVER_THE_LIMIT and self._groups.group_of(student):
-            addresses += requests_in(self._with_requests.get(student))
+            addresses += self._claims[student].requested_addresses()
         for address in addresses:
             self._put(address, reply)
 
     def close(self) -> None:
         pass
 
-    def _read(self) -> list[Arrival]:
-        requests = self._inbound.arrivals(REQUEST.format(self._homework))
-        return [*self._inbound.arrivals(self._homework), *requests]
-
-    def _submitted_folder(self, snapshot: Snapshot, student: str) -> Path:
-        names = snapshot.submissions.own_names.get(student, [student])
-        name = student if student in names else names[0]
-        return snapshot.layout.folder("submitted", name, self._homework)
+    def _follow_any_dispute(self, snapshot: Snapshot, student: str, claim: Claim) -> None:
+        folder = _folder_of(snapshot, student).path
+        if claim.is_disputed and claim.hand_ins:
+            cause = note_dispute(folder, student, claim.accounts, self._inbound.path)
+            self._warn(f"{self._homework} of {student} is not collected: {cause}.")
+        elif end_any_dispute(folder, snapshot.layout) and claim.hand_ins:
+            self.collect(student, snapshot)
 
     def _within_the_limit_of_ids(self, arrivals: Iterable[Arrival]) -> list[Arrival]:
-        instructor = owner_of(self._inbound.path) if self._seen else ""
+        instructor = account_of(self._inbound.path) if self._seen else ""
         allowed = []
         for arrival in arrivals:
             ids, typed = self._ids[arrival.account], fold(arrival.student)
@@ -132,8 +126,8 @@ class ExchangeInbox:
     def _refuse(self, arrival: Arrival) -> None:
         self._refused.add(arrival.folder)
         cause = (
-            f"The account {arrival.account} has handed in under more than "
-            f"{MOST_IDS_FOR_AN_ACCOUNT} ids, so work under any other waits in the exchange."
+            f"The account {arrival.account} has used more than {MOST_IDS_FOR_AN_ACCOUNT} ids, so "
+            "work under any other waits in the exchange."
         )
         self._warn(f"{self._homework}: {cause} `nbgrader collect --update` takes it.")
         self._put(arrival, Reply(self._homework, Kind.NO_SCORE, [cause, "Tell your instructor."]))
@@ -141,9 +135,26 @@ class ExchangeInbox:
     def _put(self, address: Arrival, reply: Reply) -> None:
         page = reply.as_page()
         for notebook in address.notebooks or self._notebooks:
-            path = page_in_the_exchange(self._folder, address.secret, notebook)
+            path = page_in_the_exchange(self._inbound.path.parent, address.secret, notebook)
             if _should_be_written(path, page, reply):
                 put_page(path, page)
+
+
+def _folder_of(snapshot: Snapshot, student: str) -> SubmittedFolder:
+    aside = Collected(snapshot.layout.set_aside_folder / snapshot.rows.name)
+    return SubmittedFolder.of(student, snapshot.submissions, aside)
+
+
+def _is_collected(snapshot: Snapshot, student: str, arrival: Arrival) -> bool:
+    """Also if `nbgrader collect` took it, and an instructor has changed its time or moved it."""
+    folder = _folder_of(snapshot, student)
+    if not folder.path.exists():
+        return snapshot.submission(student).timestamp == arrival.time
+    time_there = folder.time()
+    if time_there is not None and time_there >= arrival.time:
+        return True
+    secret = folder.path / SECRET_FILE
+    return secret.is_file() and secret.read_bytes() == arrival.secret.encode() != b""
 
 
 def _should_be_written(path: Path, page: bytes, reply: Reply) -> bool:
@@ -156,16 +167,3 @@ def _should_be_written(path: Path, page: bytes, reply: Reply) -> bool:
     # The instructor has released the full feedback. That stays, until a partner hands in again.
     released = datetime.fromtimestamp(path.stat().st_mtime, UTC).replace(tzinfo=None)
     return reply.handed_in is not None and released < reply.handed_in < utc_now()
-
-
-def _holds(folder: Path, arrival: Arrival) -> bool:
-    try:
-        time_there = stamp_in(folder)
-    except LabproofError:
-        return False
-    return time_there is not None and time_there >= arrival.time
-
-
-def _is_about_the_hand_in(error: Exception) -> bool:
-    """A full disk is no fault of the student's, and the next step tries again."""
-    return not isinstance(error, OSError) or error.errno not in (errno.ENOSPC, errno.EDQUOT)

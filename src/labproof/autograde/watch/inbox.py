@@ -10,27 +10,32 @@ from labproof.course.grades.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
-class HandIn:
+class Offer:
+    """A student's last hand-in. Both times are in UTC."""
+
     student: str
-    time: datetime  # in UTC
-    is_collected: bool  # `submitted/` holds this work, or later work
+    time: datetime  # that decides lateness
+    arrived: datetime  # by a clock that the student cannot put back
+    is_collected: bool  # by whatever command; or there is later work
 
 
 class Inbox(Protocol):
-    """One homework's. No method waits for a network."""
+    """One homework's. No method waits for a network, and the caller holds the course's lock."""
 
     @property
     def is_busy(self) -> bool:
         """Whether it has yet to look for hand-ins, or to deliver a reply."""
 
     def has_news(self) -> bool:
-        """Whether anything has come since `latest` was last asked."""
+        """Whether anything has come since the last `refresh`. This one needs no lock."""
 
-    def latest(self, snapshot: Snapshot) -> Sequence[HandIn]:
-        """Return each student's last hand-in. The caller holds the course's lock."""
+    def refresh(self, snapshot: Snapshot) -> None:
+        """Take in what has come, for the three methods below."""
 
-    def collect(self, hand_in: HandIn, snapshot: Snapshot) -> None:
-        """Put it in `submitted/`. The caller holds the course's lock."""
+    def offers(self, snapshot: Snapshot) -> Sequence[Offer]: ...
+
+    def collect(self, student: str, snapshot: Snapshot) -> bool:
+        """Put their offer in `submitted/`, or else a notice. Return False to be asked again."""
 
     def answer(self, student: str, reply: Reply, up_to: datetime = datetime.max) -> None:
         """Give this reply to the student's last hand-in up to that time, unless it has it."""

@@ -34,14 +34,15 @@ class _Run:
 
 
 class Lanes:
-    """A quick lane and a slow one, each with a place for every core.
+    """A quick lane with a place for every core, and a slow one with half as many.
 
     A job starts in the quick lane. When it has taken too long it moves to the slow one. If that is
     full, it is interrupted, and starts again there in its turn, with all of its time limits.
     """
 
     def __init__(self, places: int, wake: threading.Event) -> None:
-        self._places = places
+        self._quick_places = places
+        self._slow_places = max(places // 2, 1)
         self._wake = wake
         self._quick: deque[Runnable] = deque()
         self._slow: deque[Runnable] = deque()
@@ -67,12 +68,12 @@ class Lanes:
         ended = self._take_those_ended()
         for run in self._runs:
             if not run.is_slow and time.monotonic() - run.began > run.job.patience:
-                run.is_interrupted |= self._taken(slow=True) >= self._places
+                run.is_interrupted |= not self._has_room(slow=True)
                 run.is_slow = True
             if run.is_interrupted:
                 run.job.interrupt()
         for waiting, is_slow in ((self._quick, False), (self._slow, True)):
-            while waiting and self._taken(is_slow) < self._places:
+            while waiting and self._has_room(is_slow):
                 self._start(waiting.popleft(), is_slow)
         return ended
 
@@ -88,8 +89,9 @@ class Lanes:
                 ended.append(run.job)
         return ended
 
-    def _taken(self, slow: bool) -> int:
-        return sum(run.is_slow == slow and not run.is_interrupted for run in self._runs)
+    def _has_room(self, slow: bool) -> bool:
+        taken = sum(run.is_slow == slow and not run.is_interrupted for run in self._runs)
+        return taken < (self._slow_places if slow else self._quick_places)
 
     def _start(self, job: Runnable, is_slow: bool) -> None:
         run = _Run(job, is_slow)

@@ -1,28 +1,21 @@
 """Sending each student the reply that they should have now."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 
+from labproof.autograde.watch.collecting import Waiting
 from labproof.autograde.watch.inbox import Inbox
 from labproof.autograde.watch.reply import Reply, over_the_limit, reply_to, shown_to
+from labproof.autograde.watch.troubles import Troubles
 from labproof.course.grades.grade import grade_of
 from labproof.course.grades.snapshot import Snapshot
 from labproof.deadlines import utc_now
 
 
-@dataclass(frozen=True)
-class Waiting:
-    """A student's last hand-in, which is not collected yet. A result is for an earlier one."""
-
-    handed_in: datetime
-    last_collected: datetime
-    until: datetime | None  # if it is over the day's limit; otherwise it is next
-
-
 class Replies:
-    def __init__(self, inboxes: Sequence[Inbox]) -> None:
+    def __init__(self, inboxes: Sequence[Inbox], troubles: Troubles) -> None:
         self._inboxes = inboxes
+        self._troubles = troubles
         # By holder: what their reply was made from, and the reply. Making one reads notebooks.
         self._made: dict[str, tuple[object, Reply]] = {}
 
@@ -31,10 +24,11 @@ class Replies:
     ) -> None:
         """Reply to these holders' groups, and to all who are over the day's limit."""
         for holder in dict.fromkeys(holders):
-            reply = self._reply(snapshot, holder, utc_now())
-            for member in snapshot.submissions.members_of(holder):
-                up_to = waiting[member].last_collected if member in waiting else datetime.max
-                self._answer(member, reply, up_to)
+            with self._troubles.of_student(snapshot.rows.name, holder):
+                reply = self._reply(snapshot, holder, utc_now())
+                for member in snapshot.submissions.members_of(holder):
+                    up_to = waiting[member].last_collected if member in waiting else datetime.max
+                    self._answer(member, reply, up_to)
         for student, each in waiting.items():
             if each.until:
                 self._answer(student, over_the_limit(snapshot, each.handed_in, each.until))

@@ -3,18 +3,18 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from labproof.autograde.grading.batch import prepare_to_grade
 from labproof.autograde.grading.progress import Progress
 from labproof.autograde.grading.saving import Saver
 from labproof.autograde.grading.selection import needs_grading
-from labproof.autograde.grading.submission.values import Failed
-from labproof.autograde.watch.attempts import Attempts
+from labproof.autograde.watch.collecting import Collector
 from labproof.autograde.watch.inbox import Inbox
 from labproof.autograde.watch.job import Job
 from labproof.autograde.watch.lanes import Lanes
-from labproof.autograde.watch.replies import Replies, Waiting
+from labproof.autograde.watch.replies import Replies
+from labproof.autograde.watch.troubles import Troubles
 from labproof.autograde.watch.warm_grader import WarmGrader, version_of
 from labproof.course.gradebook import AssignmentGradebook, open_gradebook
 from labproof.course.grades.grade import grade_of
@@ -41,20 +41,19 @@ class Watched:
         inboxes: Sequence[Inbox],
         lanes: Lanes,
         log: logging.Logger,
-        warn: Callable[[str], None],
+        troubles: Troubles,
     ) -> None:
         self.name = name
         self._inboxes = inboxes
         self._lanes = lanes
         self._log = log
-        self._warn = warn
-        self._replies = Replies(inboxes)
+        self._troubles = troubles
+        self._collector = Collector(inboxes, troubles)
+        self._replies = Replies(inboxes, troubles)
         self._grader: WarmGrader | None = None
         self._jobs: dict[str, Job] = {}  # by holder, from being queued until it is saved
         self._ended: list[Job] = []
         self._to_grade: dict[str, None] = {}  # holders who wait for the grader, in order
-        self._waiting: dict[str, Waiting] = {}  # by student
-        self._behind_a_job: set[str] = set()  # holders with newer work than their job's
         self._failures: Counter[tuple[str, MadeFrom]] = Counter()
         self._next_look = 0.0
         self._next_trial = 0.0
@@ -74,12 +73,13 @@ class Watched:
     def has_work(self) -> bool:
         grader = self._grader
         is_newly_ready = grader is not None and grader.is_ready and not self._said_ready
-        slow = (self._jobs.get(each) for each in self._behind_a_job)
+        waiting = self._collector.waiting.values()
+        in_the_way = [self._jobs.get(each.holder) for each in waiting if each.until is None]
         return (
             bool(self._ended)
             or is_newly_ready
             or time.monotonic() >= self._next_look
-            or any(job is None or self._lanes.is_slow(job) for job in slow)
+            or any(job is None or self._lanes.is_slow(job) for job in in_the_way)
             or any(inbox.has_news() for inbox in self._inboxes)
         )
 
@@ -96,9 +96,9 @@ class Watched:
         if is_a_look:
             with open_gradebook(layout) as book:
                 for warning in prepare_to_grade(snapshot, AssignmentGradebook(book, self.name)):
-                    self._warn(warning)
+                    self._troubles.warn(warning)
         saved = self._save_those_ended(snapshot, grader)
-        collected = self._collect(snapshot)
+        collected = self._collector.collect(snapshot, self._makes_way)
         if saved or collected:
             snapshot = Snapshot.read(layout, self.name)
         if saved:
@@ -107,7 +107,7 @@ class Watched:
         everyone = snapshot.submissions.names
         changed = everyone if is_a_look else [each for each in collected if each in everyone]
         self._queue(snapshot, grader, changed)
-        self._replies.send(snapshot, [*changed, *saved], self._waiting)
+        self._replies.send(snapshot, [*changed, *saved], self._collector.waiting)
         if is_a_look:
             pause = max(_LEAST_PAUSE, _PAUSE_TO_LOOK_RATIO * (time.monotonic() - began))
             self._next_look = time.monotonic() + min(pause, _LONGEST_PAUSE)
@@ -127,7 +127,9 @@ class Watched:
                 self._log.info("%s has changed. What is out of date is graded again.", self.name)
                 self._let_the_grader_go()
             elif grader.error:
-                self._warn(f"{self.name} is not being graded, and its work is kept. {grader.error}")
+                self._troubles.warn(
+                    f"{self.name} is not being graded, and its work is kept. {grader.error}"
+                )
                 if now > self._next_trial:
                     self._let_the_grader_go()
             elif grader.has_lost_its_kernels or (is_unused and grader.is_ready and not self._jobs):
@@ -170,21 +172,18 @@ class Watched:
                 elif needs_grading(homework, snapshot, student):  # or another grader was quicker
                     saver.save(job.outcome)
                     saved.append(student)
-                    self._count_any_failure(job.outcome, job.made_from)
                 job.clear_up()
                 del self._jobs[student], self._ended[0]
         return saved
-
-    def _count_any_failure(self, outcome: object, made_from: MadeFrom) -> None:
-        if isinstance(outcome, Failed):
-            tries = _TRIES_AFTER_OUR_OWN_FAULT if outcome.is_open else 1
-            self._failures[outcome.student, made_from] += tries
 
     def _copy_scores_and_report(self, snapshot: Snapshot, students: Sequence[str]) -> None:
         # A new proof can make a classmate's a twin, so it is not only these students' that change.
         with open_gradebook(snapshot.layout) as book:
             copy_scores(snapshot, AssignmentGradebook(book, self.name))
         for student in students:
+            if failure := snapshot.record(student).failure:
+                tries = _TRIES_AFTER_OUR_OWN_FAULT if failure.is_open else 1
+                self._failures[student, failure.made_from] += tries
             grade = grade_of(snapshot, student)
             if grade.status.has_cell_scores:
                 points = sum(notebook.score for notebook in grade.notebooks.values())
@@ -192,29 +191,6 @@ class Watched:
                 whose = snapshot.submissions.drawn_for(student)
                 total = snapshot.rows.max_score
                 self._log.info("%s, %s: %g of %g%s", self.name, whose, points, total, so_far)
-
-    def _collect(self, snapshot: Snapshot) -> list[str]:
-        """Return the holders who have new work in `submitted/`."""
-        attempts = Attempts(snapshot)
-        offered = [(each, inbox) for inbox in self._inboxes for each in inbox.latest(snapshot)]
-        collected = []
-        self._behind_a_job = set()
-        self._waiting = {}
-        for hand_in, inbox in sorted(offered, key=lambda offer: offer[0].time):
-            if hand_in.is_collected or attempts.was_collected(hand_in):
-                continue
-            holder = snapshot.submissions.holder_of(hand_in.student)
-            until = attempts.waits_until(hand_in)
-            if until is None and self._makes_way(holder):
-                inbox.collect(hand_in, snapshot)
-                attempts.add(hand_in)
-                collected.append(holder)
-                continue
-            last_collected = attempts.last_collected(hand_in.student)
-            self._waiting[hand_in.student] = Waiting(hand_in.time, last_collected, until)
-            if until is None:
-                self._behind_a_job.add(holder)
-        return list(dict.fromkeys(collected))
 
     def _makes_way(self, holder: str) -> bool:
         """Each has one job at a time, so a flood takes one turn. A slow job yields to new work."""
@@ -244,6 +220,7 @@ class Watched:
             self._log.info("%s is ready.", self.name)
         for holder in self._to_grade:
             if holder in snapshot.submissions.names and holder not in self._jobs:
-                self._jobs[holder] = grader.job_for(snapshot, holder)
-                self._lanes.add(self._jobs[holder])
+                with self._troubles.of_student(self.name, holder):  # the course's own hook runs
+                    self._jobs[holder] = grader.job_for(snapshot, holder)
+                    self._lanes.add(self._jobs[holder])
         self._to_grade.clear()

@@ -16,9 +16,10 @@ from labproof.autograde.watch.exchange_inbox import ExchangeInbox
 from labproof.autograde.watch.inbox import Inbox
 from labproof.autograde.watch.job import Job
 from labproof.autograde.watch.lanes import Lanes
+from labproof.autograde.watch.troubles import Troubles
 from labproof.autograde.watch.watched import Watched
 from labproof.course.grades.rows import assignment_names, connect
-from labproof.course.inbound import exchange_folder
+from labproof.course.inbound import Inbound, exchange_folder
 from labproof.course.layout import Layout
 from labproof.errors import LabproofError, unknown
 from labproof.settings import COURSE_FILE, find_course
@@ -31,7 +32,6 @@ _SECONDS_BETWEEN_STEPS = 0.1
 _SECONDS_WITHOUT_THE_LOCK = 0.06
 _SECONDS_AFTER_AN_ERROR = 5
 _SECONDS_BETWEEN_SEARCHES = 5  # for a homework that has been released since
-_SECONDS_BEFORE_A_WARNING_IS_REPEATED = 3600
 
 
 class Watcher:
@@ -46,17 +46,22 @@ class Watcher:
         self._lanes = Lanes(LabProof(config=layout.config).jobs or usable_cores(), self._wake)
         self._watched: dict[str, Watched] = {}
         self._resources = ExitStack()
-        self._warned_at: dict[str, float] = {}
+        self._troubles = Troubles(log)
+        self._inbound = Inbound(exchange_folder(layout))
         self._paused_until: dict[str, float] = {}
         self._next_search = 0.0
 
     def __enter__(self) -> Self:
+        layout = Layout.find(self._root)
         try:
-            self._add_new_homework()
+            if self._names:
+                self._add_those_named(layout)
+            else:
+                self._add_those_out(layout)
         except BaseException:
             self._resources.close()
             raise
-        if not self._watched and not Layout.find(self._root).course_id:
+        if not self._watched and not layout.course_id:
             raise _nowhere_to_watch()
         if not self._watched:
             self._log.info("No homework is out yet. Each is watched once you release it.")
@@ -79,8 +84,11 @@ class Watcher:
 
     def step(self) -> None:
         self._advance_the_lanes()
-        if time.monotonic() > self._next_search:
-            self._reporting_errors("", self._add_new_homework)
+        if not self._names and time.monotonic() > self._next_search:
+            self._next_search = time.monotonic() + _SECONDS_BETWEEN_SEARCHES
+            self._reporting_errors(
+                "The course", lambda: self._add_those_out(Layout.find(self._root))
+            )
         for watched in self._watched.values():
             if time.monotonic() > self._paused_until.get(watched.name, 0):
                 self._reporting_errors(watched.name, partial(self._step_of, watched))
@@ -99,7 +107,9 @@ class Watcher:
             with layout.lock().acquire(blocking=False):
                 watched.step(layout)
         except Timeout:
-            self._warn("Another command is changing the course. Hand-ins wait until it has ended.")
+            self._troubles.warn(
+                "Another command is changing the course. Hand-ins wait until it has ended."
+            )
         except BaseException:
             watched.look_at_everyone()  # the step may have ended between collecting and queueing
             raise
@@ -109,33 +119,31 @@ class Watcher:
         try:
             action()
         except Exception as error:
-            cause = str(error) if isinstance(error, LabproofError | OSError) else repr(error)
-            self._log.debug("While watching %s", name, exc_info=True)
-            self._warn(f"{cause} (Nothing is lost, and it is tried again every few seconds.)")
+            self._troubles.report(name, error)
             self._paused_until[name] = time.monotonic() + _SECONDS_AFTER_AN_ERROR
 
-    def _warn(self, message: str) -> None:
-        now, last = time.monotonic(), self._warned_at.get(message)
-        if last is None or now - last > _SECONDS_BEFORE_A_WARNING_IS_REPEATED:
-            self._warned_at[message] = now
-            self._log.warning("%s", message)
-
-    def _add_new_homework(self) -> None:
-        self._next_search = time.monotonic() + _SECONDS_BETWEEN_SEARCHES
-        layout = Layout.find(self._root)
-        with connect(layout) as connection:
-            known = assignment_names(connection)
+    def _add_those_named(self, layout: Layout) -> None:
+        known = _homework_of(layout)
         if strangers := set(self._names) - set(known):
             raise unknown("homework", min(strangers), known)
-        for name in self._names or [each for each in known if _is_out(layout, each)]:
-            if name not in self._watched:
+        for name in dict.fromkeys(self._names):
+            self._add(layout, name)
+
+    def _add_those_out(self, layout: Layout) -> None:
+        for name in _homework_of(layout):
+            is_in_canvas = _is_in_canvas(layout, name)
+            if name in self._watched or not (is_in_canvas or _is_released(layout, name)):
+                continue
+            if _is_released(layout, name) or _has_a_token():
                 self._add(layout, name)
+            else:
+                self._troubles.warn(_without_a_token(name))
 
     def _add(self, layout: Layout, name: str) -> None:
         with ExitStack() as resources:
             resources.enter_context(_as_its_only_watcher(layout, name))
             inboxes = self._inboxes(layout, name)
-            watched = Watched(name, inboxes, self._lanes, self._log, self._warn)
+            watched = Watched(name, inboxes, self._lanes, self._log, self._troubles)
             resources.callback(watched.close)
             self._log.info("Watching %s.", name)
             self._watched[name] = watched
@@ -143,28 +151,37 @@ class Watcher:
 
     def _inboxes(self, layout: Layout, name: str) -> list[Inbox]:
         inboxes: list[Inbox] = []
-        exchange = exchange_folder(layout)
-        if layout.course_id and exchange.parent.is_dir():
-            inboxes.append(ExchangeInbox(exchange, name, self._warn))
-        if find_course(layout.root).rules_of(name).canvas is not None:
-            # A course may take its work by the exchange, and name Canvas only for `push`.
-            if os.environ.get(CANVAS_TOKEN_VARIABLE) or not _is_released(layout, name):
-                inboxes.append(self._canvas_inbox(layout, name))
-            else:
-                self._warn(
-                    f"{name} is not watched in Canvas, since {CANVAS_TOKEN_VARIABLE} is not set."
-                )
-        if not inboxes:
-            raise _nowhere_to_watch()
-        if not _is_out(layout, name):
-            self._warn(f"{name} is not out yet. Run `nbgrader release_assignment {name}`.")
+        if layout.course_id and exchange_folder(layout).parent.is_dir():
+            inboxes.append(ExchangeInbox(self._inbound, name, self._troubles.warn))
+        is_released = _is_released(layout, name)
+        if not _is_in_canvas(layout, name):
+            if not inboxes:
+                raise _nowhere_to_watch()
+            if not is_released:
+                self._troubles.warn(f"{name} is not out. Run `nbgrader release_assignment {name}`.")
+        elif _has_a_token():
+            # Only here, since the light grader has no canvasapi.
+            from labproof.autograde.watch.canvas_inbox import CanvasInbox
+
+            inboxes.append(CanvasInbox(layout, name, self._troubles.warn))
+        elif is_released:  # a course may take work by the exchange, and name Canvas only for `push`
+            self._troubles.warn(_without_a_token(name))
+        else:
+            raise LabproofError(_without_a_token(name))
         return inboxes
 
-    def _canvas_inbox(self, layout: Layout, name: str) -> Inbox:
-        # Only here, since the light grader has no canvasapi.
-        from labproof.autograde.watch.canvas_inbox import CanvasInbox
 
-        return CanvasInbox(layout, name, self._warn)
+def _homework_of(layout: Layout) -> list[str]:
+    with connect(layout) as connection:
+        return assignment_names(connection)
+
+
+def _has_a_token() -> bool:
+    return bool(os.environ.get(CANVAS_TOKEN_VARIABLE))
+
+
+def _without_a_token(name: str) -> str:
+    return f"{name} is not watched in Canvas. Set {CANVAS_TOKEN_VARIABLE}, and start again."
 
 
 def _nowhere_to_watch() -> LabproofError:
@@ -179,8 +196,8 @@ def _is_released(layout: Layout, name: str) -> bool:
     return (exchange_folder(layout) / "outbound" / name).is_dir()
 
 
-def _is_out(layout: Layout, name: str) -> bool:
-    return _is_released(layout, name) or find_course(layout.root).rules_of(name).canvas is not None
+def _is_in_canvas(layout: Layout, name: str) -> bool:
+    return find_course(layout.root).rules_of(name).canvas is not None
 
 
 def _as_its_only_watcher(layout: Layout, name: str) -> AbstractContextManager[object]:

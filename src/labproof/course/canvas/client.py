@@ -3,8 +3,9 @@
 import json
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from http import HTTPStatus
 from itertools import islice
 from pathlib import Path
@@ -16,7 +17,7 @@ from canvasapi.paginated_list import PaginatedList
 from canvasapi.requester import Requester
 from canvasapi.util import combine_kwargs
 
-from labproof.course.canvas import replies
+from labproof.course.canvas import tables
 from labproof.course.canvas.transport import CanvasUnavailable, has_origin, open_session
 from labproof.errors import LabproofError
 from labproof.settings import COURSE_FILE, CanvasCourse
@@ -24,7 +25,7 @@ from labproof.settings import COURSE_FILE, CanvasCourse
 MAX_LISTED = 20_000
 MAX_SECONDS_FOR_A_FILE = 600
 _CHUNK_BYTES = 2**16
-Item = TypeVar("Item", bound=replies.Reply)
+Item = TypeVar("Item", bound=tables.Table)
 
 
 class Client:
@@ -35,56 +36,60 @@ class Client:
         self._assignment_id = assignment_id
         self._course = f"courses/{canvas.course}"
         self._assignment = f"{self._course}/assignments/{assignment_id}"
+        # By user: the time of a hand-in that is to be taken for none. See `TeamHistory`.
+        self.left_behind: Mapping[int, datetime] = {}
         self._session = open_session(canvas.url)
         # canvasapi would log the token's end, and has no other way to be given a session.
         self._requester = Requester(canvas.url, access_token="")
         self._requester._session = self._session
 
-    def assignment(self) -> replies.Assignment:
+    def assignment(self) -> tables.Assignment:
         with self._asking_for(self._assignment):
             table = self._call("GET", self._assignment, override_assignment_dates=False)
-            return replies.Assignment.model_validate(table)
+            return tables.Assignment.model_validate(table)
 
     def deducts_for_lateness(self) -> bool:
         # A course that never had a late policy has none to show.
         with self._asking_for("the late policy"), suppress(exceptions.ResourceDoesNotExist):
             table = self._call("GET", f"{self._course}/late_policy")["late_policy"]
-            return replies.LatePolicy.model_validate(table).late_submission_deduction_enabled
+            return tables.LatePolicy.model_validate(table).late_submission_deduction_enabled
         return False
 
-    def students(self) -> list[replies.User]:
+    def students(self) -> list[tables.User]:
         path = f"{self._course}/users"
-        return self._list(replies.User, path, enrollment_type=["student"], include=["email"])
+        return self._list(tables.User, path, enrollment_type=["student"], include=["email"])
 
-    def groups(self, category_id: int) -> list[replies.Group]:
-        return self._list(replies.Group, f"group_categories/{category_id}/groups")
+    def groups(self, category_id: int) -> list[tables.Group]:
+        return self._list(tables.Group, f"group_categories/{category_id}/groups")
 
-    def members(self, group: replies.Group) -> list[replies.User]:
-        return self._list(replies.User, f"groups/{group.id}/users")
+    def members(self, group: tables.Group) -> list[tables.User]:
+        return self._list(tables.User, f"groups/{group.id}/users")
 
-    def submissions(self, with_comments: bool = False) -> list[replies.Submission]:
+    def submissions(self, with_comments: bool = False) -> list[tables.Submission]:
         include = ["submission_comments"] if with_comments else []
-        return self._list(replies.Submission, f"{self._assignment}/submissions", include=include)
+        rows = self._list(tables.Submission, f"{self._assignment}/submissions", include=include)
+        return [self.as_their_own(row) for row in rows]
 
-    def ungraded_submissions(self) -> list[replies.Submission]:
+    def ungraded_submissions(self) -> list[tables.Submission]:
         """List the hand-ins that have had no grade since they came."""
-        return self._list(
-            replies.Submission,
+        rows = self._list(
+            tables.Submission,
             f"{self._course}/students/submissions",
             student_ids=["all"],
             assignment_ids=[self._assignment_id],
             workflow_state="submitted",
         )
+        return [self.as_their_own(row) for row in rows]
 
-    def submission(self, user_id: int) -> replies.Submission:
+    def submission(self, user_id: int) -> tables.Submission:
         path = f"{self._assignment}/submissions/{user_id}"
         with self._asking_for("the submission"):
             table = self._call("GET", path, include=["submission_comments"])
-            return replies.Submission.model_validate(table)
+            return self.as_their_own(tables.Submission.model_validate(table))
 
     def post(
         self, user_id: int, attempt: int, score: float | None, text: str, file_ids: Sequence[int]
-    ) -> replies.Submission:
+    ) -> tables.Submission:
         """Post the score unless it is None, and the comment unless its text is empty."""
         fields: dict[str, Any] = {}
         if score is not None:
@@ -95,14 +100,14 @@ class Client:
                 fields["comment"]["attempt"] = attempt
         with self._asking_for("the grade or comment"):
             table = self._call("PUT", f"{self._assignment}/submissions/{user_id}", **fields)
-            return replies.Submission.model_validate(table)
+            return tables.Submission.model_validate(table)
 
     def upload(self, user_id: int, name: str, content: bytes) -> int:
         """Store a file for a comment to this student, in Canvas's three steps. Return its id."""
         path = f"{self._assignment}/submissions/{user_id}/comments/files"
         with self._asking_for(f"the upload of {name}"):
             table = self._call("POST", path, name=name, size=len(content))
-            ticket = replies.UploadTicket.model_validate(table)
+            ticket = tables.UploadTicket.model_validate(table)
             with _at_the_file_host(f"{name} could not be uploaded"):
                 stored = self._session.post(
                     ticket.upload_url,
@@ -116,9 +121,9 @@ class Client:
                 stored = self._requester.request("GET", _url=location)
             elif stored.status_code != HTTPStatus.CREATED:
                 raise LabproofError(f"The upload of {name} did not lead back to Canvas. Try again.")
-            return replies.Attachment.model_validate(stored.json()).id
+            return tables.Attachment.model_validate(stored.json()).id
 
-    def download(self, attachment: replies.Attachment, path: Path, most_bytes: int) -> None:
+    def download(self, attachment: tables.Attachment, path: Path, most_bytes: int) -> None:
         failed = f"{attachment.display_name} could not be fetched"
         deadline = time.monotonic() + MAX_SECONDS_FOR_A_FILE
         with (
@@ -134,6 +139,11 @@ class Client:
             # A page that asks for a login can come in its place.
             if attachment.size not in (None, file.tell()):
                 raise LabproofError(f"{failed} ({file.tell()} bytes came of {attachment.size}).")
+
+    def as_their_own(self, row: tables.Submission) -> tables.Submission:
+        if row.submitted_at and row.submitted_at == self.left_behind.get(row.user_id):
+            return row.model_copy(update={"submitted_at": None})
+        return row
 
     def _call(self, method: str, path: str, **fields: Any) -> Any:
         return self._requester.request(method, path, _kwargs=combine_kwargs(**fields)).json()

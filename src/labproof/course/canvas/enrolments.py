@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from labproof.course.canvas.replies import User
+from labproof.course.canvas.tables import User
 from labproof.course.collect.download_names import letters
 from labproof.course.roster import Student
 from labproof.proof.identity import fold, is_usable_id

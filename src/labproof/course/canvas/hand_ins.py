@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from labproof.course.canvas.replies import Submission
+from labproof.course.canvas.tables import Submission
 from labproof.course.canvas.teams import Teams
 from labproof.course.collect.origins import Attempt, Origins
 from labproof.course.submissions import Submissions

@@ -7,12 +7,13 @@ from labproof.course.canvas.client import Client
 from labproof.course.canvas.due_dates import follow_due_dates
 from labproof.course.canvas.enrolments import match_students
 from labproof.course.canvas.hand_ins import CanvasHandIn, Pulled, latest_hand_ins, pulled_attempts
-from labproof.course.canvas.inbox import Inbox
+from labproof.course.canvas.intake import Intake
 from labproof.course.canvas.outbox import Letter, Outbox, Outcome, Rows
-from labproof.course.canvas.replies import Submission
 from labproof.course.canvas.scoring import Message
+from labproof.course.canvas.tables import Submission
 from labproof.course.canvas.teams import (
     fetch_teams,
+    read_history,
     refuse_split_teams,
     refuse_undeclared,
     store_teams,
@@ -46,10 +47,13 @@ class CanvasHomework:
         self.assignment = self._client.assignment()
         refuse_undeclared(self.assignment, name, self._groups_setting)
         self.enrolments = match_students(self._client.students(), self._enrolled.values())
-        self._teams = fetch_teams(self._client, self.assignment, self.enrolments.students)
+        self._history = read_history(layout, name)
+        self._client.left_behind = self._history.left_behind
+        students = self.enrolments.students
+        self._teams = fetch_teams(self._client, self.assignment, students, self._history)
         self._ids = {*self._enrolled, *(each.id for each in self.enrolments.students.values())}
         self._rows: dict[str, Submission] = {}
-        self.inbox = Inbox(
+        self.intake = Intake(
             layout=layout,
             homework=name,
             client=self._client,
@@ -73,12 +77,13 @@ class CanvasHomework:
                 each.id: each for each in enrol(book, list(self.enrolments.students.values()))
             }
             if self._groups_setting == CANVAS_GROUPS:
-                notes += store_teams(self.layout, self.name, self._teams)
+                notes += store_teams(self._submissions(), self._teams, self._rows, self._history)
             snapshot = Snapshot.read(self.layout, self.name)
             refuse_split_teams(self._teams, snapshot.submissions.groups)
             own_dates = {student: row.cached_due_date for student, row in self._rows.items()}
             gradebook = AssignmentGradebook(book, self.name)
             notes += follow_due_dates(snapshot, gradebook, self.assignment.due_at, own_dates)
+        self._rows = {each: self._client.as_their_own(row) for each, row in self._rows.items()}
         return notes
 
     def poll(self) -> list[CanvasHandIn]:
@@ -102,6 +107,8 @@ class CanvasHomework:
         outbox = self.outbox()
         rows = outbox.fetch_rows(hand_in.student, among={hand_in.student, *self._rows})
         pulled = self.pulled()
+        if self._has_late_policy and rows[hand_in.student].late:
+            text += "\n\nCanvas's own late policy decides what is taken off in its gradebook."
         outcomes = {}
         for student in rows:
             letter = Letter(student, Message("result", text), grade, pulled, answers=hand_in)

@@ -9,7 +9,6 @@ from filelock import FileLock
 
 from labproof.course.canvas.client import Client
 from labproof.course.canvas.hand_ins import CanvasHandIn, Pulled, latest_hand_ins
-from labproof.course.canvas.replies import Assignment, Submission
 from labproof.course.canvas.scoring import (
     Message,
     canvas_judges_lateness,
@@ -18,6 +17,7 @@ from labproof.course.canvas.scoring import (
     needs_score,
     score_for,
 )
+from labproof.course.canvas.tables import Assignment, Submission
 from labproof.course.canvas.teams import Teams, are_together
 from labproof.course.collect.stored import read_stored, write_stored
 from labproof.course.grades.grade import Grade

@@ -7,10 +7,11 @@ from pathlib import Path
 from labproof.course.canvas.hand_ins import CanvasHandIn
 from labproof.course.canvas.homework import CanvasHomework
 from labproof.course.canvas.transport import CanvasUnavailable
-from labproof.course.collect.collected import Collected, printable
+from labproof.course.collect.collected import Collected
 from labproof.course.layout import Layout
 from labproof.course.uncollected import NOTICE_FILE
 from labproof.errors import LabproofError
+from labproof.system.terminal import printable
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class PullReport:
 
 def pull_homework(layout: Layout, name: str) -> PullReport:
     homework = CanvasHomework(layout, name)
-    result = homework.inbox.new_result()
+    result = homework.intake.new_result()
     result.notes += homework.store_class()
     hand_ins = homework.hand_ins()
     result.unchanged += [each.student for each in hand_ins if each.is_collected]
@@ -59,9 +60,9 @@ def pull_homework(layout: Layout, name: str) -> PullReport:
 
 def _pull_one(homework: CanvasHomework, hand_in: CanvasHandIn, result: Collected) -> None:
     with tempfile.TemporaryDirectory(dir=homework.layout.own_folder) as scratch:
-        downloaded = homework.inbox.download(hand_in, Path(scratch))
+        downloaded = homework.intake.download(hand_in, Path(scratch))
         with homework.layout.lock():
-            homework.inbox.place(downloaded, result)
+            homework.intake.place(downloaded, result)
 
 
 def _refuse(
@@ -69,4 +70,4 @@ def _refuse(
 ) -> None:
     with homework.layout.lock():
         for hand_in in hand_ins:
-            homework.inbox.refuse(hand_in, cause, result)
+            homework.intake.refuse(hand_in, cause, result)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 from labproof.course.canvas.homework import CanvasHomework
 from labproof.course.canvas.outbox import Letter, Outbox, Outcome, Result
-from labproof.course.canvas.pages import make_pages, read_pages
 from labproof.course.canvas.scoring import Message, is_same
 from labproof.course.canvas.transport import CanvasUnavailable
-from labproof.course.collect.collected import printable
+from labproof.course.feedback_pages import make_pages, read_pages
 from labproof.course.grades.grade import Grade, Status, grade_of
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
 from labproof.errors import LabproofError
+from labproof.system.terminal import printable
 
 
 @dataclass

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from labproof.course.canvas.replies import Submission
+from labproof.course.canvas.tables import Submission
 from labproof.course.fingerprints import value_hash
 from labproof.course.grades.grade import Grade
 

@@ -1,17 +1,34 @@
 """Canvas's groups for an assignment, and whether the course file agrees with them."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
 
 from labproof.course.canvas.client import Client
-from labproof.course.canvas.replies import Assignment
+from labproof.course.canvas.tables import Assignment, Submission
+from labproof.course.collect.collected import Collected
+from labproof.course.collect.stored import read_stored, write_stored
+from labproof.course.collect.submitted_folder import SubmittedFolder
 from labproof.course.groups import Groups, store_canvas_groups
 from labproof.course.layout import Layout
 from labproof.course.roster import Student
+from labproof.course.submissions import Submissions
 from labproof.errors import LabproofError
 from labproof.proof.identity import fold
 from labproof.settings import CANVAS_GROUPS, COURSE_FILE
 
 Teams = Mapping[str, Sequence[str]]  # our ids of each group's members, by its name in Canvas
+
+
+@dataclass(frozen=True)
+class TeamHistory:
+    """What Canvas does not tell of how the groups were."""
+
+    # The first name of each, by its id. Members can rename it, and its problem is drawn by name.
+    names: dict[int, str] = field(default_factory=dict)
+    # By user: the time of a hand-in of a group that they have left. Canvas keeps their copy.
+    left_behind: dict[int, datetime] = field(default_factory=dict)
 
 
 def refuse_undeclared(assignment: Assignment, homework: str, setting: str) -> None:
@@ -30,31 +47,61 @@ def refuse_undeclared(assignment: Assignment, homework: str, setting: str) -> No
         )
 
 
-def fetch_teams(client: Client, assignment: Assignment, students: Mapping[int, Student]) -> Teams:
+def read_history(layout: Layout, homework: str) -> TeamHistory:
+    return read_stored(_history_file(layout, homework), TeamHistory) or TeamHistory()
+
+
+def fetch_teams(
+    client: Client, assignment: Assignment, students: Mapping[int, Student], history: TeamHistory
+) -> Teams:
+    """Return the groups under the names that they first had. New names are added to `history`."""
     if not assignment.group_category_id:
         return {}
-    teams: dict[str, list[str]] = {}
+    teams = {}
     for group in sorted(client.groups(assignment.group_category_id), key=lambda group: group.id):
         members = [students[user.id].id for user in client.members(group) if user.id in students]
-        is_taken = fold(group.name) in map(fold, teams)
-        if members:
-            teams[f"{group.name} ({group.id})" if is_taken else group.name] = sorted(members)
+        if not members:
+            continue
+        if group.id not in history.names:
+            is_taken = fold(group.name) in map(fold, history.names.values())
+            history.names[group.id] = f"{group.name} ({group.id})" if is_taken else group.name
+        teams[history.names[group.id]] = sorted(members)
     return teams
 
 
-def store_teams(layout: Layout, homework: str, teams: Teams) -> list[str]:
-    """Make these the homework's groups. Return a sentence if they have changed."""
-    before = {group.name: sorted(group.members) for group in Groups.read(layout, homework).all}
-    # The problem is drawn for a group's name, which its members can change in Canvas.
-    old_names = {tuple(members): name for name, members in before.items()}
-    renamed = {old_names.get(tuple(members), name): members for name, members in teams.items()}
-    after = renamed if len(renamed) == len(teams) else teams
-    if after == before:
+def store_teams(
+    submissions: Submissions, teams: Teams, rows: Mapping[str, Submission], history: TeamHistory
+) -> list[str]:
+    """Make these the homework's groups, and return what to say of any change."""
+    layout, homework = submissions.layout, submissions.assignment
+    before = {group.name: sorted(group.members) for group in submissions.groups.all}
+    if teams == before:
         return []
-    store_canvas_groups(layout, homework, after)
-    changed = sorted(name for name in {*before, *after} if before.get(name) != after.get(name))
-    news = f"Groups have changed: {', '.join(changed)}" if before else f"Groups: {len(after)}"
-    return [f"{news}. Run `labproof update` and hand out {homework} anew, as it holds the groups."]
+    changed = sorted(name for name in {*before, *teams} if before.get(name) != teams.get(name))
+    news = f"Groups have changed: {', '.join(changed)}" if before else f"Groups: {len(teams)}"
+    notes = [f"{news}. Run `labproof update` and hand out {homework} anew, as it holds the groups."]
+    for name, members in before.items():
+        leavers = set(members) - set(teams.get(name, ()))
+        # If nobody stays, the work would be nobody's.
+        for student in sorted(leavers & rows.keys()) if name in teams else []:
+            if time := rows[student].submitted_at:
+                history.left_behind[rows[student].user_id] = time
+                _set_aside(submissions, student)
+                notes.append(f"{student} has left {name}, whose hand-in is no longer theirs.")
+    write_stored(_history_file(layout, homework), history)
+    store_canvas_groups(layout, homework, teams)
+    return notes
+
+
+def _set_aside(submissions: Submissions, student: str) -> None:
+    """The group's work is then fetched again, for a member who has stayed."""
+    aside = Collected(submissions.layout.set_aside_folder / submissions.assignment)
+    if student in submissions.own_names:
+        SubmittedFolder.of(student, submissions, aside).set_aside()
+
+
+def _history_file(layout: Layout, homework: str) -> Path:
+    return layout.own_folder / "canvas" / homework / "teams.json"
 
 
 def refuse_split_teams(teams: Teams, groups: Groups) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from labproof.course.hand_in_times import HOW_TO_GIVE_TIMES
 from labproof.course.uncollected import NEXT_STEP
+from labproof.system.terminal import printable
 
 
 @dataclass
@@ -47,8 +48,3 @@ class Collected:
                 f"{NEXT_STEP}"
             )
         return [printable(line) for line in lines]
-
-
-def printable(line: str) -> str:
-    """Spell out what a terminal would act on or choke on, since students choose the file names."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)

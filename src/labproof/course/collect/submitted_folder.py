@@ -86,7 +86,7 @@ class SubmittedFolder:
         # Receipts and mark come first, so that a kill cannot leave the work here without them.
         self._write_receipts(staged, hand_in)
         if self.path.exists():
-            self._set_aside_what_is_here()
+            self.set_aside()
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._mark(hand_in)
         shutil.move(staged, self.path)
@@ -157,7 +157,8 @@ class SubmittedFolder:
             " To use that one, move their folder out of submitted/ and collect again."
         )
 
-    def _set_aside_what_is_here(self) -> None:
+    def set_aside(self) -> None:
+        """Move what is here to the student's earlier attempts."""
         if not any(self.path.iterdir()):
             self.path.rmdir()
             return

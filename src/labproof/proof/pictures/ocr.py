@@ -21,11 +21,12 @@ _MAX_SIDE = 4000
 _MAX_STRIPS = 400
 _MAX_SPECK_HEIGHT = 3
 # The sizes that RapidOCR's two models work at, in pixels.
-_ONE_READER = threading.Lock()  # the engine keeps each call's settings in itself
 _DETECTOR_SIDE = 736
 _RECOGNISER_HEIGHT = 48
 _RECOGNISER_MIN_WIDTH = 16
 _RECOGNISER_MAX_WIDTH = 8000
+
+_ONE_READER = threading.Lock()  # the engine keeps each call's settings in itself
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Feedback pages that show today's grades. Nothing here needs Canvas."""
+"""Feedback pages that show today's grades."""
 
 from nbgrader.converters import GenerateFeedback, NbGraderException
 from traitlets.config import Config

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from labproof.course.canvas.client import Client
 from labproof.course.canvas.hand_ins import CanvasHandIn
-from labproof.course.canvas.replies import Submission
+from labproof.course.canvas.tables import Submission
 from labproof.course.collect.attempts import StudentFile
 from labproof.course.collect.collected import Collected
 from labproof.course.collect.download_names import MatchedName, version_in
@@ -36,7 +36,7 @@ class Downloaded:
 
 
 @dataclass(frozen=True)
-class Inbox:
+class Intake:
     layout: Layout
     homework: str
     client: Client

@@ -13,7 +13,7 @@ def _in_utc(time: datetime) -> datetime:
 _Time = Annotated[AwareDatetime, AfterValidator(_in_utc)]
 
 
-class Reply(BaseModel):
+class Table(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     @model_validator(mode="before")
@@ -25,7 +25,7 @@ class Reply(BaseModel):
         return table
 
 
-class Assignment(Reply):
+class Assignment(Table):
     id: int
     name: str = ""
     points_possible: float = 0.0
@@ -38,11 +38,11 @@ class Assignment(Reply):
     post_manually: bool = False
 
 
-class LatePolicy(Reply):
+class LatePolicy(Table):
     late_submission_deduction_enabled: bool = False
 
 
-class User(Reply):
+class User(Table):
     id: int
     sortable_name: str = ""
     login_id: str = ""
@@ -50,25 +50,25 @@ class User(Reply):
     email: str = ""
 
 
-class Group(Reply):
+class Group(Table):
     id: int
     name: str
 
 
-class Attachment(Reply):
+class Attachment(Table):
     id: int
     display_name: str = ""
     url: str = ""
     size: int | None = None
 
 
-class Comment(Reply):
+class Comment(Table):
     id: int
     author_id: int | None = None
     comment: str = ""
 
 
-class Submission(Reply):
+class Submission(Table):
     """One student's row for the assignment. It is there before they hand anything in."""
 
     user_id: int
@@ -87,6 +87,6 @@ class Submission(Reply):
     submission_comments: tuple[Comment, ...] = ()
 
 
-class UploadTicket(Reply):
+class UploadTicket(Table):
     upload_url: str
     upload_params: dict[str, Any] = {}
