@@ -97,7 +97,12 @@ def move_each_control(notebook, folder):
     return moved
 
 
-@pytest.mark.parametrize("lab", all_labs())
+# Each of the others takes minutes here, and its own journey runs it under papermill in CI.
+IN_CI = ("setup", "connect", "minilm")
+LABS = [lab if lab in IN_CI else pytest.param(lab, marks=pytest.mark.slow) for lab in all_labs()]
+
+
+@pytest.mark.parametrize("lab", LABS)
 def test_a_lab_survives_a_student(lab, tmp_path, request):
     for name in all_labs()[lab].environments:
         conda_environment(name)

@@ -38,6 +38,10 @@ class SampleStudent:
     behaviour: Behaviour
 
     @property
+    def runs_the_lab(self) -> bool:
+        return self.behaviour not in (Behaviour.COPIED, Behaviour.ABSENT)
+
+    @property
     def parameters(self) -> dict[str, object]:
         """What this student runs the lab with."""
         parameters: dict[str, object] = {"student": self.id, "seq_len": 32}
@@ -50,11 +54,11 @@ class SampleStudent:
 
     def proof_to_hand_in(self, own: str, classmates: str) -> str:
         """Return what the student hands in, given their own lab's proof and a classmate's."""
+        if self.behaviour is Behaviour.COPIED:
+            return classmates
         (proof,) = find_blocks(own)
         assert isinstance(proof, Proof)
         match self.behaviour:
-            case Behaviour.COPIED:
-                return classmates
             case Behaviour.EDITED:  # rendering it anew makes the checksum good again
                 sentence = proof.inputs["sentence_b"].replace("today", "yesterday")
                 return block.render(replace(proof, inputs={**proof.inputs, "sentence_b": sentence}))

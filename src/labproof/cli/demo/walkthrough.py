@@ -48,13 +48,16 @@ def run_demo(folder: Path | None, size: int) -> None:
     create_course(course, [Student(student.id) for student in students], only=_HOMEWORK)
     nbgrader_step(exchange.ExchangeReleaseAssignment, course, _HOMEWORK)
 
-    print(f"2/5 Running the lab under papermill for {size} students", flush=True)
-    proofs = _run_labs(course, students)
+    at_work = [student for student in students if student.runs_the_lab]
+    print(f"2/5 Running the lab under papermill for {len(at_work)} of {size} students", flush=True)
+    for student in students:
+        (course / "students" / student.id).mkdir(parents=True)
+    proofs = _run_labs(course, at_work)
 
     print("3/5 Fetching, submitting and collecting through nbgrader's exchange", flush=True)
     for number, student in enumerate(students):
         if student.behaviour is not Behaviour.ABSENT:
-            proof = student.proof_to_hand_in(own=proofs[student], classmates=proofs[students[0]])
+            proof = student.proof_to_hand_in(proofs.get(student, ""), proofs[students[0]])
             _hand_in(course, student, proof, paste=number % 2 == 1)
     # One login plays every student, so the files' owner says nothing.
     anyone = Config({"ExchangeCollect": {"check_owner": False}})
@@ -96,7 +99,6 @@ def _run_labs(course: Path, students: list[SampleStudent]) -> dict[SampleStudent
 
 def _run_lab(course: Path, student: SampleStudent) -> str:
     home = course / "students" / student.id
-    home.mkdir(parents=True)
     os.environ["OMP_NUM_THREADS"] = "1"  # each core has a student of its own
     with chdir(home):
         run = run_lab(find_notebook("minilm"), student.parameters, home / "lab", progress=False)
