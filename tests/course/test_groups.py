@@ -60,6 +60,9 @@ def test_a_missing_file_and_a_mistyped_id_are_named():
     read("group,student\n1,ab12\n1,cd43\n")
     warnings = group_warnings(Layout.of(".", {}), "ps", enrolled=["AB12", "cd34"])
     assert "names cd43, whom the roster lacks" in warnings[0]
+    read("group,student\nRed,a\nRed.,b\nnone,c\nnone,d\nBlue,e\nBlue,f\n")
+    warnings = group_warnings(Layout.of(".", {}), "ps", enrolled=[])
+    assert warnings[0].endswith("'Red' has 1, 'Red.' has 1, 'none' has 2.")
 
 
 def test_canvas_has_no_groups_until_they_are_pulled():

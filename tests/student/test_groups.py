@@ -92,7 +92,7 @@ def test_one_hands_in_and_both_get_the_grade_and_the_feedback(course):
         watch.settle()
     for sent in (first, last):
         assert "(Score: 12 / 14)" in sent.page("scale-homework")
-        assert "cd34 handed in for group Red" in sent.page("scale-homework")
+        assert "group Red (ab12, cd34) handed in" in sent.page("scale-homework")
     assert "another student id" in copied.page("scale-homework")
     rows = course.standings()
     assert [(rows[each].score, rows[each].verdict) for each in ("ab12", "cd34")] == [
@@ -108,7 +108,7 @@ def test_one_hands_in_and_both_get_the_grade_and_the_feedback(course):
     assert course.feedback("ab12") == course.feedback("cd34") == first.page("scale-homework")
     assert last.page("scale-homework") == course.feedback("cd34")
     score_on_the_start_page(partner)
-    fetched = partner.folder / "scale/feedback/group/scale-homework.html"
+    (fetched,) = partner.folder.glob("scale/feedback/group/*.html")
     assert fetched.read_text() == course.feedback("ab12")
 
     # The holder leaves the group, and has then no work, no grade, no page and no claim to a run.

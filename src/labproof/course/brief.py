@@ -51,7 +51,10 @@ def brief_of(snapshot: Snapshot, student: str) -> Brief:
     grade = grade_of(snapshot, student)
     max_score = rounded(snapshot.rows.max_score)
     if failure := grade.status is Status.ERROR and snapshot.current_failure(student):
-        notes = [_NOT_GRADED, failure.cause] if failure.is_open else [_NOT_GRADED]
+        notes = [_NOT_GRADED]
+        if failure.is_open:
+            what, _, _the_instructors_next_step = failure.cause.rpartition(". ")
+            notes.append(f"{what}." if what else failure.cause)
         return Brief(grade.status, None, max_score, notes=notes)
     if not grade.status.has_cell_scores:
         return Brief(grade.status, None, max_score)
@@ -75,7 +78,9 @@ def _score_so_far(grade: Grade) -> float:
 def _parts(snapshot: Snapshot, student: str, grade: Grade, notebook: str) -> Iterator[Part]:
     layout, assignment = snapshot.layout, snapshot.rows.name
     rows, scores = snapshot.rows.notebooks[notebook], grade.notebooks[notebook].cells
-    headings = _headings(read_cells(layout.source(assignment) / f"{notebook}.ipynb"))
+    headings = _headings(
+        read_cells(layout.folder("release", ".", assignment) / f"{notebook}.ipynb")
+    )
     published = read_cells(layout.folder("autograded", student, assignment) / f"{notebook}.ipynb")
     executed = {cell.metadata.nbgrader.grade_id: cell for cell in published}
     code = {cell.name: cell.source for cell in rows.source_cells}
@@ -101,12 +106,12 @@ def _parts(snapshot: Snapshot, student: str, grade: Grade, notebook: str) -> Ite
 
 
 def _headings(cells: Sequence[Cell]) -> dict[str, str]:
-    """Return the heading above each cell that has an id. An answer's own is a solution's."""
+    """Return the heading above each cell of the handout that has an id."""
     headings = {}
     latest = ""
     for cell in cells:
         marks = cell.metadata.nbgrader
-        if cell.cell_type == "markdown" and not cell.is_marked:
+        if cell.cell_type == "markdown" and not marks.solution:
             latest = [latest, *_HEADING.findall("".join(cell.source))][-1]
         if marks.grade_id:
             headings[marks.grade_id] = latest

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from labproof import kit
 from labproof.errors import LabproofError, unknown
 from labproof.lesson.groups import as_the_group
-from labproof.proof.identity import Identity
+from labproof.proof.identity import Identity, is_group_id
 from labproof.settings import STUDENT_VARIABLE, find_course_file, find_workspace, whoami
 
 FORMAT = 1
@@ -43,14 +43,17 @@ def drawn_task(homework: str, task: str, student: str = "") -> str:
         raise unknown("task", task, tasks)
     _refuse_unknown_course()
     who = whoami(os.environ.get(STUDENT_VARIABLE) or student)  # the grader's id comes first
-    own_id = who.student
     who = as_the_group(who, homework)
     variant = drawn_variant(who, homework, task, tasks[task])
-    which = "that" if who.student == own_id else f"`{own_id}`"
+    doubt = (
+        "you are not in that group, correct your id"
+        if is_group_id(who.student)
+        else "that is not your id, correct it"
+    )
     whose = (
         f"**Your task**, drawn for `{who.student}` in course `{who.course}`, term `{who.term}`. "
-        f"If {which} is not your id, correct it on the start page or in `student` at the top, and "
-        "run the cells again: the grader goes by your id."
+        f"If {doubt} on the start page or in `student` at the top, and run the cells again: "
+        "the grader goes by your id."
     )
     shown = ShownTask(task=task, variant=variant, student=who.student)
     text = f"{whose}\n\n{tasks[task][variant]}"

@@ -39,6 +39,10 @@ def group_id(name: str) -> str:
     return f"group {name}"
 
 
+def is_group_id(text: str) -> bool:
+    return text.startswith(group_id(""))
+
+
 @dataclass(frozen=True)
 class Identity:
     """One student in one term of one course."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from labproof.course.layout import RECEIPTS
 from labproof.course.notebook_cells import parse_cells
+from labproof.lesson.groups import GROUPS_FILE
 from labproof.proof.block import render
 from labproof.proof.files.archives import DAMAGE
 from labproof.student.homework import Homework
@@ -24,7 +25,7 @@ def has_changed_since(homework: Homework, sent: Path) -> bool:
     if any(render(proof) not in proofs_sent for proof in latest_proofs(homework)):
         return True
     now = _files_in(homework.folder)
-    if _other_files(before) != _other_files(now):
+    if _other_files(homework, before) != _other_files(homework, now):
         return True
     # A notebook may have gone out under another name, and without its duplicates.
     latest = max(homework.notebooks, key=lambda path: path.stat().st_mtime, default=None)
@@ -43,8 +44,10 @@ def _files_in_zip(file: Path) -> dict[str, bytes]:
         return {name.partition("/")[2]: archive.read(name) for name in archive.namelist()}
 
 
-def _other_files(files: Mapping[str, bytes]) -> dict[str, bytes]:
-    return {name: content for name, content in files.items() if not name.endswith(".ipynb")}
+def _other_files(homework: Homework, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The list of groups is none of the student's work, and the start page renews it."""
+    left_out = (".ipynb", GROUPS_FILE.format(homework.name))
+    return {name: content for name, content in files.items() if not name.endswith(left_out)}
 
 
 def _notebooks(files: Mapping[str, bytes]) -> set[object]:

@@ -1,6 +1,8 @@
 """Getting a group's feedback from the exchange, when it is a partner who has handed in."""
 
 import getpass
+import glob
+import hashlib
 import secrets
 import shutil
 from datetime import UTC, datetime
@@ -38,7 +40,13 @@ def request_pages(exchange: Exchange, homework: Homework) -> dict[str, Path]:
 def keep_page(homework: Homework, notebook: str, page: Path) -> None:
     folder = homework.folder / "feedback" / GROUPS_FOLDER
     folder.mkdir(exist_ok=True)
-    shutil.copy2(page, folder / f"{notebook}.html")  # with its time
+    # A new page gets a new name, or JupyterLab would bring up the tab that shows the old one.
+    content = page.read_bytes()
+    copy = folder / f"{notebook}.{hashlib.sha256(content).hexdigest()[:8]}.html"
+    for earlier in folder.glob(f"{glob.escape(notebook)}.????????.html"):
+        if earlier != copy:
+            earlier.unlink()
+    shutil.copy2(page, copy)  # with its time
 
 
 def _renew_group_list(homework: Homework, released: Path) -> None:

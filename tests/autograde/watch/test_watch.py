@@ -27,7 +27,8 @@ RIGHT = "def double(x): return 2 * x"
 WRONG = "def double(x): return 4"
 ENDLESS = "while True: pass"
 TEST = """
-from labproof.lesson import Marks, expect, holds_on_generated_cases
+from labproof.lesson import Marks, expect, holds_on_generated_cases, whoami
+whoami()  # which reads the course file
 marks = Marks(6)
 with marks.part(1, "the example", "read the task"):
     expect(double(2) == 4, 4, double(2))
@@ -154,10 +155,12 @@ def test_a_hand_in_over_the_days_limit_waits_for_the_next_day(course, watch, rul
         watch.settle()
     assert "waits for its turn" in last.page()
     assert course.standings()["d1"].score == 1
+    assert "has not collected the hand-in of" in course.standings()["d1"].reasons[-1]
     with patch.object(attempts, "utc_now", lambda: utc_now() + timedelta(hours=13)):
         watch.settle()
     assert "(Score: 7 / 10)" in last.page()
     assert Layout.find(course.root).submitted_at("d1", "ps") < utc_now()
+    assert not course.standings()["d1"].reasons
 
 
 def test_a_groups_last_work_before_the_due_date_counts_whatever_the_limit(course, watch, rules):
@@ -241,6 +244,7 @@ def test_what_cannot_be_graded_says_why_and_is_no_zero(course, watch):
     watch.settle()
     assert "could not be graded" in damaged.page()
     assert "hw.ipynb" in damaged.page()
+    assert "grade again" not in dies.page()
     assert "the kernel died" in dies.page()
     assert "Score" not in damaged.page() + dies.page()
     assert course.standings()["h1"].status == course.standings()["h2"].status == "error"
@@ -295,6 +299,16 @@ def test_it_waits_for_another_grader_and_for_a_course_file_to_be_mended(
     assert "Correct" in caplog.text
     rules()
     watch.watcher._paused_until.clear()
+    watch.settle()
+    assert "(Score: 7 / 10)" in sent.page()
+
+
+def test_an_edit_of_the_course_file_is_not_taken_for_the_students_doing(course, watch, rules):
+    (course.root / "source/ps/labproof.toml").symlink_to(course.root / "labproof.toml")
+    hand_in(course, "l0", RIGHT)
+    watch.settle()
+    rules("attempts_per_day = 5")
+    sent = hand_in(course, "l1", RIGHT)
     watch.settle()
     assert "(Score: 7 / 10)" in sent.page()
 

@@ -223,3 +223,13 @@ def test_a_mistake_in_the_course_file(fresh, old, new, said):
 def test_a_server_that_is_no_canvas(fresh):
     fresh.canvas.fail("GET", "", Answer(body=b"<html>Sign in</html>"))
     assert "is not one that Canvas gives" in fresh.run("pull", status=2)
+
+
+def test_with_no_date_in_the_course_file_the_gradebooks_follows_canvas(fresh):
+    fresh.write_course_file(due=None)
+    fresh.run("pull")
+    fresh.canvas.due = fresh.time(5)
+    printed = fresh.run("pull")
+    assert "Canvas's is used" in printed
+    assert "Own due dates" not in printed
+    assert own_due_hours(fresh) == [5] * 3

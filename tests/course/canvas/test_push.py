@@ -143,3 +143,10 @@ def test_an_assignment_that_takes_no_score(graded, fields, status, said):
     graded.canvas.assignment |= fields
     assert said in graded.run("push", status=status)
     assert graded.canvas.scores() == {}
+
+
+def test_a_score_that_is_left_from_earlier_work_is_named(graded):
+    graded.run("push")
+    graded.hand_in("ann", number=7, hours=-0.5)
+    graded.run("pull")
+    assert "ann keeps 10 in Canvas" in graded.run("push", "--dry-run")

@@ -80,3 +80,15 @@ def test_a_file_that_comes_late_is_graded_and_a_kill_loses_no_reply(fresh, monke
     with watching(fresh.course) as watch:
         watch.until(fresh.canvas.scores)
     assert fresh.canvas.scores() == {"ann": 10}
+
+
+def test_a_new_student_and_a_new_due_date_come_with_the_hand_in(fresh):
+    with watching(fresh.course) as watch:
+        watch.settle()
+        fresh.canvas.students["ann"].own_due = fresh.time(5)
+        fresh.hand_in("ann", hours=3)
+        watch.until(fresh.canvas.scores)
+        assert fresh.canvas.scores() == {"ann": 10}
+        fresh.canvas.enrol("di")
+        fresh.hand_in("di")
+        watch.until(lambda: "di" in fresh.canvas.scores())

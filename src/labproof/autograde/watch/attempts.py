@@ -1,28 +1,11 @@
-"""The hand-ins that the watcher has collected, and whether one more counts today."""
+"""Whether a hand-in has been collected, and whether one more counts today."""
 
 from datetime import UTC, date, datetime, time, timedelta
-from pathlib import Path
-
-from pydantic import BaseModel, ValidationError
 
 from labproof.autograde.watch.inbox import Offer
+from labproof.course.attempt_list import Attempt, AttemptList
 from labproof.course.grades.snapshot import Snapshot
 from labproof.deadlines import find_zone, utc_now
-from labproof.errors import LabproofError
-from labproof.files import write_atomically
-from labproof.proof.identity import fold
-
-FORMAT = 1
-
-
-class _Attempt(BaseModel):
-    handed_in: datetime  # in UTC, as all times here
-    collected: datetime | None  # by the watcher's own clock, which no student can set
-
-
-class _File(BaseModel):
-    format: int = FORMAT
-    attempts: list[_Attempt] = []
 
 
 class Attempts:
@@ -31,9 +14,10 @@ class Attempts:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.now = utc_now()
+        self._list = AttemptList(snapshot.layout, snapshot.rows.name)
 
     def was_begun(self, offer: Offer) -> bool:
-        return any(each.handed_in == offer.time for each in self._own(offer.student))
+        return any(each.handed_in == offer.time for each in self._list.of(offer.student))
 
     def was_collected(self, offer: Offer) -> bool:
         """It is not collected twice, so an instructor may correct its time or move it away."""
@@ -43,11 +27,11 @@ class Attempts:
         return max((each.handed_in for each in self._finished(student)), default=datetime.min)
 
     def begin(self, offer: Offer) -> None:
-        """Note it before it is collected, so that after a kill it is still the watcher's."""
-        self._store(offer.student, _Attempt(handed_in=offer.time, collected=None))
+        """Note it before it is collected, for the export, and so that a kill loses no reply."""
+        self._list.store(offer.student, Attempt(handed_in=offer.time, collected=None))
 
     def finish(self, offer: Offer) -> None:
-        self._store(offer.student, _Attempt(handed_in=offer.time, collected=self.now))
+        self._list.store(offer.student, Attempt(handed_in=offer.time, collected=self.now))
 
     def waits_until(self, offer: Offer) -> datetime | None:
         """Return when a hand-in that is over the day's limit will count, or None if it does now."""
@@ -79,24 +63,5 @@ class Attempts:
         zone = find_zone(self.snapshot.course.timezone or "UTC")
         return moment.replace(tzinfo=UTC).astimezone(zone).date()
 
-    def _store(self, student: str, attempt: _Attempt) -> None:
-        others = [each for each in self._own(student) if each.handed_in != attempt.handed_in]
-        self._path(student).parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(self._path(student), _File(attempts=[*others, attempt]).model_dump_json())
-
-    def _finished(self, student: str) -> list[_Attempt]:
-        return [each for each in self._own(student) if each.collected]
-
-    def _own(self, student: str) -> list[_Attempt]:
-        path = self._path(student)
-        try:
-            stored = _File.model_validate_json(path.read_bytes())
-        except (FileNotFoundError, ValidationError):  # a power failure costs the student nothing
-            return []
-        if stored.format != FORMAT:
-            raise LabproofError(f"{path} is from a newer labproof. Upgrade labproof.")
-        return stored.attempts
-
-    def _path(self, student: str) -> Path:
-        folder = self.snapshot.layout.own_folder / "attempts" / self.snapshot.rows.name
-        return folder / f"{fold(student)}.json"
+    def _finished(self, student: str) -> list[Attempt]:
+        return [each for each in self._list.of(student) if each.collected]

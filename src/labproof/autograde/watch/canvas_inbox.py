@@ -47,6 +47,7 @@ class CanvasInbox:
         shutil.rmtree(self._scratch, ignore_errors=True)  # what a kill has left
         self._scratch.mkdir()
         self._next_roster = 0.0
+        self._unknown_users: set[int] = set()
         self._failed_downloads: dict[CanvasHandIn, tuple[int, float]] = {}  # how often, and when
         self._refused: set[CanvasHandIn] = set()
         # The thread puts a new dictionary here each time, so the watcher needs no lock to read it.
@@ -118,12 +119,14 @@ class CanvasInbox:
 
     def _poll(self) -> None:
         if self._canvas is None or time.monotonic() >= self._next_roster:
-            canvas = CanvasHomework(self._layout, self._name)
-            for note in canvas.store_class():
-                self._warn(note)
-            self._canvas = canvas
-            self._next_roster = time.monotonic() + _SECONDS_BETWEEN_ROSTERS
+            self._canvas = self._with_the_class_stored()
         hand_ins = self._canvas.poll()
+        # Some users are never on the roster, such as Canvas's Test Student.
+        newcomers = self._canvas.unknown_users - self._unknown_users
+        if newcomers or self._canvas.has_new_due_dates:
+            self._canvas = self._with_the_class_stored()
+            self._unknown_users |= newcomers
+            hand_ins = self._canvas.hand_ins()
         listed = {hand_in.student for hand_in in hand_ins}  # one who leaves a group has none
         self._fetched = {key: each for key, each in self._fetched.items() if key in listed}
         for hand_in in hand_ins:
@@ -134,6 +137,13 @@ class CanvasInbox:
                 self._download(self._canvas, hand_in)
                 self._post_replies()  # which need not wait for a whole class's downloads
         self._has_polled = True
+
+    def _with_the_class_stored(self) -> CanvasHomework:
+        canvas = CanvasHomework(self._layout, self._name)
+        for note in canvas.store_class():
+            self._warn(note)
+        self._next_roster = time.monotonic() + _SECONDS_BETWEEN_ROSTERS
+        return canvas
 
     def _download(self, canvas: CanvasHomework, hand_in: CanvasHandIn) -> None:
         """After a few failures the work is said to be lacking, and is still tried now and then."""

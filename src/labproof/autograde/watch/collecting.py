@@ -9,6 +9,7 @@ from labproof.autograde.watch.attempts import Attempts
 from labproof.autograde.watch.inbox import Inbox, Offer
 from labproof.autograde.watch.troubles import Troubles
 from labproof.course.grades.snapshot import Snapshot
+from labproof.deadlines import local_time_text
 
 SECONDS_BEFORE_ANOTHER_TRY = 30
 
@@ -46,18 +47,29 @@ class Collector:
             with self._troubles.of_student(snapshot.rows.name, offer.student):
                 if attempts.was_collected(offer):
                     continue
+                attempts.begin(offer)
                 until = attempts.waits_until(offer)
                 if until is None and makes_way(holder):
                     self._collect(offer, inbox, attempts, snapshot)
                     changed.append(holder)
                 else:
+                    if until:
+                        self._say_that_it_waits(snapshot, offer.student, until)
                     last = attempts.last_collected(offer.student)
                     self.waiting[offer.student] = Waiting(holder, offer.time, last, until)
         return list(dict.fromkeys(reversed(changed)))
 
+    def _say_that_it_waits(self, snapshot: Snapshot, student: str, until: datetime) -> None:
+        when = local_time_text(until, snapshot.course.timezone)
+        self._troubles.warn(
+            f"{snapshot.rows.name}, {student}: over the day's attempts, and waits until {when}."
+        )
+
     def _collect(self, offer: Offer, inbox: Inbox, attempts: Attempts, snapshot: Snapshot) -> None:
         self._next_try[offer] = time.monotonic() + SECONDS_BEFORE_ANOTHER_TRY
-        attempts.begin(offer)
         if inbox.collect(offer.student, snapshot):
             attempts.finish(offer)
             del self._next_try[offer]
+        has_a_roster = set(snapshot.enrolled) - set(snapshot.rows.submissions)
+        if has_a_roster and offer.student not in snapshot.enrolled:
+            self._troubles.warn(f"{offer.student} is not on the roster. They may have mistyped it.")

@@ -1,5 +1,6 @@
 """One homework's hand-ins in nbgrader's exchange."""
 
+import secrets
 import shutil
 import tempfile
 from collections import defaultdict
@@ -82,6 +83,8 @@ class ExchangeInbox:
             if (staged / NOTICE_FILE).exists():  # only we may leave one
                 own_name = unused_path(staged / without_reserved_name(NOTICE_FILE))
                 (staged / NOTICE_FILE).rename(own_name)
+            if not arrival.secret:  # without one, `nbgrader release_feedback` stops for everyone
+                (staged / SECRET_FILE).write_text(secrets.token_hex(64), encoding="utf-8")
             if folder.path.exists():
                 folder.set_aside()
             folder.path.parent.mkdir(parents=True, exist_ok=True)

@@ -17,7 +17,7 @@ from labproof.errors import LabproofError
 from labproof.settings import Shown
 
 _TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
-_NO_VALUES = "The values that your code was checked on are not shown here."
+_NO_VALUES = "The cases that your code was checked on are shown only in the full feedback."
 
 
 class Kind(StrEnum):
@@ -110,15 +110,15 @@ def over_the_limit(snapshot: Snapshot, handed_in: datetime, until: datetime) -> 
 
 def _receipt(snapshot: Snapshot, student: str) -> tuple[str, datetime | None]:
     submissions = snapshot.submissions
-    sender = submissions.names[submissions.holder_of(student)][0]
+    folder_name = submissions.names[submissions.holder_of(student)][0]
     try:
-        time = snapshot.layout.submitted_at(sender, snapshot.rows.name)
+        time = snapshot.layout.submitted_at(folder_name, snapshot.rows.name)
     except LabproofError:
         time = None
     when = f" at {local_time_text(time, snapshot.course.timezone)}" if time else ""
     group = submissions.groups.group_of(student)
-    whose = f" for {group.id} ({', '.join(group.members)})" if group else ""
-    return f"This is about the work that {sender} handed in{whose}{when}.", time
+    whose = f"{group.id} ({', '.join(group.members)})" if group else student
+    return f"This is about the work that {whose} handed in{when}.", time
 
 
 def _when(snapshot: Snapshot, student: str) -> str:

@@ -24,6 +24,8 @@ from labproof.autograde.watch.job import Job
 from labproof.course.gradebook import AssignmentGradebook, open_gradebook
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.secret import ensure_secret
+from labproof.lesson.groups import GROUPS_FILE
+from labproof.settings import COURSE_FILE
 
 # A trial can set variables of this whole process, and two at once would slow each other.
 _ONE_TRIAL = threading.Lock()
@@ -33,7 +35,14 @@ def version_of(snapshot: Snapshot) -> object:
     """Return what changes when the homework, its handout or the course's settings are edited."""
     layout, name = snapshot.layout, snapshot.rows.name
     handouts = sorted(layout.folder("release", ".", name).glob("*.ipynb"))
-    return snapshot.inputs.shared, [path.stat().st_mtime_ns for path in handouts]
+    # These two put no result out of date. But the judge knows each file as it was in the trial,
+    # and would take an edit for the student's doing.
+    given = [layout.source(name) / each for each in (COURSE_FILE, GROUPS_FILE.format(name))]
+    return (
+        snapshot.inputs.shared,
+        [path.stat().st_mtime_ns for path in handouts],
+        [path.read_bytes() for path in given if path.is_file()],
+    )
 
 
 class WarmGrader:

@@ -102,7 +102,7 @@ class Watched:
         if saved or collected:
             snapshot = Snapshot.read(layout, self.name)
         if saved:
-            self._copy_scores_and_report(snapshot, saved)
+            self._after_saving(snapshot, saved)
 
         everyone = snapshot.submissions.names
         changed = everyone if is_a_look else [each for each in collected if each in everyone]
@@ -176,7 +176,7 @@ class Watched:
                 del self._jobs[student], self._ended[0]
         return saved
 
-    def _copy_scores_and_report(self, snapshot: Snapshot, students: Sequence[str]) -> None:
+    def _after_saving(self, snapshot: Snapshot, students: Sequence[str]) -> None:
         # A new proof can make a classmate's a twin, so it is not only these students' that change.
         with open_gradebook(snapshot.layout) as book:
             copy_scores(snapshot, AssignmentGradebook(book, self.name))
@@ -184,6 +184,11 @@ class Watched:
             if failure := snapshot.record(student).failure:
                 tries = _TRIES_AFTER_OUR_OWN_FAULT if failure.is_open else 1
                 self._failures[student, failure.made_from] += tries
+            if snapshot.layout.folder("feedback", student, self.name).is_dir():
+                self._troubles.warn(
+                    f"{self.name} has new results since its full feedback was made. Send that "
+                    "again, since a reply does not replace it."
+                )
             grade = grade_of(snapshot, student)
             if grade.status.has_cell_scores:
                 points = sum(notebook.score for notebook in grade.notebooks.values())

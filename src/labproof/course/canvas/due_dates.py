@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from labproof.course.collect.stored import read_stored, write_stored
 from labproof.course.gradebook import AssignmentGradebook
 from labproof.course.grades.rows import NO_SUBMISSION
 from labproof.course.grades.snapshot import Snapshot
+from labproof.course.stored import read_stored, write_stored
 from labproof.course.upkeep import copy_due_date, copy_scores
 from labproof.deadlines import local_time_text
 from labproof.settings import COURSE_FILE
@@ -29,10 +29,12 @@ def follow_due_dates(
     own: Mapping[str, datetime | None],
 ) -> list[str]:
     """Make lateness follow Canvas's dates: everyone's, and each student's. Return what to say."""
-    due = snapshot.lateness.due or common or min(filter(None, own.values()), default=None)
+    in_the_file = (snapshot.course.homework or {}).get(snapshot.rows.name)
+    earliest = min(filter(None, own.values()), default=None)
+    due = in_the_file or common or snapshot.lateness.due or earliest
     if due is None:
         return []
-    if snapshot.lateness.due is None:
+    if due != snapshot.lateness.due:
         gradebook.set_due_date(due)
     notes = [copy_due_date(snapshot, gradebook), _about_the_dates(snapshot, due, common, own)]
     spans = {student: (date - due).total_seconds() if date else 0 for student, date in own.items()}
@@ -81,7 +83,7 @@ def _about_the_dates(
     zone = snapshot.course.timezone
     ours = local_time_text(due, zone)
     sentences = []
-    if snapshot.lateness.due is None:
+    if due != snapshot.lateness.due:
         sentences.append(f"{COURSE_FILE} gives no due date, so Canvas's is used: {ours}.")
     elif common and local_time_text(common, zone) != ours:
         sentences.append(

@@ -53,6 +53,9 @@ class CanvasHomework:
         self._teams = fetch_teams(self._client, self.assignment, students, self._history)
         self._ids = {*self._enrolled, *(each.id for each in self.enrolments.students.values())}
         self._rows: dict[str, Submission] = {}
+        # What `poll` has met that `store_class` did not know.
+        self.unknown_users: set[int] = set()
+        self.has_new_due_dates = False
         self.intake = Intake(
             layout=layout,
             homework=name,
@@ -88,7 +91,13 @@ class CanvasHomework:
 
     def poll(self) -> list[CanvasHandIn]:
         """Ask Canvas only for the hand-ins that await a grade, and list all that are known."""
-        self._rows.update(self._by_student(self._client.ungraded_submissions()))
+        ungraded = self._client.ungraded_submissions()
+        self.unknown_users = {row.user_id for row in ungraded} - self.enrolments.students.keys()
+        for student, row in self._by_student(ungraded).items():
+            known = self._rows.get(student)
+            if known is None or known.cached_due_date != row.cached_due_date:
+                self.has_new_due_dates = True
+            self._rows[student] = row
         return self.hand_ins()
 
     def hand_ins(self) -> list[CanvasHandIn]:

@@ -19,9 +19,9 @@ from labproof.course.canvas.scoring import (
 )
 from labproof.course.canvas.tables import Assignment, Submission
 from labproof.course.canvas.teams import Teams, are_together
-from labproof.course.collect.stored import read_stored, write_stored
 from labproof.course.grades.grade import Grade
 from labproof.course.groups import Groups
+from labproof.course.stored import read_stored, write_stored
 from labproof.errors import LabproofError
 
 MAX_COMMENT_CHARACTERS = 16_000

@@ -1,10 +1,11 @@
 """`labproof push`: each final score, with a comment and the feedback pages, to Canvas."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from labproof.course.canvas.homework import CanvasHomework
-from labproof.course.canvas.outbox import Letter, Outbox, Outcome, Result
+from labproof.course.canvas.outbox import Letter, Outbox, Outcome, Result, Rows
 from labproof.course.canvas.scoring import Message, is_same
 from labproof.course.canvas.transport import CanvasUnavailable
 from labproof.course.feedback_pages import make_pages, read_pages
@@ -58,6 +59,7 @@ def push_homework(layout: Layout, name: str, dry_run: bool, overwrite: bool) -> 
     if grades:
         make_pages(layout, name)
     rows = homework.fetch_rows(with_comments=True)
+    report.notes += _about_earlier_scores(rows, grades, snapshot)
     for student, grade in grades.items():
         if student not in rows:
             report.outcomes[student] = Outcome(Result.HELD, "Canvas does not assign it to them.")
@@ -86,6 +88,15 @@ def _final_grades(snapshot: Snapshot, report: PushReport) -> dict[str, Grade]:
         else:
             grades[student] = grade
     return grades
+
+
+def _about_earlier_scores(rows: Rows, grades: Collection[str], snapshot: Snapshot) -> list[str]:
+    return [
+        f"{student} keeps {row.entered_score:g} in Canvas, though their latest work has no score."
+        for student, row in sorted(rows.items())
+        if row.entered_score is not None and student not in grades
+        if student in snapshot.submissions
+    ]
 
 
 def _warnings(outbox: Outbox, snapshot: Snapshot) -> list[str]:

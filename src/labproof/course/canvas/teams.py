@@ -8,11 +8,11 @@ from pathlib import Path
 from labproof.course.canvas.client import Client
 from labproof.course.canvas.tables import Assignment, Submission
 from labproof.course.collect.collected import Collected
-from labproof.course.collect.stored import read_stored, write_stored
 from labproof.course.collect.submitted_folder import SubmittedFolder
 from labproof.course.groups import Groups, store_canvas_groups
 from labproof.course.layout import Layout
 from labproof.course.roster import Student
+from labproof.course.stored import read_stored, write_stored
 from labproof.course.submissions import Submissions
 from labproof.errors import LabproofError
 from labproof.proof.identity import fold

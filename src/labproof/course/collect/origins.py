@@ -5,8 +5,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from labproof.course.collect.stored import read_stored, write_stored
 from labproof.course.layout import Layout
+from labproof.course.stored import read_stored, write_stored
 
 System = Literal["Canvas", "Moodle"]
 

@@ -3,12 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from labproof.course.attempt_list import AttemptList
 from labproof.course.grades.grade import Grade, Status, grade_of
 from labproof.course.grades.rows import assignment_names, connect, read_assignment, read_students
 from labproof.course.grades.scores import rounded, scores_of
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
 from labproof.course.roster import Student
+from labproof.deadlines import local_time_text
 
 
 @dataclass(frozen=True)
@@ -88,13 +90,30 @@ def _standing(snapshot: Snapshot, student: Student, grade: Grade) -> Standing:
         max_score=rounded(snapshot.rows.max_score),
         status=grade.status,
         verdict=", ".join(proof.outcome for proof in grade.proofs.values()) or None,
-        reasons=list(grade.reasons),
+        reasons=[*grade.reasons, *_about_work_that_waits(snapshot, student.id)],
         late_penalty=grade.late_penalty,
         first_name=student.first_name,
         last_name=student.last_name,
         email=student.email,
         lms_user_id=student.lms_user_id,
     )
+
+
+def _about_work_that_waits(snapshot: Snapshot, student: str) -> list[str]:
+    """Say so if `labproof watch` has seen a later hand-in than the one that was graded."""
+    attempts = AttemptList(snapshot.layout, snapshot.rows.name)
+    seen = [
+        each for member in snapshot.submissions.members_of(student) for each in attempts.of(member)
+    ]
+    last = max(seen, key=lambda attempt: attempt.handed_in, default=None)
+    graded = snapshot.submission(student).timestamp
+    if last is None or last.collected or (graded and graded >= last.handed_in):
+        return []
+    return [
+        f"`labproof watch` has not collected the hand-in of "
+        f"{local_time_text(last.handed_in, snapshot.course.timezone)} yet. To have it count now, "
+        "run `nbgrader collect --update` or `labproof pull`, and grade it."
+    ]
 
 
 def _questions_of(snapshot: Snapshot) -> list[Question]:
