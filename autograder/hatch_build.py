@@ -1,4 +1,4 @@
-"""Builds the light grader from the same files as the whole kit."""
+"""Builds the light grader from the files of the whole kit."""
 
 from pathlib import Path
 from typing import Any
@@ -31,9 +31,17 @@ def kit_files(kit: Path) -> list[str]:
                 for part in name.parts
             )
             is_left_over = is_left_over or path.name.endswith("-typed.json")
-            if path.is_file() and not is_left_over and name.as_posix() not in BUILD_FILES:
+            if path.is_file() and not is_left_over and not is_left_out(name):
                 names.append(name.as_posix())
     return names
+
+
+def is_left_out(name: Path) -> bool:
+    """To stay small it lacks what no command reads, and what `autograder/` also has."""
+    is_manual = name.parts[0] == "course" and name.parts[1] != "sites"
+    is_a_labs_text = name.parts[0] == "notebooks" and name.suffix == ".py"
+    is_a_second_copy = name.parts[0] == "assignments" and name.suffix != ".ipynb"
+    return is_manual or is_a_labs_text or is_a_second_copy or name.as_posix() in BUILD_FILES
 
 
 def place_in_wheel(name: str) -> str:

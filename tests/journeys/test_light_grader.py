@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import zipfile
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from labproof import kit
 from labproof.system.packages import KIT_ONLY
 from support import groq_logs
 from support.courses import OURS, Course, answer, check
@@ -95,12 +97,21 @@ def test_it_has_none_of_the_labs_packages(light):
     assert light.run("python", "-c", program, "numpy", *KIT_ONLY).stdout.split() == ["numpy"]
 
 
-def test_its_wheel_has_the_same_files_as_the_whole_kits(installed):
+def test_its_wheel_has_all_the_code_of_the_whole_kits(installed):
     def files(wheel):
         return {name for name in zipfile.ZipFile(wheel).namelist() if name.startswith("labproof/")}
 
-    licence = "labproof/material/LICENSE"
-    assert files(installed.wheel) == files(built_wheel(".", "dist")) | {licence}
+    light, whole = files(installed.wheel), files(built_wheel(".", "dist"))
+    assert light - whole == {"labproof/material/LICENSE"}
+    unread = r"labproof/material/(course/(?!sites/).*|notebooks/.*\.py|assignments/.*\.(py|json))"
+    assert whole - light == {name for name in whole if re.fullmatch(unread, name)}
+
+
+def test_its_practice_homework_is_the_whole_kits(light):
+    fill = "from pathlib import Path; from labproof.student.workspace import *; fill_workspace(Path('work'))"
+    light.run("python", "-c", fill)
+    given = {path.name for path in (kit.ASSIGNMENTS / "jobs").glob("*.*")}
+    assert {path.name for path in Path("work/homework/jobs").iterdir()} == given
 
 
 def test_a_released_course_exports_as_it_did(light, tmp_path):

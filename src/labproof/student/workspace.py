@@ -127,7 +127,10 @@ def _wanted_files(folder: Path) -> dict[str, bytes]:
 
 def _practice_copy(homework: Path) -> dict[str, bytes]:
     """Return the kit's files for a homework. Its notebook carries no course."""
-    files = {path.name: path.read_bytes() for path in homework.glob("*.*") if path.is_file()}
+    # The light grader has the files that lie beside the notebook only in the homework's source.
+    in_source = (kit.AUTOGRADER / "source" / homework.name).glob("*.*")
+    paths = [*(path for path in in_source if path.suffix != ".ipynb"), *homework.glob("*.*")]
+    files = {path.name: path.read_bytes() for path in paths if path.is_file()}
     beside = {name: content for name, content in files.items() if not name.endswith(".ipynb")}
     for name in files.keys() - beside.keys():
         notebook = json.loads(files[name])

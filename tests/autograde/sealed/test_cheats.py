@@ -132,7 +132,10 @@ def class_of(root, students, **options):
 
 @pytest.fixture(scope="module")
 def stock(tmp_path_factory):
-    course, _ = class_of(tmp_path_factory.mktemp("stock"), CHEATS, grader="")
+    patient = (
+        "c.Execute.iopub_timeout = 120"  # stock gives up after 4 s, which a busy machine takes
+    )
+    course, _ = class_of(tmp_path_factory.mktemp("stock"), CHEATS, config=patient, grader="")
     return course.rows()
 
 
