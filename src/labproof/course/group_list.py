@@ -20,7 +20,7 @@ def write_group_list(layout: Layout, assignment: str) -> None:
     path = _path_in(layout.source(assignment), assignment)
     if find_course(layout.root).rules_of(assignment).groups:
         write_atomically(path, _current_list(layout, assignment).as_text())
-    elif path.is_file() and GroupList.is_one(path):
+    elif GroupList.is_one(path):
         path.unlink()
 
 

@@ -57,7 +57,7 @@ class GroupList:
         """Whether the file is such a list, and not an author's own data of that name."""
         try:
             return _GroupsFile.model_validate_json(path.read_bytes()).kind == _KIND
-        except ValidationError:
+        except (OSError, ValidationError):
             return False
 
     def as_text(self) -> str:

@@ -34,6 +34,15 @@ _SECONDS_TO_STAY_WARM = 3600  # after the last hand-in, once the homework is pas
 _TRIES_AFTER_OUR_OWN_FAULT = 2
 
 
+def _twins_of(snapshot: Snapshot, students: Iterable[str]) -> list[str]:
+    return [
+        twin
+        for student in students
+        for lab, verdict in snapshot.record(student).verdicts.items()
+        for twin in snapshot.twins.of(student, lab, verdict)
+    ]
+
+
 class Watched:
     def __init__(
         self,
@@ -99,6 +108,7 @@ class Watched:
                     self._troubles.warn(warning)
         saved = self._save_those_ended(snapshot, grader)
         collected = self._collector.collect(snapshot, self._makes_way)
+        twins = _twins_of(snapshot, saved)  # whom a new proof may have freed
         if saved or collected:
             snapshot = Snapshot.read(layout, self.name)
         if saved:
@@ -107,7 +117,9 @@ class Watched:
         everyone = snapshot.submissions.names
         changed = everyone if is_a_look else [each for each in collected if each in everyone]
         self._queue(snapshot, grader, changed)
-        self._replies.send(snapshot, [*changed, *saved], self._collector.waiting)
+        twins += _twins_of(snapshot, saved)
+        to_answer = [*changed, *saved, *(each for each in twins if each in everyone)]
+        self._replies.send(snapshot, to_answer, self._collector.waiting)
         if is_a_look:
             pause = max(_LEAST_PAUSE, _PAUSE_TO_LOOK_RATIO * (time.monotonic() - began))
             self._next_look = time.monotonic() + min(pause, _LONGEST_PAUSE)

@@ -22,7 +22,7 @@ from labproof.course.private import is_only_for_the_author
 from labproof.course.records import MadeFrom
 from labproof.course.submissions import Submissions
 from labproof.errors import LabproofError
-from labproof.lesson.groups import GROUPS_FILE
+from labproof.lesson.groups import GROUPS_FILE, GroupList
 from labproof.proof.identity import fold
 from labproof.settings import COURSE_FILE, Course
 from labproof.system.listing import list_files
@@ -143,8 +143,9 @@ class Inputs:
     def _data(self) -> str:
         # Of the course file and the groups only a few lines matter, which are among the settings.
         left_out = [*self._ignored, "*.ipynb", COURSE_FILE]
-        if self._course.rules_of(self._rows.name).groups:
-            left_out.append(GROUPS_FILE.format(self._rows.name))
+        group_list = self._source / GROUPS_FILE.format(self._rows.name)
+        if GroupList.is_one(group_list):
+            left_out.append(group_list.name)
 
         def counts(name: str) -> bool:
             return not any(fnmatch.fnmatch(name, pattern) for pattern in left_out)
