@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from labproof.errors import LabproofError
@@ -36,6 +37,11 @@ class LatePolicy:
 def utc_now() -> datetime:
     """Return the time with no zone attached, as nbgrader keeps times."""
     return datetime.now(UTC).replace(tzinfo=None)
+
+
+def modified_at(path: Path) -> datetime:
+    """Return a file's time in the form of `utc_now`."""
+    return datetime.fromtimestamp(path.stat().st_mtime, UTC).replace(tzinfo=None)
 
 
 def find_zone(name: str) -> ZoneInfo:

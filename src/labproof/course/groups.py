@@ -1,6 +1,5 @@
 """Who works together on one homework."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,18 +7,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, ValidationError
-
 from labproof.course.layout import Layout
 from labproof.course.roster import HEADINGS
 from labproof.course.sheets import read_sheet
+from labproof.course.stored import read_stored, write_stored
 from labproof.errors import LabproofError
-from labproof.files import write_atomically
 from labproof.proof.identity import fold, group_id, is_usable_id
 from labproof.settings import CANVAS_GROUPS, COURSE_FILE, find_course
 from labproof.system.tables import Entry, read_table
 
-FORMAT = 1
 _HEADINGS = {
     "group": ("group", "groupname", "team", "teamname", "pair", "groupid"),
     "student": (*HEADINGS["id"], "student", "member"),
@@ -47,9 +43,9 @@ class Group:
         return fold(text) in map(fold, [self.id, *self.members])
 
 
-class _CanvasGroups(BaseModel):
-    format: int = FORMAT
-    groups: dict[str, list[str]] = {}
+@dataclass(frozen=True)
+class _CanvasGroups:
+    groups: dict[str, list[str]]  # the members of each
 
 
 @dataclass(frozen=True)
@@ -67,7 +63,8 @@ class Groups:
             return cls()
         if setting == CANVAS_GROUPS:
             path = _canvas_file(layout, assignment)
-            return cls(_groups_of(_read_canvas_groups(path)), path) if path.is_file() else cls()
+            stored = read_stored(path, _CanvasGroups, next_step="run `labproof pull`")
+            return cls(_groups_of(stored.groups), path) if stored else cls()
         path = layout.root / setting
         if not path.is_file():
             raise LabproofError(
@@ -101,23 +98,11 @@ def store_canvas_groups(
     layout: Layout, assignment: str, members_by_group: Mapping[str, Sequence[str]]
 ) -> None:
     stored = {name: sorted(members) for name, members in sorted(members_by_group.items())}
-    path = _canvas_file(layout, assignment)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, json.dumps(_CanvasGroups(groups=stored).model_dump(), indent=1))
+    write_stored(_canvas_file(layout, assignment), _CanvasGroups(stored))
 
 
 def _canvas_file(layout: Layout, assignment: str) -> Path:
     return layout.own_folder / "groups" / f"{assignment}.json"
-
-
-def _read_canvas_groups(path: Path) -> dict[str, list[str]]:
-    try:
-        stored = _CanvasGroups.model_validate_json(path.read_bytes())
-    except ValidationError as error:
-        raise LabproofError(f"{path} is damaged. Delete it, and run `labproof pull`.") from error
-    if stored.format != FORMAT:
-        raise LabproofError(f"{path} is from a newer labproof. Upgrade labproof.")
-    return stored.groups
 
 
 def _groups_of(members_by_group: Mapping[str, Sequence[str]]) -> list[Group]:

@@ -17,7 +17,7 @@ Value = TypeVar("Value")
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-def read_stored(path: Path, kind: type[Value]) -> Value | None:
+def read_stored(path: Path, kind: type[Value], next_step: str = "try again") -> Value | None:
     """Return what the file holds, or None if it is not there."""
     if not path.is_file():
         return None
@@ -27,7 +27,7 @@ def read_stored(path: Path, kind: type[Value]) -> Value | None:
             raise LabproofError(f"{path} is from a newer labproof. Upgrade labproof.")
         value: Value = _adapter(kind).validate_python(table)
     except (ValueError, KeyError, TypeError) as error:
-        raise LabproofError(f"{path} is damaged. Delete it, and try again.") from error
+        raise LabproofError(f"{path} is damaged. Delete it, and {next_step}.") from error
     return value
 
 

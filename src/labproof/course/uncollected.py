@@ -4,6 +4,7 @@ import os
 from datetime import UTC, datetime
 from pathlib import Path
 
+from labproof.deadlines import modified_at
 from labproof.errors import LabproofError
 from labproof.system.listing import is_file_within
 
@@ -33,7 +34,7 @@ def time_of_notice(folder: Path) -> datetime | None:
         return None
     if is_disputed(folder):
         return datetime.max
-    return datetime.fromtimestamp(path.stat().st_mtime, UTC).replace(tzinfo=None)
+    return modified_at(path)
 
 
 def is_disputed(folder: Path) -> bool:

@@ -2,9 +2,10 @@
 
 import getpass
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
+from labproof.deadlines import utc_now
 from labproof.errors import LabproofError
 from labproof.settings import given_id
 from labproof.student.doubts import raise_any_doubt
@@ -112,4 +113,4 @@ def _check(homework: Homework, parcel: Path, student: str) -> Preview:
 
 def _is_nearly_due(homework: Homework) -> bool:
     due = (homework.course.homework or {}).get(homework.name)
-    return due is not None and datetime.now(UTC).replace(tzinfo=None) > due - _LAST_MINUTES
+    return due is not None and utc_now() > due - _LAST_MINUTES

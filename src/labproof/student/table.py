@@ -3,14 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote
 
 from labproof import kit
 from labproof.course.markdown import escape_markdown
 from labproof.course.notebook_cells import Cell, read_cells
-from labproof.deadlines import local_time_text
+from labproof.deadlines import local_time_text, modified_at
 from labproof.errors import LabproofError
 from labproof.labs import all_labs
 from labproof.lesson.exercises.report import RESULT_FORMAT
@@ -116,7 +116,7 @@ class _Table:
             if due and receipts[0].time > due:
                 state += ", after the due time"
         elif self._progress.exchange is None and file.is_file():
-            state = f"{answered}; file to upload made {self._time(_time_of(file))}"
+            state = f"{answered}; file to upload made {self._time(modified_at(file))}"
         elif GROUPS_FOLDER in fetched_feedback(homework.folder):
             return "✓ handed in by a partner"
         else:
@@ -133,7 +133,7 @@ class _Table:
             pages, remark = fetched[receipts[0].stamp], ""
         elif GROUPS_FOLDER in fetched:
             pages = fetched[GROUPS_FOLDER]
-            is_old = bool(receipts) and _time_of(pages[0].page) < receipts[0].time
+            is_old = bool(receipts) and modified_at(pages[0].page) < receipts[0].time
             remark = _EARLIER if is_old else " (your group's)"
         else:
             pages, remark = fetched[max(fetched)], _EARLIER if receipts else ""
@@ -145,10 +145,6 @@ class _Table:
 
     def _time(self, moment: datetime) -> str:
         return local_time_text(moment, self._progress.course.timezone)
-
-
-def _time_of(file: Path) -> datetime:
-    return datetime.fromtimestamp(file.stat().st_mtime, UTC).replace(tzinfo=None)
 
 
 def _title_and_minutes(week: Week, original: list[Cell]) -> tuple[str, str]:

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 from labproof.autograde.options import LabProof
@@ -22,7 +22,7 @@ from labproof.course.groups import Groups
 from labproof.course.inbound import Arrival, Claim, Inbound, copy_arrival
 from labproof.course.layout import SECRET_FILE
 from labproof.course.uncollected import NOTICE_FILE, leave_notice
-from labproof.deadlines import utc_now
+from labproof.deadlines import modified_at, utc_now
 from labproof.errors import LabproofError
 from labproof.proof.identity import fold
 
@@ -168,5 +168,5 @@ def _should_be_written(path: Path, page: bytes, reply: Reply) -> bool:
     if there.startswith(REPLY_MARK.encode()):
         return there != page
     # The instructor has released the full feedback. That stays, until a partner hands in again.
-    released = datetime.fromtimestamp(path.stat().st_mtime, UTC).replace(tzinfo=None)
+    released = modified_at(path)
     return reply.handed_in is not None and released < reply.handed_in < utc_now()

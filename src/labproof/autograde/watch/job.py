@@ -31,20 +31,24 @@ class Job:
 
     @property
     def patience(self) -> float:
+        """The seconds after which it counts as slow."""
         source = sum(runner.trial_seconds for runner in self.runners.values())
         return max(LEAST_PATIENCE, _TIMES_THE_SOURCE * source)
 
     @property
     def has_a_result(self) -> bool:
+        """Whether its last run got to its end."""
         return isinstance(self.outcome, Scored)
 
     def run(self) -> None:
+        """Do the work from its start, and raise nothing."""
         self._runs += 1
         self.outcome = attempt(self.homework, self.student, self._scored)
         if not self.has_a_result:
             self.clear_up()
 
     def interrupt(self) -> None:
+        """Ask `run` to end early. Another thread calls this until it has."""
         for runner in self.runners.values():
             runner.pool.interrupt(self._stage)
 

@@ -4,28 +4,13 @@ import threading
 import time
 from collections import deque
 from dataclasses import dataclass, field
-from typing import Protocol
 
-
-class Runnable(Protocol):
-    @property
-    def patience(self) -> float:
-        """The seconds after which it counts as slow."""
-
-    @property
-    def has_a_result(self) -> bool:
-        """Whether its last run got to its end."""
-
-    def run(self) -> None:
-        """Do the work from its start, and raise nothing."""
-
-    def interrupt(self) -> None:
-        """Ask `run` to end early. Another thread calls this until it has."""
+from labproof.autograde.watch.job import Job
 
 
 @dataclass
 class _Run:
-    job: Runnable
+    job: Job
     is_slow: bool
     began: float = field(default_factory=time.monotonic)
     has_ended: threading.Event = field(default_factory=threading.Event)
@@ -44,14 +29,14 @@ class Lanes:
         self._quick_places = places
         self._slow_places = max(places // 2, 1)
         self._wake = wake
-        self._quick: deque[Runnable] = deque()
-        self._slow: deque[Runnable] = deque()
+        self._quick: deque[Job] = deque()
+        self._slow: deque[Job] = deque()
         self._runs: list[_Run] = []
 
-    def add(self, job: Runnable) -> None:
+    def add(self, job: Job) -> None:
         self._quick.append(job)
 
-    def drop(self, job: Runnable) -> None:
+    def drop(self, job: Job) -> None:
         """Give it up, whether it waits or runs."""
         for waiting in (self._quick, self._slow):
             if job in waiting:
@@ -60,10 +45,10 @@ class Lanes:
             if run.job is job:
                 run.is_interrupted = run.is_dropped = True
 
-    def is_slow(self, job: Runnable) -> bool:
+    def is_slow(self, job: Job) -> bool:
         return job in self._slow or any(run.job is job and run.is_slow for run in self._runs)
 
-    def advance(self) -> list[Runnable]:
+    def advance(self) -> list[Job]:
         """Start what has a place, and return the jobs that have ended since the last call."""
         ended = self._take_those_ended()
         for run in self._runs:
@@ -77,7 +62,7 @@ class Lanes:
                 self._start(waiting.popleft(), is_slow)
         return ended
 
-    def _take_those_ended(self) -> list[Runnable]:
+    def _take_those_ended(self) -> list[Job]:
         ended = []
         for run in [each for each in self._runs if each.has_ended.is_set()]:
             self._runs.remove(run)
@@ -93,7 +78,7 @@ class Lanes:
         taken = sum(run.is_slow == slow and not run.is_interrupted for run in self._runs)
         return taken < (self._slow_places if slow else self._quick_places)
 
-    def _start(self, job: Runnable, is_slow: bool) -> None:
+    def _start(self, job: Job, is_slow: bool) -> None:
         run = _Run(job, is_slow)
         self._runs.append(run)
 

@@ -14,7 +14,6 @@ from filelock import FileLock, Timeout
 from labproof.autograde.options import LabProof
 from labproof.autograde.watch.exchange_inbox import ExchangeInbox
 from labproof.autograde.watch.inbox import Inbox
-from labproof.autograde.watch.job import Job
 from labproof.autograde.watch.lanes import Lanes
 from labproof.autograde.watch.troubles import Troubles
 from labproof.autograde.watch.watched import Watched
@@ -96,7 +95,6 @@ class Watcher:
 
     def _advance_the_lanes(self) -> None:
         for job in self._lanes.advance():
-            assert isinstance(job, Job)
             self._watched[job.homework.name].take_back(job)
 
     def _step_of(self, watched: Watched) -> None:

@@ -4,7 +4,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, tzinfo
 from pathlib import Path
 
 from labproof.course.collect.attempts import (
@@ -33,7 +33,7 @@ from labproof.course.layout import TIMESTAMP_FILE, Layout, stamp_in
 from labproof.course.roster import Student
 from labproof.course.submissions import Submissions
 from labproof.course.upkeep import adopt_earlier_results
-from labproof.deadlines import find_zone
+from labproof.deadlines import find_zone, utc_now
 from labproof.errors import LabproofError, unknown
 from labproof.proof.files.archives import Member
 from labproof.settings import COURSE_FILE
@@ -132,7 +132,7 @@ class _Collector:
         self.result.unmatched[name] = f"{reason}; left where it is"
         owner = self.matcher.owner_of_folder(name)
         if owner is not None and owner not in with_files:
-            now = datetime.now(UTC).replace(tzinfo=None)
+            now = utc_now()
             self._folder_of(owner).refuse(f"{name} is {reason}", now)
 
     def _match(self, members: list[Member]) -> dict[str, list[StudentFile]]:
