@@ -105,7 +105,8 @@ def seen(tmp_path_factory):
             answer(work / "homework/minilm/minilm-homework.ipynb", **right)
             add_the_homework(student, course)
             student.press("Hand in minilm")
-            seen.question = student.message("Not handed in")
+            # The question and its button reach the page one after the other.
+            seen.question = student.message("Hand in all the same")
             seen.files_after_the_question = list(work.glob("*.zip"))
 
             do_the_lab(student, seen)
@@ -143,8 +144,7 @@ def test_s8_the_dummy_input_gets_no_tick(seen):
 
 
 def test_s10_answers_in_the_practice_copy_bring_a_question(seen):
-    assert "Are your answers in homework/minilm?" in seen.question
-    assert "Hand in all the same" in seen.question
+    assert seen.question.startswith("Not handed in. Are your answers in homework/minilm?")
     assert seen.files_after_the_question == []
 
 
