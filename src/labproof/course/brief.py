@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from labproof.course.grades.grade import Grade, Status, grade_of
+from labproof.course.grades.grade import NOT_MARKED, Grade, Status, grade_of
 from labproof.course.grades.rows import PROOF_PREFIX
 from labproof.course.grades.scores import CellScore, rounded
 from labproof.course.grades.snapshot import Snapshot
@@ -19,7 +19,6 @@ from labproof.course.notebook_cells import Cell, read_cells
 from labproof.proof.verdict import Outcome
 
 _HEADING = re.compile(r"(?m)^#{1,6} +(?:\d+\. +)?(?P<text>.+)")
-_WAITS = "An instructor has yet to mark this."
 _BLANK = "This got no points. If it is blank, write your answer in its cell."
 _NOT_GRADED = "It could not be graded. That is no zero: your instructor can see the cause."
 _TIMED_OUT = ("KeyboardInterrupt", "CellTimeoutError")
@@ -92,7 +91,7 @@ def _parts(snapshot: Snapshot, student: str, grade: Grade, notebook: str) -> Ite
         if score.proof:
             reasons = _about_the_proof(score.proof)
         elif score.score is None:
-            reasons = [_WAITS]
+            reasons = [NOT_MARKED]
         elif score.score >= score.max_score or not was_handed_in:
             reasons = []
         elif rows.graded[name].is_test:

@@ -1,6 +1,7 @@
 """The instructor's files, in the form in which the judge gets them."""
 
 import base64
+import hashlib
 from dataclasses import dataclass
 from importlib.util import decode_source
 from typing import Self
@@ -30,7 +31,10 @@ class GivenFiles:
         private_data = {}
         for name in [*homework.instructors_files, *homework.private_files]:
             path = homework.source_folder / name
-            hashes[name] = file_hash(path)
+            if name in homework.settings_files:
+                hashes[name] = hashlib.sha256(homework.settings_files[name]).hexdigest()
+            else:
+                hashes[name] = file_hash(path)
             if path.suffix == ".py":
                 try:
                     modules[name] = decode_source(path.read_bytes())

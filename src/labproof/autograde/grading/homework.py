@@ -3,6 +3,7 @@
 import fnmatch
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -22,8 +23,10 @@ from labproof.course.private import check_private_folder, is_only_for_the_author
 from labproof.course.submissions import Submissions
 from labproof.errors import LabproofError
 from labproof.labs import find_lab
+from labproof.lesson.groups import GROUPS_FILE
 from labproof.lesson.lab import Lab
-from labproof.settings import Course, find_course
+from labproof.settings import COURSE_FILE, Course, find_course
+from labproof.system.listing import copy_files
 from labproof.system.packages import is_installed
 
 
@@ -41,6 +44,7 @@ class Homework:
     source_files: list[str]  # beside the source notebooks
     private_files: list[str]  # which only sealed tests get
     students_own: list[str]  # source files that a student's version replaces
+    settings_files: dict[str, bytes]  # the course file and the groups, as at the start
 
     @classmethod
     def of(
@@ -80,6 +84,7 @@ class Homework:
             source_files=[each for each in files if not is_private(each)],
             private_files=[each for each in files if is_private(each)],
             students_own=converter.exclude_overwriting.get(name, []),
+            settings_files=read_settings_files(layout, name),
         )
 
     @property
@@ -94,6 +99,17 @@ class Homework:
     def instructors_files(self) -> list[str]:
         """The source files that replace a student's of the same name."""
         return [name for name in self.source_files if name not in self.students_own]
+
+    def copy_source_files(self, names: Sequence[str], folder: Path) -> None:
+        """Copy them as they are now, but the settings as they were at the start.
+
+        The judge knows each file as it was in the trial, and takes an edit for the student's doing.
+        Any other edit puts the result out of date, so the next run mends it. One of these may not.
+        """
+        copy_files(self.source_folder, names, folder)
+        for name, content in self.settings_files.items():
+            if name in names:
+                (folder / name).write_bytes(content)
 
     def submitted_folder(self, student: str) -> Path:
         return self.submissions.folder(student)
@@ -135,6 +151,14 @@ class Homework:
                 "db_url": self.layout.db_url,
             },
         }
+
+
+def read_settings_files(layout: Layout, assignment: str) -> dict[str, bytes]:
+    """Return the course file and the list of groups that go out with a homework, by name."""
+    paths = [
+        layout.source(assignment) / name for name in (COURSE_FILE, GROUPS_FILE.format(assignment))
+    ]
+    return {path.name: path.read_bytes() for path in paths if path.is_file()}
 
 
 def load_templates(assignment: api.Assignment, layout: Layout) -> list[Template]:

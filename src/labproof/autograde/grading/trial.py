@@ -42,7 +42,6 @@ from labproof.course.notebook_cells import SEALED_TAG
 from labproof.errors import LabproofError
 from labproof.settings import PRIVATE_FOLDER, STUDENT_VARIABLE
 from labproof.system.judge_hook import TRIAL_VARIABLE
-from labproof.system.listing import copy_files
 
 _STUDENT = "instructor"
 _TO_SEAL = "Sealing needs a source notebook that runs, and c.LabProof.check_source = True."
@@ -244,7 +243,7 @@ class _Trial:
         if not folder.exists():
             folder.mkdir(parents=True)
             files = [*homework.source_files, *homework.private_files]
-            copy_files(homework.source_folder, files, folder)
+            homework.copy_source_files(files, folder)
             for template in homework.templates:
                 if template.source:
                     write_without_hidden_tests(_solved(template), template, folder)

@@ -13,7 +13,7 @@ from nbgrader.converters import GenerateFeedback, NbGraderException
 from labproof.autograde.notebook.read import grade_id
 from labproof.autograde.plugin.feedback import FeedbackExporter
 from labproof.course.fingerprints import value_hash
-from labproof.course.grades.grade import NOT_FINAL, Grade, Status, grade_of
+from labproof.course.grades.grade import NOT_FINAL, NOT_MARKED, Grade, Status, grade_of
 from labproof.course.grades.rows import CommentRow
 from labproof.course.grades.scores import CellScore
 from labproof.course.grades.snapshot import Snapshot
@@ -24,7 +24,6 @@ from labproof.errors import LabproofError
 
 _STAMP = "<!-- labproof grade "
 _NOT_FINAL = f"**{NOT_FINAL}** Part of it waits for an instructor."
-_WAITS = "An instructor has yet to mark this."
 
 
 class GradedFeedback(FeedbackExporter):
@@ -163,7 +162,7 @@ def _show_score(marks: NotebookNode, score: CellScore, typed_comment: str | None
     marks.score = score.score or 0.0
     if score.proof is None:
         if score.score is None and not marks.get("comment"):
-            marks.comment = _WAITS
+            marks.comment = NOT_MARKED
         return
     paragraphs = [escape_markdown(text) for text in score.proof.report.split("\n\n")]
     if typed_comment and not score.proof.ruling:  # typed in Formgrader, where it is Markdown

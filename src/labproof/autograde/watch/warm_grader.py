@@ -15,7 +15,7 @@ from nbgrader.converters import Autograde
 from nbgrader.coursedir import CourseDirectory
 
 from labproof.autograde.grading.course_hooks import run_pre_convert_hook
-from labproof.autograde.grading.homework import Homework, load_templates
+from labproof.autograde.grading.homework import Homework, load_templates, read_settings_files
 from labproof.autograde.grading.preprocessors import Preprocessors
 from labproof.autograde.grading.runner import Runner
 from labproof.autograde.grading.submission.proofs import import_model_libraries
@@ -24,8 +24,6 @@ from labproof.autograde.watch.job import Job
 from labproof.course.gradebook import AssignmentGradebook, open_gradebook
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.secret import ensure_secret
-from labproof.lesson.groups import GROUPS_FILE
-from labproof.settings import COURSE_FILE
 
 # A trial can set variables of this whole process, and two at once would slow each other.
 _ONE_TRIAL = threading.Lock()
@@ -35,13 +33,10 @@ def version_of(snapshot: Snapshot) -> object:
     """Return what changes when the homework, its handout or the course's settings are edited."""
     layout, name = snapshot.layout, snapshot.rows.name
     handouts = sorted(layout.folder("release", ".", name).glob("*.ipynb"))
-    # These two put no result out of date. But the judge knows each file as it was in the trial,
-    # and would take an edit for the student's doing.
-    given = [layout.source(name) / each for each in (COURSE_FILE, GROUPS_FILE.format(name))]
     return (
         snapshot.inputs.shared,
         [path.stat().st_mtime_ns for path in handouts],
-        [path.read_bytes() for path in given if path.is_file()],
+        read_settings_files(layout, name),  # an edit of these may put no result out of date
     )
 
 

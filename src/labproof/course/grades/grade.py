@@ -12,6 +12,7 @@ from labproof.course.hand_in_times import HOW_TO_GIVE_TIMES
 
 # On the feedback for work that waits for a person. A student's start page looks for these words.
 NOT_FINAL = "This score is not final."
+NOT_MARKED = "An instructor has yet to mark this."
 
 
 class Status(StrEnum):

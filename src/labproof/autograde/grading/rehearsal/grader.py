@@ -22,7 +22,6 @@ from labproof.autograde.notebook.template import CellTemplate, Template
 from labproof.course.authoring.build import built_tasks, drawn_variants
 from labproof.errors import LabproofError
 from labproof.lesson.tasks import purpose_of
-from labproof.system.listing import copy_files
 
 _LONGEST_SAID = 1500
 
@@ -91,7 +90,7 @@ class Grader:
     @contextmanager
     def _stage(self, files: Sequence[str]) -> Iterator[Path]:
         with TemporaryDirectory(dir=self.staging, ignore_cleanup_errors=True) as name:
-            copy_files(self.homework.source_folder, files, Path(name))
+            self.homework.copy_source_files(files, Path(name))
             yield Path(name)
 
 

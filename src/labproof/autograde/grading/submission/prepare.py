@@ -126,7 +126,7 @@ def _fill_stage(homework: Homework, submitted: Path, files: Sequence[str], stage
     """Copy the student's files, and then the instructor's over them, as nbgrader does."""
     stage.mkdir()
     copy_files(submitted, [name for name in files if not name.endswith(".ipynb")], stage)
-    copy_files(homework.source_folder, homework.instructors_files, stage)
+    homework.copy_source_files(homework.instructors_files, stage)
 
 
 def _match_notebooks(homework: Homework, submitted: Path, files: Sequence[str]) -> dict[str, Match]:
