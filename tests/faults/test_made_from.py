@@ -177,6 +177,7 @@ def test_g23_feedback_on_a_renamed_notebook_can_be_fetched(course, tmp_path):
     nbformat.write(course.handout(code=RIGHT), home / "ps/hw (1).ipynb")
     shutil.rmtree(course.root / "submitted")
     shutil.rmtree(course.root / "autograded")
+    edit_course_file(course, "per_day = 0.1", "per_day = 0")  # Submit stamps the real time
 
     course.nbgrader("release_assignment", *shared)
     shell("nbgrader", "submit", "ps", *shared, cwd=home)
