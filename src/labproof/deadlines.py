@@ -44,6 +44,11 @@ def modified_at(path: Path) -> datetime:
     return datetime.fromtimestamp(path.stat().st_mtime, UTC).replace(tzinfo=None)
 
 
+def timestamp_text(moment: datetime) -> str:
+    """Return a time in UTC as nbgrader writes it in `timestamp.txt`."""
+    return f"{moment:%Y-%m-%d %H:%M:%S.%f} UTC"
+
+
 def find_zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)

@@ -130,6 +130,7 @@ def export(kind: str, by_question: bool, only: tuple[str, ...], missing: str) ->
     """Print the grades of the course in this folder. Work that is not graded has no score."""
     from labproof.course.export import FORMATS, moodle_items, with_zero_for_missing
     from labproof.course.grades import Status, questions, standings
+    from labproof.course.grades.grade import left_without_a_score
     from labproof.course.layout import Layout
 
     layout = Layout.find(Path.cwd())
@@ -154,8 +155,7 @@ def export(kind: str, by_question: bool, only: tuple[str, ...], missing: str) ->
         click.echo(f"Before the import, make these grade items in Moodle: {items}.", err=True)
     waiting = Counter(row.status for row in rows if row.score is None)
     if waiting and kind in ("canvas", "moodle"):
-        counts = ", ".join(f"{count} {status}" for status, count in waiting.items())
-        click.echo(f"Left without a score: {counts}. `labproof export` says why.", err=True)
+        click.echo(left_without_a_score(waiting), err=True)
 
 
 @click.command()

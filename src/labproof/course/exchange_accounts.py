@@ -9,6 +9,7 @@ import os
 import shutil
 import tempfile
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,20 @@ from labproof.proof.identity import fold
 _Record = dict[str, Any]  # nbgrader's, of one folder in the exchange
 
 
+class Spellings:
+    """`AB12` and `ab12` are one student, unless both are enrolled."""
+
+    def __init__(self, enrolled: Iterable[str], known: Iterable[str]) -> None:
+        """Of several spellings in `known` the last is used, and of a new id the first typed."""
+        self._namesakes = Counter(map(fold, enrolled))
+        self._by_folded = {fold(name): name for name in known}
+
+    def of(self, typed: str) -> str:
+        if self._namesakes[fold(typed)] > 1:
+            return typed
+        return self._by_folded.setdefault(fold(typed), typed)
+
+
 class CollectByAccount(ExchangeCollect):  # type: ignore[misc]
     """Keeps one account's work from taking the place of another's under the same id."""
 
@@ -34,9 +49,9 @@ class CollectByAccount(ExchangeCollect):  # type: ignore[misc]
         self._accounts: dict[str, set[str]] = defaultdict(set)  # by id, of the work that counts
         with Gradebook(self.coursedir.db_url, self.coursedir.course_id) as gradebook:
             roster = sorted(student.id for student in gradebook.students)
-        self._enrolled = Counter(map(fold, roster))
+        self._enrolled = set(map(fold, roster))
         collected = Layout.of_coursedir(self.coursedir).submitters(self.coursedir.assignment_id)
-        self._spellings = {fold(name): name for name in [*roster, *collected]}
+        self._spellings = Spellings(roster, known=[*roster, *collected])
         self._requesters = self._find_requesters()
         super().init_src()
         if self.coursedir.student_id in ("", "*"):
@@ -55,11 +70,9 @@ class CollectByAccount(ExchangeCollect):  # type: ignore[misc]
         return dict(accounts)
 
     def _path_to_record(self, path: str) -> _Record:
-        """`AB12` and `ab12` are one student, whose latest work counts, unless both are enrolled."""
+        """A student's latest work counts, however they spelled their id."""
         record: _Record = super()._path_to_record(path)
-        typed = record["username"]
-        if self._enrolled[fold(typed)] <= 1:
-            record["username"] = self._spellings.setdefault(fold(typed), typed)
+        record["username"] = self._spellings.of(record["username"])
         return record
 
     def _sort_by_timestamp(self, records: list[_Record]) -> list[_Record]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from labproof.course.collect.origins import Address, Origins, System
 from labproof.course.feedback_pages import make_pages, read_pages
-from labproof.course.grades.grade import Status, grade_of
+from labproof.course.grades.grade import Status, grade_of, left_without_a_score
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
 from labproof.errors import LabproofError
@@ -52,10 +52,9 @@ def write_feedback_zip(layout: Layout, homework: str, path: Path) -> list[str]:
         raise LabproofError(" ".join(["There is no page to send.", *lines]))
     write_atomically(path, content.getvalue())
 
-    waiting = Counter(each for each in statuses.values() if each is not Status.GRADED)
+    waiting = Counter[Status](each for each in statuses.values() if each is not Status.GRADED)
     if waiting:
-        counts = ", ".join(f"{count} {status}" for status, count in waiting.items())
-        lines.append(f"Left without a score: {counts}. `labproof export` says why.")
+        lines.append(left_without_a_score(waiting))
     return [
         *lines,
         f"{path} holds the feedback for {packed} hand-ins. {_NEXT_STEP[system]}",

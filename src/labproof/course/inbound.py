@@ -8,7 +8,7 @@ import os
 import shutil
 import stat
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -18,11 +18,11 @@ from typing import BinaryIO
 from nbgrader.exchange.default import Exchange
 from nbgrader.utils import parse_utc
 
-from labproof.course.exchange_accounts import account_of, accounts_that_count
+from labproof.course.exchange_accounts import Spellings, account_of, accounts_that_count
 from labproof.course.feedback_address import REQUEST
 from labproof.course.layout import SECRET_FILE, TIMESTAMP_FILE, Layout
 from labproof.errors import LabproofError
-from labproof.proof.identity import fold, is_usable_id
+from labproof.proof.identity import is_usable_id
 from labproof.system.listing import MAX_DEPTH, MAX_ENTRIES
 
 _MOST_RECEIPT_BYTES = 1000
@@ -117,14 +117,10 @@ class Inbound:
         self, arrivals: Iterable[Arrival], enrolled: Collection[str], collected: Iterable[str] = ()
     ) -> dict[str, Claim]:
         """Sort them by student, by the same rules as `nbgrader collect` has in this course."""
-        namesakes = Counter(map(fold, enrolled))
-        spellings = {fold(name): name for name in [*collected, *enrolled]}
+        spellings = Spellings(enrolled, known=[*collected, *enrolled])
         by_student = defaultdict(list)
         for arrival in arrivals:
-            typed = arrival.student
-            is_exact = namesakes[fold(typed)] > 1
-            student = typed if is_exact else spellings.setdefault(fold(typed), typed)
-            by_student[student].append(arrival)
+            by_student[spellings.of(arrival.student)].append(arrival)
         instructor = account_of(self.path) if by_student else ""
         claims = {}
         for student, own in by_student.items():

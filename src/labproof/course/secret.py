@@ -19,13 +19,14 @@ secret = "{secret}"
 
 def ensure_secret(layout: Layout) -> None:
     """Make the secret if there is none. The caller holds the course's lock."""
-    if not _path(layout).exists():
-        write_atomically(_path(layout), _TEXT.format(format=_FORMAT, secret=secrets.token_hex(32)))
-        _path(layout).chmod(0o640)  # others who grade this course are in its group
+    path = secret_file(layout)
+    if not path.exists():
+        write_atomically(path, _TEXT.format(format=_FORMAT, secret=secrets.token_hex(32)))
+        path.chmod(0o640)  # others who grade this course are in its group
 
 
 def read_secret(layout: Layout) -> str:
-    return read_toml(_path(layout), _FORMAT, _secret_in)
+    return read_toml(secret_file(layout), _FORMAT, _secret_in)
 
 
 def seed_for(secret: str, student: str, attempt: str = "") -> str:
@@ -33,7 +34,7 @@ def seed_for(secret: str, student: str, attempt: str = "") -> str:
     return hmac.new(secret.encode(), whose.encode(errors="replace"), "sha256").hexdigest()
 
 
-def _path(layout: Layout) -> Path:
+def secret_file(layout: Layout) -> Path:
     return layout.own_folder / "secret.toml"
 
 

@@ -5,11 +5,11 @@ import glob
 import hashlib
 import secrets
 import shutil
-from datetime import UTC, datetime
 from pathlib import Path
 
 from labproof.course.feedback_address import REQUEST, page_in_the_exchange
 from labproof.course.layout import SECRET_FILE, TIMESTAMP_FILE
+from labproof.deadlines import timestamp_text, utc_now
 from labproof.files import write_atomically
 from labproof.lesson.groups import GROUPS_FILE
 from labproof.proof.identity import fold
@@ -62,7 +62,7 @@ def _secret_file(homework: Homework, student: str) -> Path:
 
 def _request(exchange: Exchange, homework: Homework, student: str) -> None:
     name_in_the_exchange(student)  # which refuses someone else's login
-    stamp = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f} UTC"
+    stamp = timestamp_text(utc_now())
     name = "+".join([student, REQUEST.format(homework.name), stamp, secrets.token_hex(9)])
     folder = exchange.course_folder / "inbound" / name
     folder.mkdir()

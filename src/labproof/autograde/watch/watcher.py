@@ -129,12 +129,12 @@ class Watcher:
 
     def _add_those_out(self, layout: Layout) -> None:
         for name in _homework_of(layout):
-            is_in_canvas = _is_in_canvas(layout, name)
-            if name in self._watched or not (is_in_canvas or _is_released(layout, name)):
+            if name in self._watched:
                 continue
-            if _is_released(layout, name) or _has_a_token():
+            is_in_canvas = _is_in_canvas(layout, name)
+            if _is_released(layout, name) or (is_in_canvas and _has_a_token()):
                 self._add(layout, name)
-            else:
+            elif is_in_canvas:
                 self._troubles.warn(_without_a_token(name))
 
     def _add(self, layout: Layout, name: str) -> None:

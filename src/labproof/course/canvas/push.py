@@ -9,7 +9,7 @@ from labproof.course.canvas.outbox import Letter, Outbox, Outcome, Result, Rows
 from labproof.course.canvas.scoring import Message, is_same
 from labproof.course.canvas.transport import CanvasUnavailable
 from labproof.course.feedback_pages import make_pages, read_pages
-from labproof.course.grades.grade import Grade, Status, grade_of
+from labproof.course.grades.grade import Grade, Status, grade_of, left_without_a_score
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
 from labproof.errors import LabproofError
@@ -40,8 +40,7 @@ class PushReport:
             f"{counts[Result.UNCHANGED]} unchanged, {counts[Result.HELD]} held back."
         )
         if self.without_score:
-            left = ", ".join(f"{count} {status}" for status, count in self.without_score.items())
-            lines.append(f"Left without a score: {left}. `labproof export` says why.")
+            lines.append(left_without_a_score(self.without_score))
         if self.failed:
             lines.append("Push again to post the rest. Nothing is posted twice.")
         return [printable(line) for line in lines]

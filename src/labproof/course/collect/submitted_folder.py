@@ -15,6 +15,7 @@ from labproof.course.fingerprints import content_fingerprint
 from labproof.course.layout import SECRET_FILE, TIMESTAMP_FILE, Layout
 from labproof.course.submissions import Submissions
 from labproof.course.uncollected import leave_notice, remove_notice
+from labproof.deadlines import timestamp_text
 from labproof.errors import LabproofError
 from labproof.files import write_atomically
 
@@ -170,13 +171,13 @@ class SubmittedFolder:
     def _mark(self, hand_in: HandIn) -> None:
         if hand_in.source is TimeSource.UPPER_BOUND:
             hand_in_times.mark_upper_bound(
-                self.layout, self.name, self.assignment, _timestamp_text(hand_in), hand_in.dated
+                self.layout, self.name, self.assignment, timestamp_text(hand_in.time), hand_in.dated
             )
         else:
             hand_in_times.mark_known(self.layout, self.name, self.assignment)
 
     def _write_receipts(self, folder: Path, hand_in: HandIn) -> None:
-        write_atomically(folder / TIMESTAMP_FILE, _timestamp_text(hand_in))
+        write_atomically(folder / TIMESTAMP_FILE, timestamp_text(hand_in.time))
         if not (folder / SECRET_FILE).exists():  # release_feedback needs one
             write_atomically(folder / SECRET_FILE, secrets.token_hex(64))
 
@@ -186,7 +187,3 @@ def _copy_into(folder: Path, staged: Path) -> Path:
     copy = folder / content_fingerprint(staged)[:_FOLDER_NAME_DIGITS]
     shutil.copytree(staged, copy, dirs_exist_ok=True)
     return copy
-
-
-def _timestamp_text(hand_in: HandIn) -> str:
-    return f"{hand_in.time:%Y-%m-%d %H:%M:%S.%f} UTC"

@@ -91,6 +91,12 @@ def grade_of(snapshot: Snapshot, student: str, only: str = "") -> Grade:
     return Grade(Status.REVIEW if waits else Status.GRADED, reasons, notebooks, time_is_unknown)
 
 
+def left_without_a_score(counts: Mapping[Status, int]) -> str:
+    """Return what to tell an instructor of the work for which no score was sent on."""
+    listed = ", ".join(f"{count} {status}" for status, count in counts.items())
+    return f"Left without a score: {listed}. `labproof export` says why."
+
+
 def _notebooks_that_count(snapshot: Snapshot) -> list[str]:
     notebooks = snapshot.rows.notebooks
     return [name for name in notebooks if notebooks[name].graded] or list(notebooks)

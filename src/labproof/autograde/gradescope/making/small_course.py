@@ -19,12 +19,11 @@ from labproof.autograde.sandbox import account
 from labproof.course.grades.rows import connect
 from labproof.course.groups import Groups
 from labproof.course.layout import CONFIG_FILE, Layout
-from labproof.course.secret import ensure_secret
+from labproof.course.secret import ensure_secret, secret_file
 from labproof.settings import COURSE_FILE, find_course_file
 
 _COURSE_ID = "gradescope"
 _GROUPS_FILE = "groups.csv"
-_SECRET_FILE = "secret.toml"
 
 
 def write_course(assignment: Assignment, config: GradingConfig, root: Path) -> None:
@@ -40,7 +39,7 @@ def write_course(assignment: Assignment, config: GradingConfig, root: Path) -> N
     if layout.config.LabProof.get("sealed"):
         with layout.lock():
             ensure_secret(layout)
-        _copy(layout.own_folder / _SECRET_FILE, small.own_folder / _SECRET_FILE)
+        _copy(secret_file(layout), secret_file(small))
 
 
 def _copy(source: Path, target: Path) -> None:

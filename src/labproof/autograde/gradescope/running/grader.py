@@ -15,6 +15,7 @@ from labproof.autograde.gradescope.manifest import COURSE_FOLDER
 from labproof.autograde.gradescope.running.protection import Protection
 from labproof.autograde.sandbox import account, linux
 from labproof.course.layout import RECEIPTS, TIMESTAMP_FILE, Layout
+from labproof.deadlines import timestamp_text
 from labproof.errors import LabproofError
 from labproof.system.process_tree import kill_descendants
 
@@ -45,7 +46,7 @@ def hand_in(work: Path, folder: Path, when: datetime) -> None:
         return RECEIPTS if Path(parent) == work else ()
 
     shutil.copytree(work, folder, symlinks=True, ignore=receipts)
-    (folder / TIMESTAMP_FILE).write_text(f"{when.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f} UTC")
+    (folder / TIMESTAMP_FILE).write_text(timestamp_text(when.astimezone(UTC)))
 
 
 def autograde(
