@@ -2,45 +2,22 @@
 
 import json
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
-from threading import Thread
 
 import click
 
 from labproof.cli import canvas
-from labproof.cli.options import FOLDER
+from labproof.cli.options import FILE, FOLDER, roster_option
 from labproof.errors import unknown
-
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_roster = click.option(
-    "--roster", type=_FILE, help="A CSV or Excel file with a column of student ids."
-)
-
-
-@click.command()
-@click.argument("folder", metavar="DIR", type=FOLDER)
-@_roster
-def init(folder: Path, roster: Path | None) -> None:
-    """Make a new nbgrader course in DIR, holding the kit's homework."""
-    from labproof.course.create import create_course
-    from labproof.course.roster import read_roster
-
-    students = read_roster(roster) if roster else []
-    homework = create_course(folder, students)
-    click.echo(
-        f"Made a course in {folder} with {len(students)} students and homework "
-        f"{', '.join(homework)}.\nIn that folder, edit labproof.toml and run `labproof update`."
-    )
 
 
 @click.command()
 @click.argument("assignment", metavar="ID")
 @click.argument("download", metavar="ZIP_OR_DIR", type=click.Path(exists=True, path_type=Path))
-@_roster
+@roster_option
 @click.option(
     "--times",
-    type=_FILE,
+    type=FILE,
     help="A table of students and when they handed in, such as Moodle's grading worksheet.",
 )
 @click.option(
@@ -65,28 +42,6 @@ def collect(
         click.echo(line)
     if result.failed:
         raise SystemExit(1)
-
-
-@click.command()
-@click.argument("assignment", metavar="ID")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free one.")
-@click.option("--no-browser", is_flag=True, help="Only print the address.")
-def review(assignment: str, port: int, no_browser: bool) -> None:
-    """Open the page of proofs that need a person, and of answers that are alike. Ctrl-C ends it."""
-    import webbrowser
-
-    from labproof.course.layout import Layout
-    from labproof.course.review.queue import ReviewQueue
-    from labproof.course.review.server import ReviewServer
-
-    queue = ReviewQueue(Layout.find(Path.cwd()), assignment)
-    waiting = [case for case in queue.cases() if not case.decision]
-    with ReviewServer(queue, port) as server, suppress(KeyboardInterrupt):
-        click.echo(f"{len(waiting)} to review at {server.address}")
-        if not no_browser:
-            # A browser in the terminal would not return before it is closed.
-            Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
-        server.serve_forever()
 
 
 @click.command()
@@ -213,4 +168,4 @@ def demo(folder: Path | None, students: int) -> None:
     run_demo(folder, students)
 
 
-COMMANDS = [init, update, extend, collect, *canvas.COMMANDS, review, similar, export, report, demo]
+COMMANDS = [update, extend, collect, *canvas.COMMANDS, similar, export, report, demo]

@@ -6,8 +6,21 @@ from typing import Any, TypeVar
 
 import click
 
+from labproof.system.accounts import default_author
+
 CommandFunction = TypeVar("CommandFunction", bound=Callable[..., Any])
 FOLDER = click.Path(file_okay=False, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+roster_option = click.option(
+    "--roster", type=FILE, help="A CSV or Excel file with a column of student ids."
+)
+author_option = click.option(
+    "--by",
+    "author",
+    metavar="NAME",
+    default=default_author,
+    help="Whom the history names. Default: your login.",
+)
 
 
 def resource_options(command: CommandFunction) -> CommandFunction:

@@ -1,0 +1,9 @@
+"""Who is running this."""
+
+import getpass
+import os
+
+
+def default_author() -> str:
+    """Return the user's name. In a Hub's containers, everyone has the same login."""
+    return os.environ.get("JUPYTERHUB_USER") or getpass.getuser()
