@@ -1,6 +1,7 @@
 """Where an nbgrader course keeps things, found without importing nbgrader, which takes seconds."""
 
 import glob
+import math
 import os
 import re
 from collections.abc import Mapping
@@ -10,11 +11,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from filelock import BaseFileLock, FileLock
 from sqlalchemy import make_url
 from traitlets.config.loader import Config, PyFileConfigLoader
 
 from labproof.errors import LabproofError
+from labproof.system.locks import FileLock, file_lock
 
 if TYPE_CHECKING:
     from nbgrader.coursedir import CourseDirectory
@@ -101,10 +102,13 @@ class Layout:
         """Where files are kept that a command took out of use."""
         return self.own_folder / "set-aside"
 
-    def lock(self) -> BaseFileLock:
-        """Return the lock to hold while changing submissions or grades."""
+    def lock(self, wait_seconds: float = math.inf) -> FileLock:
+        """Return the lock to hold while changing submissions or grades.
+
+        Taking it raises `LockIsHeld` if another still has it after `wait_seconds`.
+        """
         self.own_folder.mkdir(exist_ok=True)
-        return FileLock(self.own_folder / "grading.lock")
+        return file_lock(self.own_folder / "grading.lock", wait_seconds)
 
     def existing_db_url(self) -> str:
         """Return the gradebook's URL in a form that works from any folder.

@@ -6,10 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from filelock import FileLock
-
 from labproof import kit, places
 from labproof.errors import LabproofError, unknown
+from labproof.system.locks import file_lock
 from labproof.system.platforms import require_unix
 
 _COSTS = {
@@ -46,7 +45,7 @@ def environment(name: str) -> Path:
         )
     prefix = _prefix(name)
     prefix.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{prefix}.lock"):
+    with file_lock(Path(f"{prefix}.lock")):
         if not installed(name):  # another process may have built it while this one waited
             _build(name, prefix)
     return prefix

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from filelock import Timeout
 from nbconvert.exporters import Exporter
 from nbgrader.converters import Autograde
 
@@ -22,6 +21,7 @@ from labproof.course.layout import Layout
 from labproof.course.secret import ensure_secret
 from labproof.course.upkeep import adopt_earlier_results, copy_due_date, copy_scores
 from labproof.errors import LabproofError
+from labproof.system.locks import LockIsHeld
 
 
 def grade_batch(converter: Autograde, exporter: Exporter, layout: Layout) -> None:
@@ -118,8 +118,8 @@ def _warnings(snapshot: Snapshot) -> list[str]:
 def _as_the_only_grader(layout: Layout, log: logging.Logger) -> Iterator[None]:
     lock = layout.lock()
     try:
-        lock.acquire(blocking=False)
-    except Timeout:
+        lock.acquire(timeout=0)
+    except LockIsHeld:
         log.warning("Another grader is running in this course. Waiting for it to finish.")
         lock.acquire()
     try:

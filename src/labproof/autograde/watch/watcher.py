@@ -9,8 +9,6 @@ from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from typing import Self
 
-from filelock import FileLock, Timeout
-
 from labproof.autograde.options import LabProof
 from labproof.autograde.watch.exchange_inbox import ExchangeInbox
 from labproof.autograde.watch.inbox import Inbox
@@ -22,6 +20,7 @@ from labproof.course.inbound import Inbound, exchange_folder
 from labproof.course.layout import Layout
 from labproof.errors import LabproofError, unknown
 from labproof.settings import COURSE_FILE, find_course
+from labproof.system.locks import LockIsHeld, file_lock
 from labproof.system.machine import usable_cores
 from labproof.system.platforms import require_unix
 from labproof.system.tokens import CANVAS_TOKEN_VARIABLE
@@ -102,9 +101,9 @@ class Watcher:
             return
         layout = Layout.find(self._root)  # anew, since its settings may have been edited
         try:
-            with layout.lock().acquire(blocking=False):
+            with layout.lock(wait_seconds=0):
                 watched.step(layout)
-        except Timeout:
+        except LockIsHeld:
             self._troubles.warn(
                 "Another command is changing the course. Hand-ins wait until it has ended."
             )
@@ -200,9 +199,11 @@ def _is_in_canvas(layout: Layout, name: str) -> bool:
 
 def _as_its_only_watcher(layout: Layout, name: str) -> AbstractContextManager[object]:
     layout.own_folder.mkdir(exist_ok=True)
+    lock = file_lock(layout.own_folder / f"watch-{name}.lock", wait_seconds=0)
     try:
-        return FileLock(layout.own_folder / f"watch-{name}.lock").acquire(blocking=False)
-    except Timeout:
+        lock.acquire()
+    except LockIsHeld:
         raise LabproofError(
             f"Another `labproof watch` is watching {name}. Use that one, or stop it first."
         ) from None
+    return lock  # entering it does not take it again, and leaving it releases it

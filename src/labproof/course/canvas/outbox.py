@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
-from filelock import FileLock
-
 from labproof.course.canvas.client import Client
 from labproof.course.canvas.hand_ins import CanvasHandIn, Pulled, latest_hand_ins
 from labproof.course.canvas.scoring import (
@@ -23,6 +21,7 @@ from labproof.course.grades.grade import Grade
 from labproof.course.groups import Groups
 from labproof.course.stored import read_stored, write_stored
 from labproof.errors import LabproofError
+from labproof.system.locks import file_lock
 
 MAX_COMMENT_CHARACTERS = 16_000
 MAX_PAGES_MB = 50
@@ -100,7 +99,7 @@ class Outbox:
         files = {} if letter.message.is_posted(row) else letter.message.files
         file_ids = [self.client.upload(row.user_id, *file) for file in files.items()]
         self.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.folder / "posting.lock"):
+        with file_lock(self.folder / "posting.lock"):
             # Someone may have graded or handed in while the class was being worked through.
             rows = self.fetch_rows(letter.student, among=rows)
             planned = self.plan(letter, rows)

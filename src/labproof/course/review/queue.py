@@ -4,8 +4,6 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from filelock import Timeout
-
 from labproof.course.gradebook import AssignmentGradebook, open_gradebook
 from labproof.course.grades.grade import grade_of
 from labproof.course.grades.rows import PROOF_PREFIX
@@ -17,6 +15,7 @@ from labproof.errors import LabproofError
 from labproof.proof.files.walk import documents_in
 from labproof.proof.verdict import Outcome, Verdict
 from labproof.system.listing import list_files
+from labproof.system.locks import LockIsHeld
 from labproof.system.packages import MissingPackage, require
 
 # Masking a picture means reading its text.
@@ -95,7 +94,7 @@ class ReviewQueue:
         """Write a decision to the gradebook, and return its comment as the student will read it."""
         try:
             with (
-                self.layout.lock().acquire(timeout=_SECONDS_TO_WAIT_FOR_A_GRADER),
+                self.layout.lock(wait_seconds=_SECONDS_TO_WAIT_FOR_A_GRADER),
                 open_gradebook(self.layout) as book,
             ):
                 gradebook = AssignmentGradebook(book, self.assignment)
@@ -103,7 +102,7 @@ class ReviewQueue:
                 copy_scores(
                     Snapshot.read(self.layout, self.assignment), gradebook, [decision.student]
                 )
-        except Timeout:
+        except LockIsHeld:
             raise LabproofError("A grader is running. Try again when it has finished.") from None
         return comment
 

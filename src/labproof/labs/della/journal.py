@@ -11,16 +11,16 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from labproof import places
 from labproof.errors import LabproofError
+from labproof.system.locks import FileLock, LockIsHeld, file_lock
 
 FORMAT = 1
 _LEAST_LINES_TIMED_AGAIN = 128
 # By a work's key. A cell that is run again replaces its own journal, and must not find it locked.
-_locks_of_this_process: dict[str, BaseFileLock] = {}
+_locks_of_this_process: dict[str, FileLock] = {}
 
 
 @dataclass(frozen=True)
@@ -126,10 +126,10 @@ def _claim_file(key: str) -> Path:
     candidates = _candidate_files(key)
     while True:
         path = next(candidates)
-        lock = FileLock(path.with_suffix(".lock"))
+        lock = file_lock(path.with_suffix(".lock"), wait_seconds=0)
         try:
-            lock.acquire(blocking=False)
-        except Timeout:
+            lock.acquire()
+        except LockIsHeld:
             continue  # a living run has it
         _locks_of_this_process[key] = lock
         return path
