@@ -13,11 +13,11 @@ from nbgrader.utils import is_grade, is_locked, is_solution, is_task
 
 from labproof.autograde.notebook.read import grade_id
 from labproof.autograde.options import LabProof
-from labproof.autograde.plugin.formulas import FormulaRenderer
 from labproof.autograde.plugin.hidden_output import outputs_to_show
 from labproof.autograde.plugin.part_names import with_named_parts
 from labproof.autograde.plugin.self_contained import self_contained
 from labproof.course.authoring.stamp import STAMP_KEY
+from labproof.course.formulas import FormulaRenderer
 from labproof.course.grades.rows import PROOF_PREFIX
 from labproof.proof.masking import mask, mask_code
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from bs4 import BeautifulSoup, Tag
 
-from labproof.autograde.plugin.formulas import FORMULA_CLASS, drawing_script
+from labproof.course.formulas import FORMULA_CLASS, drawing_script
 from labproof.system.listing import list_files
 
 _MAX_PICTURES = 20

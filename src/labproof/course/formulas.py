@@ -1,4 +1,4 @@
-"""LaTeX in a feedback page that loads nothing.
+"""LaTeX in a page that loads nothing from the network: feedback, and the review page.
 
 JupyterLab's own files hold KaTeX, which turns LaTeX into MathML, and browsers draw that without
 fonts or styles from elsewhere. A page with a formula gets a copy of it.
@@ -32,7 +32,10 @@ def _marked(formula: str) -> str:
 
 @cache
 def drawing_script() -> str:
-    """Return the script that draws the marked formulas. Without KaTeX, they stay as typed."""
+    """Return the script that draws the marked formulas. Without KaTeX, they stay as typed.
+
+    It draws those in the page, and later those in an element that sends `labproof-formulas`.
+    """
     script = files(__package__).joinpath("formulas.js").read_text(encoding="utf-8")
     for file in files("jupyterlab").joinpath("static").iterdir():
         if file.name.endswith(".js") and _ONLY_IN_KATEX in file.read_bytes():
