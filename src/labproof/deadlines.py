@@ -19,6 +19,13 @@ _TWO_CLOCK_TIMES = re.compile(r" \d\d?:\d\d-\d\d:\d\d$")
 _EARLIEST_HOUR_OF_A_SPAN = 6  # so that 00:00-05:00 stays midnight in New York
 _LEAST_OFFSET = timedelta(hours=-12)
 _GREATEST_OFFSET = timedelta(hours=14)
+_SPAN_PART = re.compile(
+    r"(?P<number>\d{1,9}(?:[.,]\d\d?)?) *"
+    r"(?:(?P<weeks>w|weeks?)|(?P<days>d|days?)|(?P<hours>h|hrs?|hours?)|(?P<minutes>min|mins|minutes?))"
+    r"(?![a-z]) *",
+    re.ASCII,
+)
+_LONGEST_SPAN = timedelta(days=365)
 
 
 @dataclass(frozen=True)
@@ -87,6 +94,31 @@ def local_time_text(moment: datetime, zone: str) -> str:
     """Return a time that is kept in UTC as a person in `zone` reads it."""
     local = moment.replace(tzinfo=UTC).astimezone(find_zone(zone or "UTC"))
     return f"{local:%Y-%m-%d %H:%M %Z}"
+
+
+def read_span(typed: str) -> timedelta:
+    """Read a length of time such as `48h`, `2 days`, `1d 12h` or `0`."""
+    text = typed.strip().lower().removeprefix("+")
+    if text == "0":
+        return timedelta()
+    if not text or _SPAN_PART.sub("", text):
+        raise LabproofError(
+            f"SPAN is {typed!r}. Give a number and its unit, such as 48h, 2d, 1w or 90min, or 0."
+        )
+    seconds = 0.0
+    for part in _SPAN_PART.finditer(text):
+        unit = timedelta(**{str(part.lastgroup): 1})
+        seconds += float(part["number"].replace(",", ".")) * unit.total_seconds()
+    if seconds > _LONGEST_SPAN.total_seconds():
+        raise LabproofError(f"SPAN is {typed!r}. Give at most {_LONGEST_SPAN.days} days.")
+    return timedelta(minutes=round(seconds / 60))
+
+
+def span_text(span: timedelta) -> str:
+    """Return a length of time in words, such as "1 day 12 hours"."""
+    hours, minutes = divmod(span.seconds // 60, 60)
+    parts = [(span.days, "day"), (hours, "hour"), (minutes, "minute")]
+    return " ".join(f"{count} {unit}{'' if count == 1 else 's'}" for count, unit in parts if count)
 
 
 def _looks_like_a_span(text: str, moment: datetime) -> bool:

@@ -159,7 +159,7 @@ def test_in_a_browser_a_students_html_neither_runs_nor_fetches(folder, listener,
 
 
 def test_in_a_browser_formulas_are_drawn_and_nothing_else_is(folder, tmp_path):
-    """This also names what plugin/formulas.py assumes: that JupyterLab's files hold KaTeX."""
+    """This also names what course/formulas.py assumes: that JupyterLab's files hold KaTeX."""
     shown = new_output("display_data", {"text/latex": "$\\sqrt{2}$", "text/plain": "sqrt(2)"})
     cells = [
         new_markdown_cell("$a < b$ and \\begin{align}x &= 1 \\\\ y &= 2\\end{align}"),

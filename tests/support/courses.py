@@ -142,7 +142,9 @@ class Course:
             self.rows("grade", f"{grade}, n.flagged, n.late_submission_penalty, s.timestamp"),
             self.rows("comment", "auto_comment, manual_comment"),
             self.sql("SELECT * FROM student ORDER BY id"),
-            self.sql("SELECT name FROM sqlite_master ORDER BY name"),
+            self.sql(
+                "SELECT name FROM sqlite_master WHERE tbl_name != 'labproof_history' ORDER BY name"
+            ),
         )
 
 

@@ -30,6 +30,7 @@ def assert_as_released(printed, name):
         is_json = name.startswith("json")
         found = json.loads(text) if is_json else list(csv.DictReader(io.StringIO(text)))
         for row in found:
+            assert not row.pop("excused", False)  # a later field
             if (row.get("student"), row.get("assignment")) == ("same1", "minilm"):
                 del row["verdict"], row["reasons"]
             # The third decimal of a recomputation differs between processors.

@@ -15,6 +15,7 @@ from nbgrader.converters import GenerateFeedback
 from labproof.autograde.grading import local
 from labproof.course import update
 from labproof.course.extensions import grant_extension
+from labproof.course.history import Cause
 from labproof.course.layout import Layout, read_config
 from labproof.course.review.queue import Decision, ReviewQueue
 from labproof.course.steps import nbgrader_step
@@ -88,7 +89,7 @@ def add_to(path, text):
         ("source/ps/wanted.txt", "\n", "files beside the source notebook have changed"),
         ("nbgrader_config.py", "c.Execute.timeout = 99", "grading settings have changed"),
         ("nbgrader_config.py", "c.LabProof.memory_mb = 999", "grading settings have changed"),
-        ("labproof.toml", 'term = "another"', "grading settings have changed"),
+        ("labproof.toml", 'course = "another"', "grading settings have changed"),
         ("labproof.toml", 'models.minilm = ["minilm", "gpt2"]', "grading settings have changed"),
     ],
 )
@@ -245,7 +246,7 @@ def test_regrades_decisions_and_extensions_on_postgresql(tmp_path):
         course.submit("cy", course.handout(code="number = 42"))
         autograde(course)
         assert standing(course, "cy") == ("graded", 7.2)
-        grant_extension(Layout.find(course.root), "ps", "cy", "2027-01-09")
+        grant_extension(Layout.find(course.root), "ps", "cy", "2027-01-09", Cause("ta", "Ill."))
         assert standing(course, "cy") == ("graded", 8)
 
 

@@ -7,6 +7,7 @@ import click
 
 from labproof.cli import (
     author,
+    changes,
     classlist,
     gradescope,
     instructor,
@@ -60,6 +61,7 @@ class _Commands(click.Group):
         *student.COMMANDS,
         *sites.COMMANDS,
         *proofs.COMMANDS,
+        *changes.COMMANDS,
         *classlist.COMMANDS,
         *instructor.COMMANDS,
         *author.COMMANDS,

@@ -84,12 +84,16 @@ def similar(assignment: str, as_json: bool) -> None:
 def export(kind: str, by_question: bool, only: tuple[str, ...], missing: str) -> None:
     """Print the grades of the course in this folder. Work that is not graded has no score."""
     from labproof.course.export import FORMATS, moodle_items, with_zero_for_missing
-    from labproof.course.grades import Status, questions, standings
+    from labproof.course.grades import Status, questions
     from labproof.course.grades.grade import left_without_a_score
+    from labproof.course.grades.standings import read_course
     from labproof.course.layout import Layout
 
     layout = Layout.find(Path.cwd())
-    rows = standings(layout)
+    course = read_course(layout)
+    rows = course.standings()
+    if course.dropped:
+        click.echo(f"Left out, since they were dropped: {len(course.dropped)}.", err=True)
     known = {row.assignment for row in rows}
     if strangers := set(only) - known:
         raise unknown("assignment", min(strangers), known)
@@ -108,7 +112,7 @@ def export(kind: str, by_question: bool, only: tuple[str, ...], missing: str) ->
     if kind == "moodle":
         items = ", ".join(f"{name} ({most:g})" for name, most in moodle_items(rows, asked).items())
         click.echo(f"Before the import, make these grade items in Moodle: {items}.", err=True)
-    waiting = Counter(row.status for row in rows if row.score is None)
+    waiting = Counter(row.status for row in rows if row.score is None and not row.excused)
     if waiting and kind in ("canvas", "moodle"):
         click.echo(left_without_a_score(waiting), err=True)
 
@@ -143,18 +147,6 @@ def update() -> None:
 
 
 @click.command()
-@click.argument("assignment", metavar="ID")
-@click.argument("student")
-@click.argument("until")
-def extend(assignment: str, student: str, until: str) -> None:
-    """Give STUDENT until UNTIL, such as "2027-02-08 17:00", in the course's time zone."""
-    from labproof.course.extensions import grant_extension
-    from labproof.course.layout import Layout
-
-    click.echo(grant_extension(Layout.find(Path.cwd()), assignment, student, until))
-
-
-@click.command()
 @click.argument("folder", metavar="[DIR]", type=FOLDER, required=False)
 @click.option("--students", type=click.IntRange(1, 500), default=6, show_default=True)
 def demo(folder: Path | None, students: int) -> None:
@@ -168,4 +160,4 @@ def demo(folder: Path | None, students: int) -> None:
     run_demo(folder, students)
 
 
-COMMANDS = [update, extend, collect, *canvas.COMMANDS, similar, export, report, demo]
+COMMANDS = [update, collect, *canvas.COMMANDS, similar, export, report, demo]

@@ -48,7 +48,7 @@ class Brief:
 def brief_of(snapshot: Snapshot, student: str) -> Brief:
     student = snapshot.submissions.holder_of(student)
     grade = grade_of(snapshot, student)
-    max_score = rounded(snapshot.rows.max_score)
+    max_score = rounded(snapshot.max_score)
     if failure := grade.status is Status.ERROR and snapshot.current_failure(student):
         notes = [_NOT_GRADED]
         if failure.is_open:
@@ -88,7 +88,9 @@ def _parts(snapshot: Snapshot, student: str, grade: Grade, notebook: str) -> Ite
         if name not in scores:
             continue
         score = scores[name]
-        if score.proof:
+        if score.note:
+            reasons = [score.note]
+        elif score.proof:
             reasons = _about_the_proof(score.proof)
         elif score.score is None:
             reasons = [NOT_MARKED]

@@ -59,10 +59,12 @@ def as_csv(rows: list[Standing], questions: Questions) -> str:
     """Return a row for each student and assignment, or for each student and question."""
     if questions is not None:
         return _csv_by_question(rows, questions)
-    table = [[column.name for column in fields(Standing)]]
+    # The columns are fixed, for programs that count them. `reasons` says who is excused.
+    columns = [column.name for column in fields(Standing) if column.name != "excused"]
+    table = [columns]
     for row in rows:
         values = asdict(row) | {"reasons": " ".join(row.reasons)}
-        table.append(list(values.values()))
+        table.append([values[column] for column in columns])
     return csv_text(table)
 
 
@@ -79,7 +81,7 @@ def as_canvas(rows: list[Standing], questions: Questions) -> str:
     for student, own_rows in _by_student(rows).items():
         person = own_rows[0]
         name = ", ".join(part for part in (person.last_name, person.first_name) if part)
-        scores = _values_by_column(own_rows, questions).values()
+        scores = [value for row in own_rows for value in _canvas_values(row, questions)]
         table.append([name or student, person.lms_user_id, "", student, "", *scores])
     return csv_text(table)
 
@@ -149,8 +151,9 @@ def _points_by_column(rows: list[Standing], questions: Questions) -> dict[str, f
     return {score.column: score.max_score for score in _scores(rows, questions)}
 
 
-def _values_by_column(rows: list[Standing], questions: Questions) -> dict[str, float | None]:
-    return {score.column: score.value for score in _scores(rows, questions)}
+def _canvas_values(row: Standing, questions: Questions) -> list[object]:
+    excused = "EX"  # Canvas's own sign for it
+    return [excused if row.excused else score.value for score in _scores([row], questions)]
 
 
 def _scores(rows: list[Standing], questions: Questions) -> list[_Score]:
@@ -210,7 +213,9 @@ def _scaled_to(total: float, scores: list[_Score]) -> list[_Score]:
 
 def _remarks(rows: list[Standing], questions: Questions) -> dict[str, str]:
     """Return Moodle's columns of text: each status and, by question, what lateness cost."""
-    remarks = {f"{row.assignment} status": str(row.status) for row in rows}
+    remarks = {
+        f"{row.assignment} status": "excused" if row.excused else str(row.status) for row in rows
+    }
     if questions is not None:
         for row in rows:
             was_cut = row.score is not None and row.late_penalty

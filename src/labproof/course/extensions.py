@@ -1,23 +1,23 @@
-"""Giving one student more time."""
+"""Giving one student more time for one homework."""
 
-from nbgrader.api import Gradebook
-
+from labproof.course.decisions import recorded
 from labproof.course.gradebook import AssignmentGradebook, open_gradebook
 from labproof.course.grades.snapshot import Snapshot
+from labproof.course.history.entries import Cause, Entry, Kind, append
 from labproof.course.layout import Layout
-from labproof.course.upkeep import copy_due_date, copy_scores
+from labproof.course.naming import find_student
+from labproof.course.upkeep import copy_due_date
 from labproof.deadlines import in_utc, local_time_text
 from labproof.errors import LabproofError
-from labproof.proof.identity import fold
 from labproof.settings import COURSE_FILE, find_course
 
 
-def grant_extension(layout: Layout, assignment: str, student: str, until: str) -> str:
+def grant_extension(layout: Layout, assignment: str, student: str, until: str, cause: Cause) -> str:
     """Move one student's due date to `until`, and return a sentence that confirms it."""
     zone = find_course(layout.root).timezone
     new_due = in_utc(until, zone, "The new due date")
     with layout.lock(), open_gradebook(layout) as book:
-        student_id = _enrolled_id(book, student)
+        student_id = find_student(student, [each.id for each in book.students])
         gradebook = AssignmentGradebook(book, assignment)
         snapshot = Snapshot.read(layout, assignment)
         due = snapshot.lateness.due
@@ -28,18 +28,13 @@ def grant_extension(layout: Layout, assignment: str, student: str, until: str) -
                 f"That is before everyone's due date, {local_time_text(due, zone)}. "
                 "Give a later one."
             )
-        replaced = copy_due_date(snapshot, gradebook)
-        gradebook.extend(student_id, new_due - due)
-        copy_scores(Snapshot.read(layout, assignment), gradebook)
-    granted = f"{student_id} has until {local_time_text(new_due, zone)} for {assignment}."
-    return f"{replaced}\n{granted}".strip()
-
-
-def _enrolled_id(book: Gradebook, typed: str) -> str:
-    """Return the id as the gradebook spells it."""
-    enrolled: dict[str, str] = {fold(student.id): student.id for student in book.students}
-    if fold(typed) not in enrolled:
-        raise LabproofError(
-            f"The course has no student {typed!r}. Check the id, or add them to the roster."
-        )
-    return enrolled[fold(typed)]
+        lines = [copy_due_date(snapshot, gradebook)]
+        entry = Entry(Kind.EXTENSION, cause, {"until": new_due.isoformat()}, assignment, student_id)
+        with recorded(book, [snapshot], "extended", cause) as connection:
+            gradebook.extend(student_id, new_due - due)
+            append(connection, [entry])
+        own_due = snapshot.renewed(gradebook.connection()).due_for(student_id) or new_due
+    lines.append(f"{student_id} has until {local_time_text(own_due, zone)} for {assignment}.")
+    if own_due > new_due:
+        lines.append("That is later than you gave, by an accommodation or a partner's extension.")
+    return "\n".join(filter(None, lines))

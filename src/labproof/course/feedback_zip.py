@@ -27,7 +27,7 @@ def write_feedback_zip(layout: Layout, homework: str, path: Path) -> list[str]:
     snapshot = Snapshot.read(layout, homework)
     addresses = _addresses(snapshot)
     system = _system_of(addresses, homework)
-    students = sorted({*snapshot.enrolled, *snapshot.submissions.own_names})
+    students = [each for each in snapshot.students if not snapshot.is_excused(each)]
     statuses = {student: grade_of(snapshot, student).status for student in students}
     graded = [student for student in students if statuses[student] is Status.GRADED]
     if not graded:

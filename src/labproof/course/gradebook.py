@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import Self
 
 from nbgrader import api
-from sqlalchemy import exists, select, update
+from sqlalchemy import Connection, exists, select, update
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import selectinload
 from sqlalchemy.orm.attributes import flag_modified
@@ -68,9 +68,14 @@ class _NotebookNames:
 @contextmanager
 def open_gradebook(layout: Layout) -> Iterator[api.Gradebook]:
     """Yield nbgrader's gradebook. A fault in the database becomes a `LabproofError`."""
+    with _explaining_faults(), api.Gradebook(layout.existing_db_url(), layout.course_id) as book:
+        yield book
+
+
+@contextmanager
+def _explaining_faults() -> Iterator[None]:
     try:
-        with api.Gradebook(layout.existing_db_url(), layout.course_id) as book:
-            yield book
+        yield
     except DatabaseError as error:
         raise LabproofError(
             f"The gradebook could not be used ({error.orig}). Check that you may write to it and "
@@ -99,14 +104,33 @@ class AssignmentGradebook:
     def commit(self) -> None:
         self._db.commit()
 
+    def connection(self) -> Connection:
+        """Return the connection of the present transaction, with all changes so far sent to it."""
+        self._db.flush()
+        connection: Connection = self._db.connection()
+        return connection
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """Commit all that is written inside it, or nothing."""
+        with _explaining_faults():
+            try:
+                yield self.connection()
+                self._db.commit()
+            except BaseException:
+                self._db.rollback()
+                raise
+
     def set_due_date(self, due: datetime) -> None:
         self.assignment.duedate = due
         self._db.commit()
 
     def extend(self, student: str, extension: timedelta) -> None:
-        """nbgrader keeps this in a submission. One with no notebooks stays out of Formgrader."""
+        """nbgrader keeps this in a submission. One with no notebooks stays out of Formgrader.
+
+        The caller commits.
+        """
         self._find_or_add(student).extension = extension
-        self._db.commit()
 
     def rows_of(self, student: str) -> SubmissionRows:
         """Read one student's rows as they are now."""
@@ -165,12 +189,17 @@ class AssignmentGradebook:
 
     def set_comment(self, notebook_row_id: str, cell: str, **columns: str | None) -> None:
         """Change the comment on one cell of a submitted notebook. The caller commits."""
-        notebook = self._db.get_one(api.SubmittedNotebook, notebook_row_id)
-        names = self._names[notebook.notebook_id].commented_cells
-        for row in notebook.comments:
-            if names[row.cell_id] == cell:
-                for column, value in columns.items():
-                    setattr(row, column, value)
+        cell_ids = [
+            cell_id
+            for names in self._names.values()
+            for cell_id, name in names.commented_cells.items()
+            if name == cell
+        ]
+        self._db.execute(
+            update(api.Comment)
+            .where(api.Comment.notebook_id == notebook_row_id, api.Comment.cell_id.in_(cell_ids))
+            .values(**columns)
+        )
 
     def mark_failed(self, student: str, notebooks: Collection[str]) -> None:
         """Keep an older grade, but flag it, so that Formgrader does not show it as settled."""

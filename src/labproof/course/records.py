@@ -6,6 +6,7 @@ Whether a result is current, and what it is worth, are worked out in `grades/`.
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, astuple, dataclass, field
 from datetime import datetime
@@ -190,6 +191,17 @@ class Records:
         for path in sorted(self._folder.glob("*.json")):
             if record := self.read(path.stem):
                 yield path.stem, record
+
+    def versions(self) -> dict[str, tuple[int, int]]:
+        """Return, for each student, what differs whenever their record has been written again."""
+        if not self._folder.is_dir():
+            return {}
+        with os.scandir(self._folder) as files:
+            return {
+                file.name.removesuffix(".json"): (file.inode(), file.stat().st_mtime_ns)
+                for file in files
+                if file.name.endswith(".json")
+            }
 
     def write(self, student: str, record: Record) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)

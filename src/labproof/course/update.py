@@ -11,17 +11,21 @@ from labproof import kit
 from labproof.course.authoring.build import build_homework
 from labproof.course.gradebook import AssignmentGradebook, open_gradebook
 from labproof.course.grades.grade import Status, grade_of
+from labproof.course.grades.rows import connect
 from labproof.course.grades.snapshot import Snapshot
+from labproof.course.grades.term import refuse_another_term
 from labproof.course.group_list import group_warnings
 from labproof.course.handouts import make_handout
 from labproof.course.layout import Layout
 from labproof.course.lessons import check_labs
+from labproof.course.marking.stored import rubric_warnings
 from labproof.course.own_labs import own_homework_names
 from labproof.course.travel.release import release_labs
-from labproof.course.upkeep import adopt_earlier_results, copy_due_date, copy_scores
+from labproof.course.upkeep import adopt_earlier_results, catch_up, copy_due_date
 from labproof.deadlines import local_time_text
 from labproof.errors import LabproofError, unknown
 from labproof.settings import COURSE_FILE, find_course
+from labproof.system.accounts import default_author
 from labproof.system.platforms import is_windows
 
 _KIT_SOURCES = kit.AUTOGRADER / "source"
@@ -34,6 +38,8 @@ def apply_course_file(layout: Layout) -> list[str]:
     in_kit = [path.name for path in _KIT_SOURCES.glob("*")]
     lines = check_labs(layout, course)
     with layout.lock(), open_gradebook(layout) as book:
+        with connect(layout) as connection:
+            refuse_another_term(layout, connection, course.term)
         in_gradebook = [assignment.name for assignment in book.assignments]
         if course.homework is None:
             wanted = list(dict.fromkeys([*in_gradebook, *own_homework_names(layout)]))
@@ -97,11 +103,13 @@ def _apply_deadline(layout: Layout, book: Gradebook, name: str) -> list[str]:
     gradebook = AssignmentGradebook(book, name)
     snapshot = Snapshot.read(layout, name)
     replaced = copy_due_date(snapshot, gradebook)
-    copy_scores(snapshot, gradebook)
+    catch_up(snapshot, gradebook, default_author())
 
     due = snapshot.lateness.due
     when = f"due {local_time_text(due, snapshot.course.timezone)}" if due else "no due date"
     lines = [replaced or f"{name}: {when}"]
+    with gradebook.transaction() as connection:
+        lines += rubric_warnings(layout, connection, name)
     lines += group_warnings(layout, name, snapshot.enrolled)
     graded = [student for student in snapshot.submissions.names if snapshot.record(student).results]
     if stale := [each for each in graded if grade_of(snapshot, each).status is Status.UNGRADED]:

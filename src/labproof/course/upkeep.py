@@ -7,6 +7,7 @@ those out and never reads them back: what is written here is a copy for Formgrad
 from collections.abc import Iterable
 from dataclasses import replace
 
+from labproof.course.audit.recording import record_changes
 from labproof.course.gradebook import AssignmentGradebook
 from labproof.course.grades.grade import rests_on_unknown_time
 from labproof.course.grades.rows import CommentRow, SubmittedNotebookRows
@@ -49,10 +50,23 @@ def copy_due_date(snapshot: Snapshot, gradebook: AssignmentGradebook) -> str:
     )
 
 
+def catch_up(snapshot: Snapshot, gradebook: AssignmentGradebook, author: str = "") -> None:
+    """Bring Formgrader's copies and the history up to date, after a change by `author`.
+
+    With no author, it is for changes that were made outside labproof.
+    """
+    with gradebook.transaction() as connection:
+        copy_scores(snapshot, gradebook)
+        record_changes(snapshot, connection, author)
+
+
 def copy_scores(
     snapshot: Snapshot, gradebook: AssignmentGradebook, students: Iterable[str] | None = None
 ) -> None:
-    """Store the late penalties and the proofs' points of these students, or of all."""
+    """Store the late penalties and the proofs' points of these students, or of all.
+
+    The caller commits.
+    """
     for student in snapshot.rows.submissions if students is None else students:
         if student != snapshot.submissions.holder_of(student):
             continue
@@ -68,7 +82,6 @@ def copy_scores(
                 penalties[name] = penalty
         if penalties:
             gradebook.set_penalties(student, penalties)
-    gradebook.commit()
 
 
 def _copy_proof(

@@ -13,14 +13,16 @@ from labproof.autograde.grading.preprocessors import Preprocessors
 from labproof.autograde.grading.progress import Progress
 from labproof.autograde.grading.saving import Saver
 from labproof.autograde.grading.selection import folder_names_by_assignment, needs_grading, owners
+from labproof.course.audit.recording import record_changes
 from labproof.course.authoring.stamp import unbuilt_warning
 from labproof.course.gradebook import AssignmentGradebook, open_gradebook
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.group_list import group_warnings
 from labproof.course.layout import Layout
 from labproof.course.secret import ensure_secret
-from labproof.course.upkeep import adopt_earlier_results, copy_due_date, copy_scores
+from labproof.course.upkeep import adopt_earlier_results, catch_up, copy_due_date
 from labproof.errors import LabproofError
+from labproof.system.accounts import default_author
 from labproof.system.locks import LockIsHeld
 
 
@@ -61,7 +63,7 @@ def _grade_assignment(saver: Saver, students: list[str]) -> None:
             _grade(saver, to_grade)
 
     after = Snapshot.read(homework.layout, homework.name) if to_grade else snapshot
-    copy_scores(after, saver.gradebook)
+    catch_up(after, saver.gradebook, default_author())
     saver.progress.compare(snapshot, after)
 
 
@@ -70,6 +72,8 @@ def prepare_to_grade(snapshot: Snapshot, gradebook: AssignmentGradebook) -> list
     _refuse_if_the_source_is_gone(snapshot)
     adopt_earlier_results(snapshot)
     replaced = copy_due_date(snapshot, gradebook)
+    with gradebook.transaction() as connection:
+        record_changes(snapshot, connection)
     return [replaced, *_warnings(snapshot)] if replaced else _warnings(snapshot)
 
 

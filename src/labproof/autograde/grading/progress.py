@@ -52,7 +52,7 @@ class Progress:
         changes = []
         for student in after.submissions.names:
             status = grade_of(after, student).status
-            if status is Status.REVIEW:
+            if status is Status.REVIEW and after.needs_a_grade(student):
                 self.to_review += 1
             earlier = _stored_score(before, student)
             now = "no score" if status is Status.ERROR else _stored_score(after, student)

@@ -122,7 +122,8 @@ class Saver:
         self.gradebook.commit()
 
     def _extension(self, scored: Scored, rows: SubmissionRows) -> timedelta | None:
-        if self.homework.submissions.groups.group_of(scored.student):
+        is_accommodated = scored.student in self.snapshot.rules.accommodations
+        if is_accommodated or self.homework.submissions.groups.group_of(scored.student):
             return self.snapshot.extension_of(scored.student)
         return rows.extension
 

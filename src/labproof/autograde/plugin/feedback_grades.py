@@ -62,13 +62,21 @@ class GradedFeedback(FeedbackExporter):
         grade = self._grade(student, assignment, name)
         notebook = grade.notebooks[name]
         resources["nbgrader"].update(score=notebook.score, late_penalty=grade.late_penalty)
+        if any(cell.is_void for cell in notebook.cells.values()):
+            most = sum(cell.max_score for cell in notebook.cells.values())
+            resources["nbgrader"]["max_score"] = float(most)
         if grade.time_is_unknown:
             resources["nbgrader"]["score"] += notebook.late_penalty
         comments = self._snapshot_of(assignment).submission(student).notebooks[name].comments
+        cells = []
         for cell in nb.cells:
+            cells.append(cell)
             if score := notebook.cells.get(grade_id(cell)):
                 typed = comments.get(grade_id(cell), CommentRow()).manual
                 _show_score(cell.metadata.nbgrader, score, typed)
+                if note := f"{score.instructors_comment}\n\n{escape_markdown(score.note)}".strip():
+                    cells.append(new_markdown_cell(f"**From your instructor**\n\n{note}"))
+        nb.cells = cells
         if grade.status is Status.REVIEW:
             nb.cells.insert(0, new_markdown_cell(_NOT_FINAL))
         return nb, resources
@@ -136,7 +144,7 @@ class GradedFeedback(FeedbackExporter):
         comments = snapshot.submission(student).notebooks[notebook].comments
         shown = [
             snapshot.made_from(student).digest,
-            asdict(grade),
+            asdict(grade, dict_factory=_without_unused_fields),
             {cell: comment.manual for cell, comment in comments.items()},
         ]
         return f"\n{_STAMP}{value_hash(shown)} -->\n"
@@ -153,6 +161,12 @@ class GradedFeedback(FeedbackExporter):
             (folder / f"{own_name}{self.file_extension}").write_text(page, encoding="utf-8")
 
 
+def _without_unused_fields(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Keep the stamp of a page that has none of these, or Canvas would be sent each page again."""
+    optional = ("note", "is_void", "instructors_comment")
+    return {name: value for name, value in fields if value or name not in optional}
+
+
 def _whose(resources: dict[str, Any]) -> tuple[str, str, str]:
     names = resources["nbgrader"]
     return names["student"], names["assignment"], names["notebook"]
@@ -160,6 +174,9 @@ def _whose(resources: dict[str, Any]) -> tuple[str, str, str]:
 
 def _show_score(marks: NotebookNode, score: CellScore, typed_comment: str | None) -> None:
     marks.score = score.score or 0.0
+    if score.is_void:
+        marks.points = 0.0
+        marks.comment = None
     if score.proof is None:
         if score.score is None and not marks.get("comment"):
             marks.comment = NOT_MARKED

@@ -1,6 +1,7 @@
 """Sending each student the reply that they should have now."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from labproof.autograde.watch.collecting import Waiting
@@ -28,7 +29,8 @@ class Replies:
                 reply = self._reply(snapshot, holder, utc_now())
                 for member in snapshot.submissions.members_of(holder):
                     up_to = waiting[member].last_collected if member in waiting else datetime.max
-                    self._answer(member, reply, up_to)
+                    counts = not snapshot.is_excused(member) and not snapshot.is_dropped(member)
+                    self._answer(member, reply if counts else replace(reply, grade=None), up_to)
         for student, each in waiting.items():
             if each.until:
                 self._answer(student, over_the_limit(snapshot, each.handed_in, each.until))

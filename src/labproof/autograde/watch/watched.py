@@ -16,13 +16,15 @@ from labproof.autograde.watch.lanes import Lanes
 from labproof.autograde.watch.replies import Replies
 from labproof.autograde.watch.troubles import Troubles
 from labproof.autograde.watch.warm_grader import WarmGrader, version_of
+from labproof.course.audit.recording import record_changes
 from labproof.course.gradebook import AssignmentGradebook, open_gradebook
 from labproof.course.grades.grade import grade_of
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
 from labproof.course.records import MadeFrom
-from labproof.course.upkeep import copy_scores
+from labproof.course.upkeep import catch_up
 from labproof.deadlines import utc_now
+from labproof.system.accounts import default_author
 
 # Others change the course too, so the whole class is looked over now and then. The pause grows
 # with the time that a look takes.
@@ -172,6 +174,8 @@ class Watched:
         homework = grader.homework_as_of(snapshot)
         with open_gradebook(snapshot.layout) as book:
             gradebook = AssignmentGradebook(book, self.name, grader.converter.create_student)
+            with gradebook.transaction() as connection:
+                record_changes(snapshot, connection, students=[job.student for job in self._ended])
             saver = Saver(grader.converter, homework, snapshot, gradebook, Progress(self._log))
             while self._ended:
                 job = self._ended[0]
@@ -191,7 +195,7 @@ class Watched:
     def _after_saving(self, snapshot: Snapshot, students: Sequence[str]) -> None:
         # A new proof can make a classmate's a twin, so it is not only these students' that change.
         with open_gradebook(snapshot.layout) as book:
-            copy_scores(snapshot, AssignmentGradebook(book, self.name))
+            catch_up(snapshot, AssignmentGradebook(book, self.name), default_author())
         for student in students:
             if failure := snapshot.record(student).failure:
                 tries = _TRIES_AFTER_OUR_OWN_FAULT if failure.is_open else 1
@@ -206,7 +210,7 @@ class Watched:
                 points = sum(notebook.score for notebook in grade.notebooks.values())
                 so_far = "" if grade.score is not None else " so far"
                 whose = snapshot.submissions.drawn_for(student)
-                total = snapshot.rows.max_score
+                total = snapshot.max_score
                 self._log.info("%s, %s: %g of %g%s", self.name, whose, points, total, so_far)
 
     def _makes_way(self, holder: str) -> bool:

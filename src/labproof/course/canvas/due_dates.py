@@ -8,9 +8,10 @@ from labproof.course.gradebook import AssignmentGradebook
 from labproof.course.grades.rows import NO_SUBMISSION
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.stored import read_stored, write_stored
-from labproof.course.upkeep import copy_due_date, copy_scores
+from labproof.course.upkeep import catch_up, copy_due_date
 from labproof.deadlines import local_time_text
 from labproof.settings import COURSE_FILE
+from labproof.system.accounts import default_author
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def follow_due_dates(
     notes += _extend(snapshot, gradebook, spans)
     after = Snapshot.read(snapshot.layout, snapshot.rows.name)
     if after.rows != snapshot.rows:
-        copy_scores(after, gradebook)
+        catch_up(after, gradebook, default_author())
     return list(filter(None, notes))
 
 
@@ -68,6 +69,7 @@ def _extend(
     for student, wanted in changes.items():
         gradebook.extend(student, timedelta(seconds=wanted))
         pulled[student] = [wanted]
+    gradebook.commit()
     if _Extensions(pulled, by_hand) != before:
         write_stored(path, _Extensions(pulled, by_hand))
 

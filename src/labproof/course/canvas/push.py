@@ -59,13 +59,14 @@ def push_homework(layout: Layout, name: str, dry_run: bool, overwrite: bool) -> 
         make_pages(layout, name)
     rows = homework.fetch_rows(with_comments=True)
     report.notes += _about_earlier_scores(rows, grades, snapshot)
+    report.notes += _what_canvas_does_not_know(outbox, rows, snapshot)
     for student, grade in grades.items():
         if student not in rows:
             report.outcomes[student] = Outcome(Result.HELD, "Canvas does not assign it to them.")
             continue
         try:
             by_canvas = outbox.leaves_lateness_to_canvas(rows[student])
-            text = _comment(grade, snapshot.rows.max_score, by_canvas)
+            text = _comment(grade, snapshot.max_score, by_canvas)
             message = Message("feedback", text, read_pages(snapshot, student))
             letter = Letter(student, message, grade, pulled, overwrite=overwrite)
             deliver = outbox.plan if dry_run else outbox.send
@@ -80,7 +81,9 @@ def push_homework(layout: Layout, name: str, dry_run: bool, overwrite: bool) -> 
 def _final_grades(snapshot: Snapshot, report: PushReport) -> dict[str, Grade]:
     """Return the grades that have a score, and count the others."""
     grades = {}
-    for student in sorted({*snapshot.enrolled, *snapshot.submissions.own_names}):
+    for student in snapshot.students:
+        if snapshot.is_excused(student):
+            continue
         grade = grade_of(snapshot, student)
         if grade.score is None:
             report.without_score[grade.status] += 1
@@ -95,12 +98,43 @@ def _about_earlier_scores(rows: Rows, grades: Collection[str], snapshot: Snapsho
         for student, row in sorted(rows.items())
         if row.entered_score is not None and student not in grades
         if student in snapshot.submissions
+        if not snapshot.is_excused(student) and not snapshot.is_dropped(student)
     ]
+
+
+def _what_canvas_does_not_know(outbox: Outbox, rows: Rows, snapshot: Snapshot) -> list[str]:
+    notes = []
+    assigned = [student for student in snapshot.students if student in rows]
+    if excused := [
+        each for each in assigned if snapshot.is_excused(each) and not rows[each].excused
+    ]:
+        notes.append(
+            f"Excused here, so no score is posted: {', '.join(excused)}. "
+            "Type EX for them in Canvas's gradebook."
+        )
+    penalised = [
+        student
+        for student in assigned
+        if student in snapshot.rules.accommodations
+        and outbox.leaves_lateness_to_canvas(rows[student])
+        and rows[student].late
+    ]
+    if penalised:
+        notes.append(
+            f"Canvas's late policy knows nothing of the accommodation of {', '.join(penalised)}. "
+            "Check that they have due dates of their own there."
+        )
+    if dropped := sorted(snapshot.rules.dropped & rows.keys()):
+        notes.append(
+            f"Dropped here but still in Canvas, so no score is posted: {', '.join(dropped)}. "
+            "`labproof roster FILE` brings back those whom the file lists."
+        )
+    return notes
 
 
 def _warnings(outbox: Outbox, snapshot: Snapshot) -> list[str]:
     warnings = []
-    theirs, ours = outbox.assignment.points_possible, snapshot.rows.max_score
+    theirs, ours = outbox.assignment.points_possible, snapshot.max_score
     if not is_same(theirs, ours):
         warnings.append(
             f"It is out of {theirs:g} in Canvas, and of {ours:g} here. Scores are not scaled, so "

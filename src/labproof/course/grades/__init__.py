@@ -2,6 +2,7 @@
 
     rows, inputs    what the gradebook holds, and what a result would be made from today
     adoption        results that the first release or stock nbgrader left
+    term            that the course's grades are of the term in its file
     snapshot        all of those for one assignment, and whether a result is current
     verdicts        a proof's verdict after twins and review
     lateness        what being late costs

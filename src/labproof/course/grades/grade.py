@@ -81,6 +81,8 @@ def grade_of(snapshot: Snapshot, student: str, only: str = "") -> Grade:
         waits.append(f"It may be late, and when it was handed in is unknown. {HOW_TO_GIVE_TIMES}")
     reasons += waits
     reasons += [cell.remark for cell in cells if cell.remark]
+    for notebook in notebooks.values():
+        reasons += [f"{name}: {cell.note}" for name, cell in notebook.cells.items() if cell.note]
     reasons += dict.fromkeys(note for name in names for note in record.results[name].notes)
     if group := snapshot.submissions.groups.group_of(student):
         reasons.append(f"This is the grade of {group.id}: {', '.join(group.members)}.")

@@ -4,12 +4,22 @@ By plain SQL: nbgrader's own classes take seconds to import, and a query for eac
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import Boolean, Connection, DateTime, Interval, create_engine, text
+from sqlalchemy import (
+    Boolean,
+    Connection,
+    DateTime,
+    Interval,
+    String,
+    TextClause,
+    bindparam,
+    create_engine,
+    text,
+)
 from sqlalchemy.exc import SQLAlchemyError
 
 from labproof.course.layout import Layout
@@ -35,25 +45,28 @@ _SOURCE_CELLS = text("""
     SELECT n.name AS notebook, s.name, s.cell_type, s.locked, s.source
     FROM source_cell s JOIN notebook n ON n.id = s.notebook_id
     WHERE n.assignment_id = :id ORDER BY s.name""").columns(locked=Boolean)
-_SUBMISSIONS = text("""
-    SELECT student_id, timestamp, extension FROM submitted_assignment WHERE assignment_id = :id
-    """).columns(timestamp=DateTime, extension=Interval)
-_SUBMITTED_NOTEBOOKS = text("""
+_ANY_SCORE = text("""
+    SELECT id FROM grade WHERE auto_score IS NOT NULL OR manual_score IS NOT NULL LIMIT 1""")
+# Each of these four ends in a condition on `s`, to which one on the student can be added.
+_SUBMISSIONS = """
+    SELECT student_id, timestamp, extension FROM submitted_assignment s WHERE assignment_id = :id"""
+_SUBMITTED_NOTEBOOKS = """
     SELECT sn.id, s.student_id, n.name, sn.late_submission_penalty
     FROM submitted_notebook sn
     JOIN submitted_assignment s ON s.id = sn.assignment_id
     JOIN notebook n ON n.id = sn.notebook_id
-    WHERE s.assignment_id = :id""")
+    WHERE s.assignment_id = :id"""
 _OF_THIS_ASSIGNMENT = """
     JOIN base_cell c ON c.id = r.cell_id
-    JOIN notebook n ON n.id = c.notebook_id
-    WHERE n.assignment_id = :id"""
-_GRADES = text(f"""
+    JOIN submitted_notebook sn ON sn.id = r.notebook_id
+    JOIN submitted_assignment s ON s.id = sn.assignment_id
+    WHERE s.assignment_id = :id"""
+_GRADES = f"""
     SELECT r.id, r.notebook_id, c.name, r.auto_score, r.manual_score, r.extra_credit
-    FROM grade r {_OF_THIS_ASSIGNMENT}""")
-_COMMENTS = text(f"""
+    FROM grade r {_OF_THIS_ASSIGNMENT}"""
+_COMMENTS = f"""
     SELECT r.notebook_id, c.name, r.auto_comment, r.manual_comment
-    FROM comment r {_OF_THIS_ASSIGNMENT}""")
+    FROM comment r {_OF_THIS_ASSIGNMENT}"""
 
 
 @dataclass(frozen=True)
@@ -175,7 +188,14 @@ def assignment_names(connection: Connection) -> list[str]:
     return sorted(row.name for row in connection.execute(_ASSIGNMENTS))
 
 
-def read_assignment(connection: Connection, name: str) -> AssignmentRows:
+def has_any_score(connection: Connection) -> bool:
+    return connection.execute(_ANY_SCORE).first() is not None
+
+
+def read_assignment(
+    connection: Connection, name: str, students: Collection[str] | None = None
+) -> AssignmentRows:
+    """Return the assignment, with the submissions of these students or of all."""
     assignments = {row.name: row for row in connection.execute(_ASSIGNMENTS)}
     if name not in assignments:
         raise unknown("assignment", name, assignments)
@@ -184,7 +204,7 @@ def read_assignment(connection: Connection, name: str) -> AssignmentRows:
         name=name,
         due=assignments[name].duedate,
         notebooks=_notebooks(connection, key),
-        submissions=_submissions(connection, key),
+        submissions=_submissions(connection, key, students),
     )
 
 
@@ -208,21 +228,28 @@ def _notebooks(connection: Connection, key: Mapping[str, str]) -> dict[str, Note
     }
 
 
-def _submissions(connection: Connection, key: Mapping[str, str]) -> dict[str, SubmissionRows]:
+def _submissions(
+    connection: Connection, key: Mapping[str, str], students: Collection[str] | None
+) -> dict[str, SubmissionRows]:
+    def query(sql: str) -> TextClause:
+        if students is None:
+            return text(sql)
+        named = bindparam("students", list(students), type_=String, expanding=True)
+        return text(f"{sql} AND s.student_id IN :students").bindparams(named)
+
     grades: dict[str, dict[str, GradeRow]] = defaultdict(dict)
-    for row in connection.execute(_GRADES, key):
-        grades[row.notebook_id][row.name] = GradeRow(
-            row.id, row.auto_score, row.manual_score, row.extra_credit
-        )
+    for row_id, notebook_id, cell, *scores in connection.execute(query(_GRADES), key):
+        grades[notebook_id][cell] = GradeRow(row_id, *scores)
     comments: dict[str, dict[str, CommentRow]] = defaultdict(dict)
-    for row in connection.execute(_COMMENTS, key):
-        comments[row.notebook_id][row.name] = CommentRow(row.auto_comment, row.manual_comment)
+    for notebook_id, cell, auto, manual in connection.execute(query(_COMMENTS), key):
+        comments[notebook_id][cell] = CommentRow(auto, manual)
     notebooks: dict[str, dict[str, SubmittedNotebookRows]] = defaultdict(dict)
-    for row in connection.execute(_SUBMITTED_NOTEBOOKS, key):
+    for row in connection.execute(query(_SUBMITTED_NOTEBOOKS), key):
         notebooks[row.student_id][row.name] = SubmittedNotebookRows(
             row.id, row.late_submission_penalty, grades[row.id], comments[row.id]
         )
+    submissions = query(_SUBMISSIONS).columns(timestamp=DateTime, extension=Interval)
     return {
         row.student_id: SubmissionRows(row.timestamp, row.extension, notebooks[row.student_id])
-        for row in connection.execute(_SUBMISSIONS, key)
+        for row in connection.execute(submissions, key)
     }

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from labproof.course.grades.rows import PROOF_PREFIX, CommentRow, GradeRow, SubmittedNotebookRows
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.grades.verdicts import ProofStanding, Ruling, decision_note
+from labproof.course.history.rules import CellKey
 
 _DECIMALS = 6
 
@@ -17,6 +18,9 @@ class CellScore:
     extra_credit: float = 0.0
     remark: str = ""  # on a mark by hand that does not count
     proof: ProofStanding | None = None
+    note: str = ""  # for the student, in plain text: why it was adjusted or voided
+    instructors_comment: str = ""  # for the student, in Markdown: on a test that a person marked
+    is_void: bool = False
 
     @property
     def score(self) -> float | None:
@@ -37,6 +41,10 @@ class NotebookScore:
 def rounded(points: float) -> float:
     """Drop the noise of binary fractions, as in 3.8000000000000003."""
     return round(float(points), _DECIMALS)
+
+
+def points_text(score: float | None) -> str:
+    return "not marked" if score is None else f"{score:g}"
 
 
 def scores_of(snapshot: Snapshot, student: str) -> dict[str, NotebookScore]:
@@ -67,6 +75,10 @@ def _cell_scores(
     for name, cell in snapshot.rows.notebooks[notebook].graded.items():
         row = stored.grades.get(name)
         lab = name.removeprefix(PROOF_PREFIX)
+        if reason := snapshot.rules.voided.get(CellKey(notebook, name)):
+            voided = f"Voided for everyone: {reason}"
+            cells[name] = CellScore(max_score=0.0, points=0.0, note=voided, is_void=True)
+            continue
         if row is None:
             cells[name] = CellScore(cell.max_score, None)
             continue
@@ -89,6 +101,8 @@ def _cell_scores(
             remark = _too_high(name, points, cell.max_score)
             points = None
         cells[name] = CellScore(cell.max_score, points, row.extra_credit or 0.0, remark, proof)
+        if note := snapshot.note_on(row):
+            cells[name] = replace(cells[name], note=note.text, instructors_comment=note.comment)
     return cells
 
 

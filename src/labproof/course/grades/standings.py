@@ -1,6 +1,5 @@
 """The grades of the whole course, as the rows of an export."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 from labproof.course.attempt_list import AttemptList
@@ -8,9 +7,16 @@ from labproof.course.grades.grade import Grade, Status, grade_of
 from labproof.course.grades.rows import assignment_names, connect, read_assignment, read_students
 from labproof.course.grades.scores import rounded, scores_of
 from labproof.course.grades.snapshot import Snapshot
+from labproof.course.grades.term import refuse_another_term
+from labproof.course.history.rules import read_rules
 from labproof.course.layout import Layout
+from labproof.course.naming import question_titles
 from labproof.course.roster import Student
 from labproof.deadlines import local_time_text
+from labproof.settings import find_course
+
+# Programs know five statuses, and might give a zero for "missing".
+_EXCUSED = Grade(Status.UNGRADED, ["Excused: this homework does not count for them."])
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class Standing:
     last_name: str | None
     email: str | None
     lms_user_id: str | None
+    excused: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,31 +55,40 @@ class Question:
 @dataclass(frozen=True)
 class CourseSnapshot:
     students: dict[str, Student]  # all who are enrolled or handed anything in, by id
+    dropped: dict[str, Student]  # who are not among those
     assignments: list[Snapshot]
+
+    def standings(self) -> list[Standing]:
+        """Return a row for each assignment and each student."""
+        return [
+            standing_of(snapshot, student)
+            for snapshot in self.assignments
+            for student in self.students.values()
+        ]
 
 
 def read_course(layout: Layout) -> CourseSnapshot:
     with connect(layout) as connection:
         students = read_students(connection)
+        dropped = read_rules(connection).dropped
         all_rows = [read_assignment(connection, name) for name in assignment_names(connection)]
+        all_rules = [read_rules(connection, rows.name) for rows in all_rows]
+        refuse_another_term(layout, connection, find_course(layout.root).term)
     assignments = []
-    for rows in all_rows:
-        snapshot = Snapshot(layout, rows, enrolled=students)
+    for rows, rules in zip(all_rows, all_rules, strict=True):
+        snapshot = Snapshot(layout, rows, enrolled=students, rules=rules)
         assignments.append(snapshot)
         for holder in snapshot.submissions.names:
             for student in snapshot.submissions.members_of(holder):
                 students.setdefault(student, Student(student))
-    return CourseSnapshot(dict(sorted(students.items())), assignments)
+    in_class = {name: students[name] for name in sorted(students) if name not in dropped}
+    return CourseSnapshot(
+        in_class, {name: students[name] for name in sorted(dropped & students.keys())}, assignments
+    )
 
 
 def standings(layout: Layout) -> list[Standing]:
-    """Return a row for each assignment and each student."""
-    course = read_course(layout)
-    return [
-        _standing(snapshot, student, grade_of(snapshot, student.id))
-        for snapshot in course.assignments
-        for student in course.students.values()
-    ]
+    return read_course(layout).standings()
 
 
 def questions(layout: Layout) -> list[Question]:
@@ -82,12 +98,14 @@ def questions(layout: Layout) -> list[Question]:
     ]
 
 
-def _standing(snapshot: Snapshot, student: Student, grade: Grade) -> Standing:
+def standing_of(snapshot: Snapshot, student: Student) -> Standing:
+    is_excused = snapshot.is_excused(student.id)
+    grade = _EXCUSED if is_excused else grade_of(snapshot, student.id)
     return Standing(
         student=student.id,
         assignment=snapshot.rows.name,
         score=grade.score,
-        max_score=rounded(snapshot.rows.max_score),
+        max_score=rounded(snapshot.max_score),
         status=grade.status,
         verdict=", ".join(proof.outcome for proof in grade.proofs.values()) or None,
         reasons=[*grade.reasons, *_about_work_that_waits(snapshot, student.id)],
@@ -96,6 +114,7 @@ def _standing(snapshot: Snapshot, student: Student, grade: Grade) -> Standing:
         last_name=student.last_name,
         email=student.email,
         lms_user_id=student.lms_user_id,
+        excused=is_excused,
     )
 
 
@@ -107,6 +126,8 @@ def _about_work_that_waits(snapshot: Snapshot, student: str) -> list[str]:
     ]
     last = max(seen, key=lambda attempt: attempt.handed_in, default=None)
     graded = snapshot.submission(student).timestamp
+    if snapshot.is_excused(student):
+        return []
     if last is None or last.collected or (graded and graded >= last.handed_in):
         return []
     return [
@@ -122,15 +143,15 @@ def _questions_of(snapshot: Snapshot) -> list[Question]:
         for student in snapshot.rows.submissions
         for member in snapshot.submissions.members_of(student)
     }
-    uses = Counter(name for rows in snapshot.rows.notebooks.values() for name in rows.graded)
     found = []
-    for notebook, rows in snapshot.rows.notebooks.items():
-        for name, cell in rows.graded.items():
-            scores = {
-                student: notebooks[notebook].cells[name].score
-                for student, notebooks in by_student.items()
-                if notebook in notebooks
-            }
-            title = f"{notebook}/{name}" if uses[name] > 1 else name
-            found.append(Question(snapshot.rows.name, title, cell.max_score, scores))
+    for key, title in question_titles(snapshot.rows).items():
+        if snapshot.is_void(key):
+            continue
+        scores = {
+            student: notebooks[key.notebook].cells[key.cell].score
+            for student, notebooks in by_student.items()
+            if key.notebook in notebooks
+        }
+        max_score = snapshot.rows.notebooks[key.notebook].graded[key.cell].max_score
+        found.append(Question(snapshot.rows.name, title, max_score, scores))
     return found

@@ -2,25 +2,22 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from labproof.course.gradebook import AssignmentGradebook, open_gradebook
 from labproof.course.grades.grade import grade_of
 from labproof.course.grades.rows import PROOF_PREFIX
 from labproof.course.grades.snapshot import Snapshot
-from labproof.course.grades.verdicts import ProofStanding, Ruling, decision_note
+from labproof.course.grades.verdicts import ProofStanding
 from labproof.course.layout import Layout
-from labproof.course.upkeep import copy_scores
-from labproof.errors import LabproofError
+from labproof.course.marking import Decision, Marking
 from labproof.proof.files.walk import documents_in
 from labproof.proof.verdict import Outcome, Verdict
+from labproof.system.accounts import default_author
 from labproof.system.listing import list_files
-from labproof.system.locks import LockIsHeld
 from labproof.system.packages import MissingPackage, require
 
 # Masking a picture means reading its text.
 _NEEDED_TO_MASK = ("PIL", "rapidocr", "onnxruntime")
-_SECONDS_TO_WAIT_FOR_A_GRADER = 2
 _MOST_TWINS_NAMED = 10  # a whole class can share one log
 
 
@@ -57,15 +54,6 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Decision:
-    student: str
-    lab: str
-    fingerprint: str  # of the case that the instructor was looking at
-    accept: bool | None  # None undoes an earlier decision
-    comment: str
-
-
-@dataclass(frozen=True)
 class Pile:
     cases: list[Case]  # those not yet decided first
     not_current: int  # submissions that must be graded before they can be reviewed
@@ -92,19 +80,9 @@ class ReviewQueue:
 
     def decide(self, decision: Decision) -> str:
         """Write a decision to the gradebook, and return its comment as the student will read it."""
-        try:
-            with (
-                self.layout.lock(wait_seconds=_SECONDS_TO_WAIT_FOR_A_GRADER),
-                open_gradebook(self.layout) as book,
-            ):
-                gradebook = AssignmentGradebook(book, self.assignment)
-                comment = _write(Snapshot.read(self.layout, self.assignment), gradebook, decision)
-                copy_scores(
-                    Snapshot.read(self.layout, self.assignment), gradebook, [decision.student]
-                )
-        except LockIsHeld:
-            raise LabproofError("A grader is running. Try again when it has finished.") from None
-        return comment
+        with Marking(self.layout, self.assignment) as marking:
+            marking.decide(decision, default_author())
+        return str(decision.ruling or "")
 
     def picture(self, student: str, lab: str) -> bytes | None:
         """Return the picture that a verdict is about as a masked PNG, or None if there is none."""
@@ -160,25 +138,3 @@ def _case(snapshot: Snapshot, student: str, notebook: str, lab: str, proof: Proo
         max_score=max_score,
         points_if_accepted=snapshot.course.credit[proof.if_accepted] * max_score,
     )
-
-
-def _write(snapshot: Snapshot, gradebook: AssignmentGradebook, decision: Decision) -> str:
-    """Store it as Formgrader would a grade by hand, and return its comment."""
-    cases = {case.fingerprint: case for case in _cases_of(snapshot, decision.student)}
-    case = cases.get(decision.fingerprint)
-    if case is None:
-        raise LabproofError("The submission has changed. Grade again, then reload.")
-    ruling = None if decision.accept is None else Ruling(decision.accept, decision.comment.strip())
-    decided = replace(case.proof, ruling=ruling, points_by_hand=None)
-    points = decided.points(snapshot.course.credit, case.max_score)
-    note = decision_note(points) if ruling and points is not None else None
-    comment = str(ruling) if ruling else None
-    stored = snapshot.submission(case.student).notebooks[case.notebook]
-    gradebook.set_grade(
-        case.fingerprint, manual_score=points if ruling else None, needs_manual_grade=points is None
-    )
-    gradebook.set_comment(
-        stored.id, PROOF_PREFIX + case.lab, manual_comment=comment, auto_comment=note
-    )
-    gradebook.commit()
-    return comment or ""

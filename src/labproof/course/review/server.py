@@ -1,122 +1,119 @@
-"""Serving the review page, on loopback only and to the holder of a token."""
+"""Serving the review page, on loopback only and to the holders of its keys."""
 
-import json
+import asyncio
 import secrets
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Lock
-from urllib.parse import parse_qsl, urlsplit
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
 
-from jinja2 import Environment, PackageLoader
-from pydantic import TypeAdapter
+from tornado.httpserver import HTTPServer
+from tornado.netutil import bind_sockets
+from tornado.web import Application, StaticFileHandler
 
-from labproof.course.review.alike import AlikeAnswers
-from labproof.course.review.queue import Decision, ReviewQueue, picture_problem
+from labproof.course.history.entries import MAX_AUTHOR_CHARACTERS
+from labproof.course.layout import Layout
+from labproof.course.review.actions import Actions
+from labproof.course.review.handler import NotFound
+from labproof.course.review.open_course import OpenCourse
+from labproof.course.review.pages import (
+    AlikePage,
+    ClassPage,
+    FormulaScript,
+    MarkingPage,
+    ProofPicture,
+)
 from labproof.errors import LabproofError
-from labproof.proof.masking import mask
 
-MAX_REQUEST_BYTES = 20_000
-_DECISION = TypeAdapter(Decision)
-_TEMPLATES = Environment(loader=PackageLoader("labproof.course.review", ""), autoescape=True)
-_TEMPLATES.filters.update(mask=mask)
+MAX_REQUEST_BYTES = 2**20
 
 
-class ReviewServer(ThreadingHTTPServer):
-    def __init__(self, queue: ReviewQueue, port: int) -> None:
-        try:
-            super().__init__(("127.0.0.1", port), _Handler)
-        except OSError as error:
-            raise LabproofError(f"Port {port}: {error.strerror}. Give another --port.") from error
-        self.queue = queue
-        self.alike = AlikeAnswers(queue.layout, queue.assignment)
-        self.token = secrets.token_urlsafe(24)
-        self.one_picture_at_a_time = Lock()
+class ReviewServer:
+    """Entering it reads the course and takes the port."""
+
+    def __init__(
+        self, layout: Layout, assignment: str | None, markers: Sequence[str], port: int = 0
+    ) -> None:
+        self._keys = {_checked(marker): secrets.token_urlsafe(24) for marker in markers}
+        self._course = OpenCourse(layout, assignment)
+        self._stopped: Future[None] = Future()
+        self.port = port
+
+    def __enter__(self) -> Self:
+        with ExitStack() as opening:
+            opening.callback(self._course.close)
+            try:
+                (self._socket,) = bind_sockets(self.port, "127.0.0.1")
+            except OSError as error:
+                raise LabproofError(
+                    f"Port {self.port}: {error.strerror}. Give another --port."
+                ) from error
+            opening.enter_context(self._socket)
+            self.port = self._socket.getsockname()[1]
+            self.to_review = self._course.count_to_review()
+            self._closing = opening.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.close()
 
     @property
-    def address(self) -> str:
-        return f"http://127.0.0.1:{self.server_port}/?token={self.token}"
+    def addresses(self) -> dict[str, str]:
+        """Each marker's own link."""
+        return {
+            marker: f"http://127.0.0.1:{self.port}/?key={key}" for marker, key in self._keys.items()
+        }
 
+    def serve_forever(self) -> None:
+        asyncio.run(self._serve())
 
-class _Handler(BaseHTTPRequestHandler):
-    server: ReviewServer
-    timeout = 30
+    def shutdown(self) -> None:
+        """End `serve_forever`, from another thread."""
+        self._stopped.set_result(None)
 
-    def do_GET(self) -> None:
-        self._answer()
-
-    def do_POST(self) -> None:
-        self._answer()
-
-    def log_message(self, format: str, *args: object) -> None:
-        """Log nothing, because each request holds the token."""
-
-    def _answer(self) -> None:
-        self._nonce = secrets.token_urlsafe(16)  # marks the page's own script and style
-        address = urlsplit(self.path)
-        query = dict(parse_qsl(address.query))
-        if not secrets.compare_digest(query.get("token", "").encode(), self.server.token.encode()):
-            self._send(
-                HTTPStatus.FORBIDDEN, "Open the whole address that `labproof review` printed."
-            )
-            return
+    async def _serve(self) -> None:
+        server = HTTPServer(self._application(), max_body_size=MAX_REQUEST_BYTES)
+        server.add_socket(self._socket)
         try:
-            match self.command, address.path:
-                case "GET", "/":
-                    self._send_page(int(query.get("start", 0)))
-                case "GET", "/picture":
-                    self._send_picture(query["student"], query["lab"])
-                case "POST", "/decide":
-                    self._decide()
-                case _:
-                    self._send(HTTPStatus.NOT_FOUND, "There is no such page.")
-        except LabproofError as error:
-            self._send(HTTPStatus.CONFLICT, str(error))
-        except (ValueError, LookupError):
-            self._send(HTTPStatus.BAD_REQUEST, "The request was not understood. Reload the page.")
+            await asyncio.wrap_future(self._stopped)
+        finally:
+            server.stop()
+            await server.close_all_connections()
 
-    def _send_page(self, first_match: int) -> None:
-        pile = self.server.queue.pile()
-        page = _TEMPLATES.get_template("page.html").render(
-            assignment=self.server.queue.assignment,
-            cases=pile.cases,
-            not_current=pile.not_current,
-            alike=self.server.alike.page(first_match),
-            picture_problem=picture_problem(),
-            token=self.server.token,
-            nonce=self._nonce,
+    def _application(self) -> Application:
+        markers = {key: marker for marker, key in self._keys.items()}
+        shared = {"course": self._course, "markers": markers}
+        return Application(
+            [
+                ("/", ClassPage, shared),
+                ("/alike", AlikePage, shared),
+                ("/mark", MarkingPage, shared),
+                ("/picture", ProofPicture, shared),
+                (r"/do-(\w+)", Actions, shared),
+                (r"/static/formulas\.js", FormulaScript),
+                (r"/static/([\w.]+)", _StaticFiles, {"path": Path(__file__).parent / "static"}),
+            ],
+            default_handler_class=NotFound,
+            default_handler_args=shared,
+            log_function=lambda handler: None,  # each address holds a key
         )
-        self._send(HTTPStatus.OK, page, "text/html; charset=utf-8")
 
-    def _send_picture(self, student: str, lab: str) -> None:
-        with self.server.one_picture_at_a_time:
-            picture = self.server.queue.picture(student, lab)
-        if picture is None:
-            self._send(HTTPStatus.NOT_FOUND, "There is no such picture.")
-        else:
-            self._send(HTTPStatus.OK, picture, "image/png")
 
-    def _decide(self) -> None:
-        length = int(self.headers.get("Content-Length", ""))
-        if not 0 < length <= MAX_REQUEST_BYTES:
-            raise LabproofError("The comment is too long. Shorten it.")
-        decision = _DECISION.validate_python(json.loads(self.rfile.read(length)))
-        self._send(HTTPStatus.OK, self.server.queue.decide(decision))
+class _StaticFiles(StaticFileHandler):
+    def get_content_type(self) -> str:
+        """Windows takes the types from its registry, where a script is often plain text."""
+        is_script = str(self.absolute_path).endswith(".js")
+        return f"text/{'javascript' if is_script else 'css'}; charset=utf-8"
 
-    def _send(
-        self, status: HTTPStatus, body: str | bytes, kind: str = "text/plain; charset=utf-8"
-    ) -> None:
-        data = body.encode(errors="replace") if isinstance(body, str) else body
-        policy = (
-            f"default-src 'none'; script-src 'nonce-{self._nonce}'; "
-            f"style-src 'nonce-{self._nonce}'; img-src 'self'; connect-src 'self'; "
-            "frame-ancestors 'none'"
+    def set_extra_headers(self, path: str) -> None:
+        self.set_header("Cache-Control", "no-cache")  # an upgrade may come back on the same port
+
+
+def _checked(marker: str) -> str:
+    name = " ".join(marker.split())
+    if not 0 < len(name) <= MAX_AUTHOR_CHARACTERS or not name.isprintable():
+        raise LabproofError(
+            f"Give --marker a name of 1 to {MAX_AUTHOR_CHARACTERS} printable characters."
         )
-        self.send_response(status)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(data)))
-        self.send_header("Content-Security-Policy", policy)
-        self.send_header("Referrer-Policy", "no-referrer")
-        self.send_header("X-Content-Type-Options", "nosniff")
-        self.send_header("Cache-Control", "no-store")
-        self.end_headers()
-        self.wfile.write(data)
+    return name

@@ -64,6 +64,8 @@ def warnings(assignment: Assignment, config: GradingConfig, packages: Packages) 
         yield outdated
     if unbuilt := unbuilt_warning(assignment.source):
         yield unbuilt
+    if voided := sorted(question.cell for question in assignment.voided):
+        yield f"Voided here, and still counted there: {_some_of(voided)}. Set its points to 0."
     if packages.not_found:
         yield (
             f"No package from an index provides {_some_of(packages.not_found)} here. If students "

@@ -1,7 +1,7 @@
 """The assignment that the zip is for, as the instructor's course has it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ from labproof.course.grades.rows import (
     read_assignment,
     read_students,
 )
+from labproof.course.history.rules import CellKey, read_rules
 from labproof.course.layout import Layout
 from labproof.course.notebook_cells import read_cells
 from labproof.course.private import check_private_folder, is_only_for_the_author
@@ -36,12 +37,14 @@ class Assignment:
     course: Course
     rows: AssignmentRows
     students: Mapping[str, Student]
+    voided: Collection[CellKey] = ()
 
     @classmethod
     def read(cls, layout: Layout, name: str) -> Self:
         with connect(layout) as connection:
             rows, students = read_assignment(connection, name), read_students(connection)
-        assignment = cls(layout, find_course(layout.root), rows, students)
+            voided = read_rules(connection, name).voided
+        assignment = cls(layout, find_course(layout.root), rows, students, voided)
         check_private_folder(assignment.source)
         if not rows.notebooks:
             raise LabproofError(
