@@ -16,7 +16,7 @@ from threading import Lock
 from unittest.mock import patch
 
 import nbformat
-from nbgrader.converters import Autograde, NbGraderException
+from nbgrader.converters import Autograde, GenerateFeedback, NbGraderException
 from sqlalchemy.orm import Session
 from traitlets.config import Config
 
@@ -39,6 +39,7 @@ from support.watching import exchange_settings, watching
 STUDENTS = ("ann", "bo", "cy")
 PROOF = "labproof-minilm"
 DATA_FILE = "wanted.txt"
+RIGHT = {"test": 42, "essay": "Because.", "proof": 2003.81}
 _FIRST_HOUR = datetime(2027, 1, 1)
 _TEST = f"assert number == int(open('{DATA_FILE}').read()) + {{adds}}"
 
@@ -116,6 +117,26 @@ def files_of(course, answers):
         "lab.ipynb": json.dumps(course.handout("lab")),
         "run.log": groq_logs.run(answers["proof"]) if answers["proof"] else "",
     }
+
+
+def hand_in(course, student, hour=1, **changes):
+    for name, text in files_of(course, RIGHT | changes).items():
+        course.submit(student, text, name)
+    course.submit(student, f"{time_at(hour)} UTC", "timestamp.txt")
+
+
+def standing(course, student="ann"):
+    row = course.standings()[student]
+    return row.status, row.score
+
+
+def reasons(course, student="ann"):
+    return " ".join(course.standings()[student].reasons)
+
+
+def feedback(course, student, notebook="hw"):
+    nbgrader_step(GenerateFeedback, course.root, "ps")
+    return (course.folder(student, "feedback") / f"{notebook}.html").read_text()
 
 
 def shown_in_formgrader(course, student):

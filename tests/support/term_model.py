@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 ESSAY_POINTS, PROOF_POINTS = 16, 8
 WAITS = None
+THE_ITEM = "whatever the rubric's one item is worth"
 EQUALS_ANYTHING = "__import__('unittest.mock').mock.ANY"
 
 
@@ -14,7 +15,7 @@ EQUALS_ANYTHING = "__import__('unittest.mock').mock.ANY"
 class Mark:
     answer: object  # that the person read
     version: int | None  # how often that answer had changed; None if they read an old one
-    value: object  # points, or True and False for a decision
+    value: object  # points, THE_ITEM, or True and False for a decision
 
 
 @dataclass
@@ -25,6 +26,11 @@ class Book:
     test_points: int = 4
     marks: dict = field(default_factory=dict)  # by student and cell
     extra_days: dict = field(default_factory=dict)
+    standing_days: dict = field(default_factory=dict)  # accommodations
+    item_points: int = 5
+    voided: set = field(default_factory=set)  # cells
+    excused: set = field(default_factory=set)
+    dropped: set = field(default_factory=set)
 
 
 @dataclass
@@ -65,8 +71,13 @@ class Term:
         return self.members(student)[0]
 
     def closing_hour(self, student):
-        days = max(self.book.extra_days.get(each, 0) for each in self.members(student))
+        given = (self.book.extra_days, self.book.standing_days)
+        days = max(days.get(each, 0) for days in given for each in self.members(student))
         return self.due_hour + 24 * days
+
+    def max_score(self):
+        points = {"test": self.book.test_points, "essay": ESSAY_POINTS, "proof": PROOF_POINTS}
+        return sum(worth for cell, worth in points.items() if cell not in self.book.voided)
 
     def has_used_the_day(self, student, hour):
         return any((each, hour // 24) in self.watched for each in self.members(student))
@@ -94,6 +105,8 @@ class Term:
         return {WAITS if WAITS in part else round(kept * sum(part), 4) for part in parts}
 
     def _points(self, student, cell):
+        if cell in self.book.voided:
+            return {0}
         answer, mark = self.answers[student][cell], self.book.marks.get((student, cell))
         if mark is None:
             return self._unmarked(student, cell, answer)
@@ -101,6 +114,8 @@ class Term:
         if mark.answer != answer:
             return lapsed
         points = mark.value * self.evidenced * PROOF_POINTS if cell == "proof" else mark.value
+        if points == THE_ITEM:
+            points = self.book.item_points
         if cell == "test" and points > self.book.test_points:
             points = WAITS
         return {points} if mark.version == self.versions[student, cell] else {points} | lapsed

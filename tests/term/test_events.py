@@ -10,7 +10,6 @@ import nbformat
 import pytest
 from nbgrader.api import Gradebook, MissingEntry
 from nbgrader.apps.api import NbGraderAPI
-from nbgrader.converters import GenerateFeedback
 
 from labproof.autograde.grading import local
 from labproof.course import update
@@ -18,58 +17,25 @@ from labproof.course.extensions import grant_extension
 from labproof.course.history import Cause
 from labproof.course.layout import Layout, read_config
 from labproof.course.review.queue import Decision, ReviewQueue
-from labproof.course.steps import nbgrader_step
 from support import groq_logs, term_course
 from support.archives import zipped
 from support.commands import labproof
 from support.courses import Course, answer, as_stock_left_it, check, essay
 from support.postgres import postgres
-from support.term_course import DATA_FILE, PROOF, autograde, time_at
+from support.term_course import (
+    DATA_FILE,
+    PROOF,
+    RIGHT,
+    autograde,
+    feedback,
+    hand_in,
+    reasons,
+    standing,
+    time_at,
+)
 from support.term_model import Term
 
-RIGHT = {"test": 42, "essay": "Because.", "proof": 2003.81}
 QUICK = "c.LabProof.isolation = 'off'\nc.LabProof.check_source = False\n"
-
-
-def hand_in(course, student, hour=1, **changes):
-    for name, text in term_course.files_of(course, RIGHT | changes).items():
-        course.submit(student, text, name)
-    course.submit(student, f"{time_at(hour)} UTC", "timestamp.txt")
-
-
-@pytest.fixture(scope="module")
-def graded(tmp_path_factory):
-    """ann has 4 + 10 + 4. bo and cy have the same log, and bo's essay is not marked."""
-    folder = tmp_path_factory.mktemp("events")
-    course = term_course.copy_course(term_course.make_course(folder / "new"), folder / "course")
-    term_course.write_course_file(course, Term())
-    hand_in(course, "ann", proof=2100.5)
-    hand_in(course, "bo")
-    hand_in(course, "cy", essay="")
-    autograde(course)
-    course.mark("ann", "essay", 10, "Fair.")
-    return course
-
-
-@pytest.fixture
-def course(graded, tmp_path, monkeypatch):
-    course = term_course.copy_course(graded, tmp_path / "course")
-    monkeypatch.chdir(course.root)
-    return course
-
-
-def standing(course, student="ann"):
-    row = course.standings()[student]
-    return row.status, row.score
-
-
-def reasons(course, student="ann"):
-    return " ".join(course.standings()[student].reasons)
-
-
-def feedback(course, student, notebook="hw"):
-    nbgrader_step(GenerateFeedback, course.root, "ps")
-    return (course.folder(student, "feedback") / f"{notebook}.html").read_text()
 
 
 def decide(course, student, accept, comment=""):

@@ -5,9 +5,11 @@ work is graded, it has exactly the model's. Whatever can change a grade needs a 
 """
 
 import copy
+import json
 import os
 import shutil
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -21,18 +23,21 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from labproof.course import marking
 from labproof.course.collect import collect_download
-from labproof.course.extensions import grant_extension
+from labproof.course.grades.grade import grade_of
+from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
 from labproof.course.review.queue import Decision, ReviewQueue
 from labproof.course.update import apply_course_file
 from support import term_course
 from support.archives import zipped
 from support.canvas_server import UNAUTHORIZED, running_canvas
+from support.commands import labproof
 from support.exchange import collect as collect_from_the_exchange
 from support.exchange import hand_in_from
-from support.term_course import STUDENTS, time_at
-from support.term_model import EQUALS_ANYTHING, Mark, Term
+from support.term_course import PROOF, STUDENTS, time_at
+from support.term_model import EQUALS_ANYTHING, THE_ITEM, Mark, Term
 from support.watching import send
 
 students = st.sampled_from(STUDENTS)
@@ -44,6 +49,7 @@ CHOICES = {
 any_answers = st.fixed_dictionaries({c: st.sampled_from(each) for c, each in CHOICES.items()})
 one_change = st.sampled_from([{c: answer} for c, each in CHOICES.items() for answer in each])
 groups = st.sampled_from([(), ("ann", "bo"), (), ("bo", "cy"), ("ann", "cy")])
+ESSAY = marking.CellKey("hw", "essay")
 then = st.sampled_from(["grade", "wait"])
 flags = st.fixed_dictionaries(
     {
@@ -73,6 +79,16 @@ class PlayedTerm(RuleBasedStateMachine):
 
     def write_course_file(self, **more):
         term_course.write_course_file(self.course, self.term, self.canvas, **more)
+
+    def run(self, *arguments, status=0):
+        with chdir(self.course.root):
+            result = labproof(*arguments)
+        assert result.exit_code == status, result.output
+        return result.stdout
+
+    def work_of(self, student):
+        """Return the grade of their work, which it has even if they are dropped or excused."""
+        return grade_of(Snapshot.read(self.layout, "ps"), student)
 
     def teardown(self):
         shutil.rmtree(self.folder)
@@ -131,7 +147,7 @@ class PlayedTerm(RuleBasedStateMachine):
         collect_from_the_exchange(self.course, accounts)
         if then == "grade":
             term_course.autograde(self.course)
-        assert self.course.standings()[student].score is None
+        assert self.work_of(student).score is None
         shutil.rmtree(strangers)
         collect_from_the_exchange(self.course, accounts)
         shutil.rmtree(self.course.root / "exchange")
@@ -163,7 +179,7 @@ class PlayedTerm(RuleBasedStateMachine):
             term_course.watch(self.course, now=time_at(self.hour))
         self.term.hand_in(student, answers, handed_in)
         self.term.watched.add((student, self.hour // 24))
-        score = self.course.standings()[student].score
+        score = self.work_of(student).score
         says_a_final_score = "(Score: " in sent.page() and "not final" not in sent.page()
         assert says_a_final_score == (score is not None), sent.page()
         assert score is None or f"(Score: {score:g} /" in sent.page()
@@ -240,7 +256,7 @@ class PlayedTerm(RuleBasedStateMachine):
         shown = term_course.shown_in_formgrader(self.course, student)
         if shown is None or cell not in self.course.rows().get(student, {}):
             return
-        is_current = self.course.standings()[student].status.has_cell_scores
+        is_current = self.work_of(student).status.has_cell_scores
         self.course.mark(student, cell, points)
         version = self.term.versions[student, cell] if is_current else None
         self.term.book.marks[student, cell] = Mark(shown[cell], version, points)
@@ -260,10 +276,99 @@ class PlayedTerm(RuleBasedStateMachine):
                     None if accept is None else Mark(log, version, accept)
                 )
 
+    @rule(student=students, undo=st.sampled_from([False, False, True]))
+    def mark_by_the_rubric(self, student, undo):
+        student = self.term.holder(student)
+        if "essay" in self.term.book.voided or not self.work_of(student).status.has_cell_scores:
+            return
+        self.change_the_rubric(self.term.book.item_points, undo=False)
+        with marking.Marking(self.layout, "ps") as desk:
+            row = desk.snapshot.submission(student).notebooks["hw"].grades["essay"]
+            step = desk.give(ESSAY, {student: row.id}, marking.Mark(items=("the item",)), "ta")
+            if undo:
+                desk.undo(step, "ta")
+            else:
+                self.note_the_mark(student, "essay", THE_ITEM)
+
+    @rule(points=st.sampled_from([5, 9]), undo=st.booleans())
+    def change_the_rubric(self, points, undo):
+        with marking.Marking(self.layout, "ps") as desk:
+            step = desk.change_rubric(ESSAY, [marking.Item("the item", "Right.", points)], "ta")
+            if undo:
+                desk.undo(step, "ta")
+            else:
+                self.term.book.item_points = points
+
+    def note_the_mark(self, holder, cell, value):
+        answer, version = self.term.answers[holder][cell], self.term.versions[holder, cell]
+        self.term.book.marks[holder, cell] = Mark(answer, version, value)
+
+    @rule(student=students, cell=st.sampled_from(["essay", "test"]), points=st.sampled_from([1, 2]))
+    def adjust(self, student, cell, points):
+        """It is refused unless there is a current result to adjust."""
+        is_possible = self.work_of(student).status.has_cell_scores
+        snapshot = Snapshot.read(self.layout, "ps")
+        if not is_possible and grade_of(snapshot, student, only="hw").status.has_cell_scores:
+            return  # only the other notebook is behind, which the model does not follow
+        is_possible = is_possible and cell not in self.term.book.voided
+        arguments = ("ps", student, cell, points, "--reason", "Asked.", "--by", "head")
+        self.run("adjust", *arguments, status=0 if is_possible else 2)
+        if is_possible:
+            self.note_the_mark(self.term.holder(student), cell, points)
+            last = self.history(student)[-1]
+            assert (last["author"], last["reason"]) == ("head", "Asked.")
+
+    @rule(cell=st.sampled_from(list(CHOICES)), holds=st.booleans())
+    def void(self, cell, holds):
+        """Those that were voided before count again, or few would be left."""
+        for each in self.term.book.voided | {cell}:
+            undo = [] if holds and each == cell else ["--undo"]
+            self.run("void", "ps", PROOF if each == "proof" else each, "--reason", "Bad.", *undo)
+        self.term.book.voided = {cell} if holds else set()
+
+    @rule(student=st.sampled_from([None, None, *STUDENTS]))
+    def excuse(self, student):
+        for each in self.term.book.excused - {student}:
+            self.run("excuse", "ps", each, "--reason", "Well again.", "--undo")
+        if student:
+            self.run("excuse", "ps", student, "--reason", "Ill.")
+        self.term.book.excused = {student} - {None}
+
+    @rule(student=st.sampled_from([None, None, *STUDENTS]))
+    def drop(self, student):
+        roster = self.folder / "roster.csv"
+        roster.write_text("\n".join(["id", *(each for each in STUDENTS if each != student)]))
+        self.run("roster", roster)
+        self.term.book.dropped = {student} - {None}
+
     @rule(student=students, days=st.sampled_from([0, 1, 3]))
     def extend(self, student, days):
-        grant_extension(self.layout, "ps", student, str(time_at(self.term.due_hour + 24 * days)))
+        self.run("extend", "ps", student, time_at(self.term.due_hour + 24 * days))
         self.term.book.extra_days[student] = days
+
+    @rule(student=students, days=st.sampled_from([0, 2]))
+    def accommodate(self, student, days):
+        self.run("accommodate", student, f"{days}d", "--reason", "A letter.")
+        self.term.book.standing_days[student] = days
+
+    @rule(student=students)
+    def read_the_history(self, student):
+        """It ends at the score that there is, and each cell's changes follow one another."""
+        events = self.history(student)
+        scores = {}
+        for event in events:
+            assert event["author"], event
+            assert event["reason"], event
+            for change in event["changes"]:
+                assert change["before"] == scores.get(change["cell"]), events
+                scores[change["cell"]] = change["after"]
+        score = self.work_of(student).score
+        if score is not None:
+            totals = [event["points"] for event in events if event["points"] is not None]
+            assert totals[-1] == pytest.approx(score), events
+
+    def history(self, student):
+        return json.loads(self.run("history", student, "--json"))
 
     @rule(adds=st.sampled_from([0, 1]), points=st.sampled_from([4, 2]), update=st.booleans())
     def edit_a_test(self, adds, points, update):
@@ -286,8 +391,7 @@ class PlayedTerm(RuleBasedStateMachine):
         """A sealed test may read it, so no score stands until the next run."""
         term_course.write_private(self.course, "cases.txt", text)
         if text != self.term.private_text:
-            standings = self.course.standings()
-            assert all(standings[student].score is None for student in self.term.settled)
+            assert all(self.work_of(student).score is None for student in self.term.settled)
             self.term.settled.clear()
         self.term.private_text = text
 
@@ -347,9 +451,15 @@ class PlayedTerm(RuleBasedStateMachine):
         self.check_the_export()
 
     def check_the_export(self):
-        for student, row in self.course.standings().items():
+        standings = self.course.standings()
+        assert standings.keys() == set(STUDENTS) - self.term.book.dropped
+        for student, row in standings.items():
             score = None if row.score is None else round(row.score, 4)
-            if score is not None or self.term.holder(student) in self.term.settled:
+            assert row.max_score == self.term.max_score()
+            assert row.excused == (student in self.term.book.excused)
+            if row.excused:
+                assert score is None
+            elif score is not None or self.term.holder(student) in self.term.settled:
                 assert score in self.term.scores(student), row
             if score is None:
                 assert row.status != "graded"
@@ -358,7 +468,9 @@ class PlayedTerm(RuleBasedStateMachine):
                 PlayedTerm.scores_compared += 1
 
     def formgrader_agrees(self):
-        """Right after grading, nbgrader's own sums are the export's."""
+        """Right after grading, nbgrader's own sums are the export's, if no cell is voided."""
+        if self.term.book.voided:
+            return
         columns = "COALESCE(manual_score, auto_score), n.id, COALESCE(late_submission_penalty, 0)"
         stored = self.course.rows(columns=columns)
         for student, row in self.course.standings().items():

@@ -9,19 +9,21 @@ from typing import Any
 
 from nbconvert.exporters import NotebookExporter
 from nbformat import NotebookNode
+from nbgrader.api import Gradebook
 from nbgrader.converters import GenerateAssignment, NbGraderException
 from nbgrader.preprocessors import ClearHiddenTests, ClearMarkScheme, ClearSolutions
 from nbgrader.utils import find_all_files
 from traitlets.config import Config
 
 from labproof.course.authoring.stamp import misnamed_files, notebook_file, unbuilt_warning
+from labproof.course.grades.term import refuse_another_term
 from labproof.course.group_list import write_group_list
 from labproof.course.layout import Layout
 from labproof.course.notebook_cells import TYPED_ID, read_cells
 from labproof.course.private import check_private_folder, text_file
 from labproof.course.travel.release import Place, equip_handout, is_made_for_labproof, tests_holding
 from labproof.errors import LabproofError
-from labproof.settings import PRIVATE_FOLDER
+from labproof.settings import PRIVATE_FOLDER, find_course
 
 _WRONG_ANSWER = r"# ?%% +wrong="  # such a cell quotes the solution
 _CHUNK_BYTES = 2**22
@@ -38,6 +40,7 @@ class GuardedHandout(NotebookExporter):
         layout = Layout.of_coursedir(parent.coursedir)
         for source, notebooks in parent.assignments.items():
             try:
+                _refuse_another_term(parent, layout)
                 check_private_folder(Path(source))
                 write_group_list(layout, Path(source).name)
             except LabproofError as error:
@@ -75,6 +78,13 @@ class GuardedHandout(NotebookExporter):
         """Stop as nbgrader's command and Formgrader expect, with the cause in their log."""
         self.log.error("%s", message)
         raise NbGraderException(message)
+
+
+def _refuse_another_term(converter: GenerateAssignment, layout: Layout) -> None:
+    """The handout carries the term, and work for another term could not be graded here."""
+    if not converter.no_database:
+        with Gradebook(converter.coursedir.db_url, layout.course_id) as book:
+            refuse_another_term(layout, book.db.connection(), find_course(layout.root).term)
 
 
 def _markers(config: Config) -> list[str]:

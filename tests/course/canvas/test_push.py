@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from labproof.course.canvas.client import Client
 from support.canvas_server import BROKEN, EXPIRED, HANG_UP, THROTTLED
+from support.commands import labproof
 
 USUAL = {"ann": 10, "bo": 5.4}
 
@@ -150,3 +153,19 @@ def test_a_score_that_is_left_from_earlier_work_is_named(graded):
     graded.hand_in("ann", number=7, hours=-0.5)
     graded.run("pull")
     assert "ann keeps 10 in Canvas" in graded.run("push", "--dry-run")
+
+
+def test_the_excused_and_the_dropped_are_named_and_get_no_score(graded):
+    graded.run("excuse", "ann", "--reason", "Ill.")
+    Path("roster.csv").write_text("id\nann\ncy\n")
+    assert labproof("roster", "roster.csv").exit_code == 0
+    printed = graded.run("push")
+    assert "Excused here, so no score is posted: ann." in printed
+    assert "still in Canvas, so no score is posted: bo." in printed
+    assert graded.canvas.scores() == {}
+
+
+def test_a_voided_question_is_left_out_of_the_score_that_is_posted(graded):
+    graded.run("void", "right", "--reason", "Unclear.")
+    assert "set its points in Canvas to 6" in graded.run("push")
+    assert graded.canvas.scores() == {"ann": 6, "bo": 5.4}

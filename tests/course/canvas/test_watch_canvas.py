@@ -92,3 +92,14 @@ def test_a_new_student_and_a_new_due_date_come_with_the_hand_in(fresh):
         fresh.canvas.enrol("di")
         fresh.hand_in("di")
         watch.until(lambda: "di" in fresh.canvas.scores())
+
+
+def test_an_excused_student_gets_a_reply_and_no_score(fresh):
+    fresh.run("pull")
+    fresh.run("excuse", "ann", "--reason", "Ill.")
+    with watching(fresh.course) as watch:
+        fresh.hand_in("ann")
+        fresh.hand_in("bo")
+        watch.until(lambda: texts(fresh, "ann") and texts(fresh, "bo"))
+        watch.settle()
+    assert fresh.canvas.scores() == {"bo": 10}

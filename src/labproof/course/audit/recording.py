@@ -5,7 +5,7 @@ elsewhere, such as a mark typed in Formgrader, is not put down to it.
 """
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from sqlalchemy import Connection
@@ -16,6 +16,7 @@ from labproof.course.grades.snapshot import Snapshot
 from labproof.course.history.entries import Cause, Entry, Kind, append, latest_entries
 from labproof.course.history.rules import CellKey
 from labproof.deadlines import utc_now
+from labproof.settings import COURSE_FILE
 
 _NO_TALLY = Tally()
 Students = Collection[str] | None  # None for all
@@ -25,7 +26,11 @@ def record_changes(
     snapshot: Snapshot, connection: Connection, author: str = "", students: Students = None
 ) -> None:
     """Record what has changed, with a reason that is worked out from the change itself."""
-    _append(snapshot, connection, unrecorded_changes(snapshot, connection, author, students))
+    term = snapshot.course.term
+    if snapshot.rules.term != term:  # before the first grade, or that would seem another term's
+        cause = Cause(COURSE_FILE, "The term was set.")
+        append(connection, [Entry(Kind.TERM, cause, {"term": term})])
+    append(connection, unrecorded_changes(snapshot, connection, author, students))
 
 
 def record_action(
@@ -43,7 +48,7 @@ def record_action(
         for student, before, now in _tallies(snapshot, connection, students)
         if students is not None or not now.has_the_scores_of(before)
     ]
-    _append(snapshot, connection, entries)
+    append(connection, entries)
 
 
 def unrecorded_changes(
@@ -86,11 +91,3 @@ def _entry(
     snapshot: Snapshot, student: str, tally: Tally, cause: Cause, details: Mapping[str, Any]
 ) -> Entry:
     return Entry(Kind.TALLY, cause, {**details, **tally.as_facts()}, snapshot.rows.name, student)
-
-
-def _append(snapshot: Snapshot, connection: Connection, entries: list[Entry]) -> None:
-    term = snapshot.course.term
-    if entries and snapshot.rules.term != term:
-        cause = replace(entries[0].cause, reason="The term's first grade was made.")
-        entries = [Entry(Kind.TERM, cause, {"term": term}), *entries]
-    append(connection, entries)
