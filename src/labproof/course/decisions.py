@@ -22,9 +22,7 @@ from labproof.course.naming import find_question, find_student
 from labproof.course.upkeep import copy_scores
 from labproof.deadlines import local_time_text, span_text
 
-FEEDBACK_IS_BEHIND = (
-    "Feedback that has gone out, and scores in a learning system, are as they were."
-)
+FEEDBACK_IS_BEHIND = "If feedback or scores have already gone out, send them again."
 
 
 def set_void(layout: Layout, assignment: str, cell: str, holds: bool, cause: Cause) -> str:

@@ -54,7 +54,8 @@ def summarise_course(layout: Layout, course: Course) -> list[HomeworkSummary]:
     """Return a summary of each homework: first those in the course file, in its order."""
     rows_by_homework: dict[str, list[Standing]] = {name: [] for name in course.homework or ()}
     for row in standings(layout):
-        rows_by_homework.setdefault(row.assignment, []).append(row)
+        if not row.excused:
+            rows_by_homework.setdefault(row.assignment, []).append(row)
     all_questions = questions(layout)
     summaries = []
     for name, rows in rows_by_homework.items():
