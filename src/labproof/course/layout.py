@@ -110,15 +110,20 @@ class Layout:
         self.own_folder.mkdir(exist_ok=True)
         return file_lock(self.own_folder / "grading.lock", wait_seconds)
 
+    @property
+    def gradebook_file(self) -> Path | None:
+        """The gradebook's SQLite file, or None if a database server has the gradebook."""
+        url = make_url(self.db_url)
+        return self.root / (url.database or "") if url.get_backend_name() == "sqlite" else None
+
     def existing_db_url(self) -> str:
         """Return the gradebook's URL in a form that works from any folder.
 
         A missing SQLite file is an error, because opening it would make an empty one.
         """
-        url = make_url(self.db_url)
-        if url.get_backend_name() != "sqlite":
+        path = self.gradebook_file
+        if path is None:
             return self.db_url
-        path = self.root / (url.database or "")
         if not path.is_file():
             raise LabproofError(
                 f"There is no gradebook at {path}. Run `nbgrader generate_assignment`."

@@ -1,5 +1,6 @@
 """Reading a class list as spreadsheets and learning systems save it."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +31,9 @@ HEADINGS = {
 # Rows that Canvas puts among the students.
 _NOT_STUDENTS = ("points possible", "student, test")
 _NAME_SUFFIXES = ("JR", "SR", "II", "III", "IV")
+# What a spreadsheet or pandas makes of an id that it takes for a number.
+_WHOLE_NUMBER_WITH_A_POINT = re.compile(r"(\d+)\.0+")
+_ROUNDED_NUMBER = re.compile(r"\d\.\d+E\+\d+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,12 @@ def _student(entry: Entry) -> Student:
             f"line {entry.line} has more cells than the heading. Put quotes around a name that "
             "holds the separator."
         )
-    student_id = entry.values.get("id", "")
+    student_id = _without_a_point(entry.values.get("id", ""))
+    if _ROUNDED_NUMBER.fullmatch(student_id):
+        raise LabproofError(
+            f"line {entry.line} has the id {student_id}, which a spreadsheet has rounded. Download "
+            "the roster again, and use it without saving it from the spreadsheet."
+        )
     if not is_usable_id(student_id):
         raise LabproofError(
             f"line {entry.line} has the id {student_id[:60]!r}. Give each student an id of "
@@ -97,8 +106,13 @@ def _student(entry: Entry) -> Student:
         first_name=first_name or None,
         last_name=last_name or None,
         email=entry.values.get("email") or None,
-        lms_user_id=entry.values.get("lms_user_id") or None,
+        lms_user_id=_without_a_point(entry.values.get("lms_user_id", "")) or None,
     )
+
+
+def _without_a_point(text: str) -> str:
+    number = _WHOLE_NUMBER_WITH_A_POINT.fullmatch(text)
+    return number[1] if number else text
 
 
 def _first_and_last(full_name: str) -> tuple[str, str]:
