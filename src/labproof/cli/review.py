@@ -8,22 +8,31 @@ import click
 
 
 @click.command()
-@click.argument("assignment", metavar="ID")
+@click.argument("assignment", metavar="[ID]", required=False)
+@click.option(
+    "--marker",
+    "markers",
+    metavar="NAME",
+    multiple=True,
+    help="Also print a link for this person. Give it once for each.",
+)
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free one.")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
-def review(assignment: str, port: int, no_browser: bool) -> None:
-    """Open the page of proofs that need a person, and of answers that are alike. Ctrl-C ends it."""
+def review(assignment: str | None, markers: tuple[str, ...], port: int, no_browser: bool) -> None:
+    """Open the page that shows the class, and marks all that needs a person. Ctrl-C ends it."""
     import webbrowser
 
+    from labproof.course.history import default_author
     from labproof.course.layout import Layout
-    from labproof.course.review.queue import ReviewQueue
     from labproof.course.review.server import ReviewServer
 
-    queue = ReviewQueue(Layout.find(Path.cwd()), assignment)
-    waiting = [case for case in queue.cases() if not case.decision]
-    with ReviewServer(queue, port) as server, suppress(KeyboardInterrupt):
-        click.echo(f"{len(waiting)} to review at {server.address}")
+    server = ReviewServer(Layout.find(Path.cwd()), assignment, [default_author(), *markers], port)
+    with server, suppress(KeyboardInterrupt):
+        (_, own_address), *others = server.addresses.items()
+        click.echo(f"{server.to_review} to review at {own_address}")
+        for marker, address in others:
+            click.echo(f"For {marker}: {address}")
         if not no_browser:
             # A browser in the terminal would not return before it is closed.
-            Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
+            Thread(target=webbrowser.open, args=[own_address], daemon=True).start()
         server.serve_forever()

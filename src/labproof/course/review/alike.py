@@ -1,12 +1,19 @@
 """The review page's list of answers that are alike."""
 
-from dataclasses import dataclass, field
+import asyncio
+import pickle
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from threading import Lock
+from subprocess import PIPE
+
+from traitlets.config import Config
 
 from labproof.course.layout import Layout
+from labproof.course.review import comparing
 from labproof.course.similar.answers import notebooks_in
-from labproof.course.similar.comparison import Comparison, Match, compare
+from labproof.course.similar.comparison import Comparison, Match
 from labproof.course.similar.side_by_side import Side, sides_of
 from labproof.errors import LabproofError
 
@@ -21,10 +28,9 @@ class ShownMatch:
 
 @dataclass(frozen=True)
 class AlikePage:
-    notes: list[str]
-    shown: list[ShownMatch] = field(default_factory=list)
-    start: int = 0  # the place of the first that is shown, among all
-    total: int = 0
+    shown: list[ShownMatch]
+    start: int  # the place of the first that is shown, among all
+    total: int
 
 
 class AlikeAnswers:
@@ -33,29 +39,50 @@ class AlikeAnswers:
     def __init__(self, layout: Layout, assignment: str) -> None:
         self._layout = layout
         self._assignment = assignment
-        self._lock = Lock()
-        self._comparison: Comparison | None = None
         self._made_from: dict[Path, int | None] = {}
+        self.matches: list[Match] = []
+        self.notes: list[str] = []  # none before the first comparison has ended
 
-    def page(self, start: int) -> AlikePage:
-        try:
-            comparison = self._current()
-        except LabproofError as error:  # the proofs can still be reviewed
-            return AlikePage(notes=[f"The answers could not be compared. {error}"])
-        total = len(comparison.matches)
-        if not 0 <= start < total:
+    @property
+    def students(self) -> set[str]:
+        return {student for match in self.matches for student in match.students}
+
+    def page(self, start: int, student: str = "") -> AlikePage:
+        matches = [each for each in self.matches if not student or student in each.students]
+        if not 0 <= start < len(matches):
             start = 0
-        matches = comparison.matches[start : start + MATCHES_ON_A_PAGE]
-        shown = [ShownMatch(match, sides_of(match)) for match in matches]
-        return AlikePage([comparison.summary, *comparison.notes], shown, start, total)
+        shown = matches[start : start + MATCHES_ON_A_PAGE]
+        return AlikePage([ShownMatch(each, sides_of(each)) for each in shown], start, len(matches))
 
-    def _current(self) -> Comparison:
-        with self._lock:
-            change_times = self._change_times()
-            if self._comparison is None or change_times != self._made_from:
-                self._comparison = compare(self._layout, self._assignment)
-                self._made_from = change_times
-            return self._comparison
+    async def update(self) -> None:
+        change_times = await asyncio.to_thread(self._change_times)
+        if change_times == self._made_from:
+            return
+        try:
+            comparison = await self._compare()
+            self.matches, self.notes = comparison.matches, [comparison.summary, *comparison.notes]
+        except LabproofError as error:
+            self.matches, self.notes = [], [f"The answers could not be compared. {error}"]
+        self._made_from = change_times
+
+    async def _compare(self) -> Comparison:
+        # The rest of a course's settings may hold what cannot be sent to another process.
+        config = Config(ClearSolutions=self._layout.config.ClearSolutions)
+        request = pickle.dumps((replace(self._layout, config=config), self._assignment))
+        process = await asyncio.create_subprocess_exec(
+            sys.executable, "-P", "-m", comparing.__name__, stdin=PIPE, stdout=PIPE, stderr=PIPE
+        )
+        try:
+            result, errors = await process.communicate(request)
+        except asyncio.CancelledError:
+            with suppress(ProcessLookupError):
+                process.kill()
+            await process.communicate()
+            raise
+        if process.returncode:
+            raise LabproofError(errors.decode(errors="replace").strip().rpartition("\n")[2])
+        comparison: Comparison = pickle.loads(result)
+        return comparison
 
     def _change_times(self) -> dict[Path, int | None]:
         layout, assignment = self._layout, self._assignment

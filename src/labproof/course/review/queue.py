@@ -9,7 +9,7 @@ from labproof.course.grades.rows import PROOF_PREFIX
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.grades.verdicts import ProofStanding
 from labproof.course.layout import Layout
-from labproof.course.marking import Decision, Marking
+from labproof.course.marking import CellKey, Decision, Marking
 from labproof.proof.files.walk import documents_in
 from labproof.proof.verdict import Outcome, Verdict
 from labproof.system.accounts import default_author
@@ -54,29 +54,15 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Pile:
-    cases: list[Case]  # those not yet decided first
-    not_current: int  # submissions that must be graded before they can be reviewed
-
-
-@dataclass(frozen=True)
 class ReviewQueue:
     layout: Layout
     assignment: str
 
-    def pile(self) -> Pile:
-        snapshot = Snapshot.read(self.layout, self.assignment)
-        cases: list[Case] = []
-        not_current = 0
-        for student in snapshot.submissions.names:
-            cases += _cases_of(snapshot, student)
-            if not grade_of(snapshot, student).status.has_cell_scores:
-                not_current += 1
-        cases.sort(key=lambda case: (bool(case.decision), case.student))
-        return Pile(cases, not_current)
-
     def cases(self) -> list[Case]:
-        return self.pile().cases
+        """Return those not yet decided first."""
+        snapshot = Snapshot.read(self.layout, self.assignment)
+        cases = [case for each in snapshot.submissions.names for case in _cases_of(snapshot, each)]
+        return sorted(cases, key=lambda case: (bool(case.decision), case.student))
 
     def decide(self, decision: Decision) -> str:
         """Write a decision to the gradebook, and return its comment as the student will read it."""
@@ -84,22 +70,22 @@ class ReviewQueue:
             marking.decide(decision, default_author())
         return str(decision.ruling or "")
 
-    def picture(self, student: str, lab: str) -> bytes | None:
-        """Return the picture that a verdict is about as a masked PNG, or None if there is none."""
-        require(*_NEEDED_TO_MASK)
-        from labproof.proof.pictures.screenshot import Screenshot
 
-        snapshot = Snapshot.read(self.layout, self.assignment)
-        if student not in snapshot.submissions or lab not in snapshot.record(student).verdicts:
-            return None
-        folder = snapshot.submissions.folder(student)
-        # A file's name, and perhaps a place inside the file.
-        source = snapshot.record(student).verdicts[lab].source
-        names = [name for name in list_files(folder).sizes if source.startswith(name)]
-        for document in documents_in(folder, names):
-            if document.picture and document.name == source:
-                return Screenshot(document.picture).masked_png()
+def masked_picture(snapshot: Snapshot, student: str, lab: str) -> bytes | None:
+    """Return the picture that a verdict is about as a masked PNG, or None if there is none."""
+    require(*_NEEDED_TO_MASK)
+    from labproof.proof.pictures.screenshot import Screenshot
+
+    if student not in snapshot.submissions or lab not in snapshot.record(student).verdicts:
         return None
+    folder = snapshot.submissions.folder(student)
+    # A file's name, and perhaps a place inside the file.
+    source = snapshot.record(student).verdicts[lab].source
+    names = [name for name in list_files(folder).sizes if source.startswith(name)]
+    for document in documents_in(folder, names):
+        if document.picture and document.name == source:
+            return Screenshot(document.picture).masked_png()
+    return None
 
 
 def picture_problem() -> str:
@@ -116,11 +102,12 @@ def _cases_of(snapshot: Snapshot, student: str) -> Iterator[Case]:
         grade = grade_of(snapshot, student, only=notebook)
         for lab, proof in grade.proofs.items():
             if proof.before_review.outcome is Outcome.REVIEW or proof.ruling:
-                yield _case(snapshot, student, notebook, lab, proof)
+                yield case_of(snapshot, student, CellKey(notebook, PROOF_PREFIX + lab), proof)
 
 
-def _case(snapshot: Snapshot, student: str, notebook: str, lab: str, proof: ProofStanding) -> Case:
-    cell = PROOF_PREFIX + lab
+def case_of(snapshot: Snapshot, student: str, question: CellKey, proof: ProofStanding) -> Case:
+    notebook, cell = question.notebook, question.cell
+    lab = cell.removeprefix(PROOF_PREFIX)
     others = snapshot.twins.of(student, lab, proof.alone)
     twins = [
         Twin(other, snapshot.stored[other].verdicts[lab])

@@ -1,0 +1,20 @@
+"""A program that compares one homework's answers, so that no page waits for the interpreter."""
+
+import pickle
+import sys
+
+from labproof.course.similar.comparison import compare
+from labproof.errors import LabproofError
+
+
+def main() -> None:
+    layout, assignment = pickle.load(sys.stdin.buffer)
+    try:
+        comparison = compare(layout, assignment)
+    except (LabproofError, OSError) as error:
+        sys.exit(str(error))
+    pickle.dump(comparison, sys.stdout.buffer)
+
+
+if __name__ == "__main__":
+    main()
