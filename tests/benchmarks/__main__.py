@@ -19,6 +19,7 @@ NAMES = (
     "labs",
     "translation",
     "similar",
+    "marking",
     "homework",
 )
 

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import urllib.request
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ from labproof.course.create import create_course
 from labproof.system.packages import KIT_ONLY
 from support.commands import shell
 from support.released import RELEASED, assert_as_released, copy_of_the_course
+from support.review_page import Screen, settled_page
 
 LIGHT_LABPROOF = (
     sys.executable,
@@ -73,11 +73,12 @@ def test_report(course):
 
 def test_review(course):
     command = [*LIGHT_LABPROOF, "review", "minilm", "--no-browser"]
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with subprocess.Popen(command, cwd=course, stdout=subprocess.PIPE, text=True) as server:
         try:
             address = server.stdout.readline().split()[-1]
-            assert b"The same run as: same1" in direct.open(address).read()
+            assert "same2" in settled_page(address).text
+            screen = Screen(address, "labproof-minilm", "minilm-homework")
+            assert "The same run as: same1" in screen.open(names=True)["html"]
         finally:
             server.terminate()
 

@@ -4,15 +4,11 @@ The class is graded once. A test that decides anything works on a copy of the co
 """
 
 import io
-import json
+import re
 import shutil
-import subprocess
 import sys
-import urllib.error
-import urllib.request
-from contextlib import contextmanager
 from dataclasses import dataclass
-from threading import Thread
+from urllib.parse import urljoin
 
 import pytest
 from bs4 import BeautifulSoup
@@ -21,7 +17,6 @@ from playwright.sync_api import expect
 
 from labproof.course.layout import Layout
 from labproof.course.review.queue import Decision, ReviewQueue
-from labproof.course.review.server import ReviewServer
 from labproof.errors import LabproofError
 from labproof.proof.pictures.screenshot import Screenshot
 from support import groq_logs as logs
@@ -30,6 +25,7 @@ from support.archives import zipped
 from support.browser import chromium
 from support.commands import shell
 from support.courses import Course, cell_named, essay
+from support.review_page import Screen, marking_address, press, request, serving, settle
 
 PROOF = "labproof-minilm"
 MARKUP = "<img src=x onerror=document.title='run'>"
@@ -42,12 +38,6 @@ NO_MARKS = ("graded", 0)
 class Graded:
     course: Course
     log: str
-
-
-@dataclass(frozen=True)
-class Response:
-    status: int
-    body: bytes
 
 
 @pytest.fixture(scope="module")
@@ -105,30 +95,19 @@ def standing(course, student):
 
 
 @pytest.fixture
-def server(course):
-    with ReviewServer(queue_of(course), port=0) as server:
-        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
+def link(course):
+    with serving(course) as server:
+        yield server.addresses["ta1"]
 
 
-def request(server, path, token=None, body=None):
-    """Ask the server, with its own token unless another is given."""
-    separator = "&" if "?" in path else "?"
-    token = server.token if token is None else token
-    url = f"http://127.0.0.1:{server.server_port}{path}{separator}token={token}"
-    data = None if body is None else json.dumps(body).encode()
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    try:
-        with direct.open(url, data) as response:
-            return Response(response.status, response.read())
-    except urllib.error.HTTPError as error:
-        return Response(error.code, error.read())
+def card(course, link, student, **fields):
+    answer = Screen(link, PROOF).open_that_of(course, student, **fields)
+    return BeautifulSoup(answer["html"], "html.parser")
 
 
-def card(server, student):
-    page = BeautifulSoup(request(server, "/").body, "html.parser")
-    return page.find("article", attrs={"data-student": student})
+def picture_of(course, link, student):
+    row = course.rows(columns="t.id")[student][PROOF]
+    return marking_address(link, PROOF, page="picture", row=row)
 
 
 def test_the_grader_counts_those_who_wait(graded):
@@ -216,110 +195,73 @@ def test_feedback_shows_a_pasted_log_without_its_addresses(regraded):
     assert "me@example.org" not in regraded.feedback("ed")
 
 
-@pytest.mark.parametrize("path", ["/", "/picture?student=cy&lab=minilm"])
-def test_only_the_whole_token_opens_a_page(server, path):
-    assert request(server, path, token="").status == 403
-    assert request(server, path, token=server.token[:-1]).status == 403
-    assert request(server, path).status == 200
-
-
-def test_only_the_whole_token_decides(course, server):
-    body = vars(decision_on(course, "ada"))
-    assert request(server, "/decide", token=server.token[:-1], body=body).status == 403
-    assert standing(course, "ada") == WAITING
-    assert request(server, "/decide", body=body).status == 200
-    assert standing(course, "ada") == FULL_MARKS
-
-
-@pytest.mark.parametrize("body", [[], {"student": "ada"}])
-def test_a_request_that_is_no_decision_is_refused(server, body):
-    assert request(server, "/decide", body=body).status == 400
-
-
-def test_a_students_markup_is_text_and_their_address_is_hidden(server):
-    ada = card(server, "ada")
+def test_a_students_markup_is_text_and_their_address_is_hidden(course, link):
+    ada = card(course, link, "ada")
     assert f"{MARKUP} from (address hidden)" in ada.text
     assert ada.find("img") is None
-    assert card(server, "cy").find("img") is not None
+    assert card(course, link, "cy").find("img") is not None
 
 
-def test_a_picture_is_shown_whole_with_its_address_blacked_out(course, server):
+def test_a_twin_is_shown_and_is_named_only_when_asked(course, link):
+    hidden = card(course, link, "ada")
+    assert ["2003.81" in side.text for side in hidden.find_all("section")] == [True, True]
+    assert not re.search(r"\b(ada|bob)\b", str(hidden))
+    assert "The same run as: bob" in card(course, link, "ada", names=True).text
+
+
+def test_a_picture_is_shown_whole_with_its_address_blacked_out(course, link):
     original = (course.folder("cy") / "shot.png").read_bytes()
     assert "192" in Screenshot(original).text()
-    shown = request(server, card(server, "cy").img["src"]).body
+    shown = request(urljoin(link, card(course, link, "cy").img["src"])).body
     assert Image.open(io.BytesIO(shown)).size == Image.open(io.BytesIO(original)).size
     text = Screenshot(shown).text()
     assert "minilmv2" in text
     assert "192" not in text
+    assert request(picture_of(course, link[:-1], "cy")).status == 403
 
 
-def test_without_pillow_the_reason_stands_in_for_the_picture(server, monkeypatch):
+def test_the_whole_notebook_leaves_out_the_unmasked_picture(course, link):
+    screen = Screen(link, PROOF)
+    screen.open_that_of(course, "cy")
+    assert "<img" not in screen.ask("notebook", as_graded=True)["html"]
+
+
+def test_without_pillow_the_reason_stands_in_for_the_picture(course, link, monkeypatch):
     monkeypatch.setitem(sys.modules, "PIL", None)
-    cy = card(server, "cy")
+    cy = card(course, link, "cy")
     assert cy.find("img") is None
     assert "cannot be masked. This needs PIL" in cy.text
-    assert request(server, "/picture?student=cy&lab=minilm").status == 409
+    assert request(picture_of(course, link, "cy")).status == 409
 
 
-@contextmanager
-def review_command(course):
-    """Run `labproof review`, and yield the address that it prints."""
-    command = ["labproof", "review", course.assignment, "--no-browser"]
-    with subprocess.Popen(command, cwd=course.root, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield server.stdout.readline().split()[-1]
-        finally:
-            server.terminate()
-
-
-def test_deciding_by_keyboard_in_a_browser(course, tmp_path):
-    with review_command(course) as address, chromium() as page:
-        assert address.startswith("http://127.0.0.1:")
-        page.goto(address)
-        ada, bob, cy = page.locator("article").all()
-        expect(ada).to_contain_text("The same run as: bob")
-        page.keyboard.type("cShown to me <live>.\na")
-        expect(ada.locator("output")).to_have_text(
-            "Accepted on review. Shown to me <live>.", timeout=60_000
-        )
-        expect(bob).to_be_focused()
-        page.keyboard.type("r")
-        expect(bob.locator("output")).to_have_text("Rejected on review.", timeout=60_000)
-        expect(page.locator("h1")).to_contain_text("1 of 3 waiting")
-        expect(cy.locator("img")).not_to_have_js_property("naturalWidth", 0, timeout=60_000)
-        page.screenshot(path=tmp_path / "review.png", full_page=True)
-        assert page.title() == "Review ps"  # the student's markup would have changed it
-    assert standing(course, "ada") == FULL_MARKS
-    assert standing(course, "bob") == NO_MARKS
-
-
-def test_changing_ones_mind_on_a_narrow_screen(course, server, tmp_path):
+def test_deciding_and_changing_ones_mind_by_keyboard_on_a_narrow_screen(course, link):
     def comment():
         return course.rows("comment", "manual_comment")["ada"][PROOF]
 
-    with chromium() as page:
-        page.set_viewport_size({"width": 420, "height": 600})
+    with chromium(viewport={"width": 420, "height": 600}) as page:
         page.route("**/picture?*", lambda route: route.abort())  # its OCR would outlast the test
-        page.goto(server.address)
-        ada = page.locator("article[data-student=ada]")
+        page.goto(link)
+        page.locator("tr", has_text="ada").get_by_role("link", name="waits").click()
+        settle(page)
         assert page.evaluate("document.documentElement.scrollWidth") <= 420
+        expect(page.locator("#answer")).to_contain_text(MARKUP)
 
-        page.evaluate("scrollTo(0, document.body.scrollHeight)")
-        expect(ada).not_to_be_in_viewport()
-        page.keyboard.type("r")  # only brings it back
-        expect(ada).to_be_in_viewport()
-        expect(ada).to_be_focused()
-        page.keyboard.type("a")
-        expect(ada.locator("output")).to_have_text("Accepted on review.", timeout=60_000)
+        press(page, "cShown to me <live>.\n")
+        assert standing(course, "ada") == WAITING  # a comment alone decides nothing
+        press(page, "a")
+        assert standing(course, "ada") == FULL_MARKS
+        assert comment() == "Accepted on review. Shown to me <live>."
 
         page.reload()
-        ada.focus()
-        page.keyboard.type("cOn second thoughts.\n")
-        expect(ada.locator("output")).to_contain_text("On second thoughts.", timeout=60_000)
-        assert comment() == "Accepted on review. On second thoughts."
-        page.screenshot(path=tmp_path / "narrow.png")
-
-        page.keyboard.type("u")
-        expect(page.locator("h1")).to_contain_text("3 of 3 waiting", timeout=60_000)
+        settle(page)
+        press(page, "c On second thoughts.\n")
+        assert comment() == "Accepted on review. Shown to me <live>. On second thoughts."
+        press(page, "r")
+        assert standing(course, "ada") == NO_MARKS
+        press(page, "u")
+        assert standing(course, "ada") == FULL_MARKS
+        press(page, "x")
+        expect(page.locator("#progress")).to_have_text("0 of 3 marked")
+        assert page.title() != "run"  # as the student's markup would have made it
     assert standing(course, "ada") == WAITING
     assert comment() is None

@@ -147,5 +147,6 @@ def settle(page):
 
 
 def press(page, keys):
-    page.keyboard.type(keys)
+    for key in keys:
+        page.keyboard.press("Tab" if key == "\t" else key)
     settle(page)

@@ -1,21 +1,17 @@
 """Answers that are alike, on the review page of a course that has not been graded."""
 
+import asyncio
 import random
-import urllib.request
-from threading import Thread
 
 import pytest
-from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
-from labproof.course.layout import Layout
 from labproof.course.review import alike
-from labproof.course.review.queue import ReviewQueue
-from labproof.course.review.server import ReviewServer
 from support.browser import chromium
 from support.courses import Course, answer
 from support.generated_answers import TASKS, independent_answers
 from support.generated_class import disguised_answers
+from support.review_page import address_of, request, serving, settled_page
 
 MARKUP = "</pre><img src=x onerror=document.title='run'>"
 
@@ -36,24 +32,22 @@ def course(tmp_path):
 
 
 @pytest.fixture
-def server(course):
-    with ReviewServer(ReviewQueue(Layout.find(course.root), course.assignment), port=0) as server:
-        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
+def link(course):
+    with serving(course) as server:
+        yield server.addresses["ta1"]
 
 
-def section(server):
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(server.address) as response:
-        return BeautifulSoup(response.read(), "html.parser").find(id="alike")
+def section(link):
+    return settled_page(address_of(link, "alike")).main
 
 
-def test_a_pair_is_side_by_side_in_a_browser(course, server, tmp_path, monkeypatch):
+def test_a_pair_is_side_by_side_in_a_browser(course, link, tmp_path, monkeypatch):
     monkeypatch.setattr(alike, "MATCHES_ON_A_PAGE", 1)
     gradebook = course.whole_gradebook()
     with chromium() as page:
-        page.goto(server.address)
+        page.goto(link)
+        page.locator("#class tr", has_text="alike").nth(3).wait_for()  # with no reload
+        page.get_by_text("Answers that are alike: 2").click()
         expect(page.locator("summary")).to_have_text("a and b: 100% alike")
         left, right = page.locator(".pair section").all()
         assert left.bounding_box()["y"] == right.bounding_box()["y"]
@@ -70,22 +64,28 @@ def test_a_pair_is_side_by_side_in_a_browser(course, server, tmp_path, monkeypat
     assert course.whole_gradebook() == gradebook
 
 
-def test_only_what_both_have_is_marked(server):
-    _, d = section(server).find_all("details")[1].find_all("section")
+def test_only_what_both_have_is_marked(link):
+    _, d = section(link).find_all("details")[1].find_all("section")
     own_answer, copied_answer, *_ = d.find_all("pre")
     assert own_answer.text == "pass\nprint(1, [2], {3})\n"
     assert own_answer.find("mark") is None
     assert copied_answer.find("mark") is not None
 
 
-def test_a_reload_shows_new_work_and_names_what_cannot_be_read(course, server):
-    assert "a and b" in section(server).text
+def test_a_reload_shows_new_work_and_names_what_cannot_be_read(course, link):
+    assert "a and b" in section(link).text
     course.submit("b", "cut off")
-    text = section(server).text
+    text = section(link).text
     assert "a and b" not in text
     assert "of b: hw.ipynb is not a readable notebook" in text
 
 
-def test_the_page_opens_when_the_answers_cannot_be_compared(course, server):
+def test_the_page_opens_when_the_answers_cannot_be_compared(course, link):
     (course.root / "release/ps/hw.ipynb").write_text("cut off")
-    assert "could not be compared" in section(server).text
+    assert "could not be compared" in section(link).text
+
+
+def test_no_page_waits_for_the_comparison(link, monkeypatch):
+    monkeypatch.setattr(alike.AlikeAnswers, "_compare", lambda self: asyncio.Event().wait())
+    assert b"Comparing" in request(address_of(link, "alike")).body
+    assert b"Not graded yet" in request(link).body

@@ -31,12 +31,16 @@ class AnswerView:
             return ""
         members_of = self.board.snapshot.submissions.members_of
         ids = [member for entry in self.entries for member in members_of(entry.student)]
-        named = [f"{full_name(self.board.student(each))} ({each})" for each in ids[:_MOST_NAMED]]
-        return ", ".join(named).strip() + (" and others" if len(ids) > _MOST_NAMED else "")
+        named = [f"{each} {full_name(self.board.student(each))}".strip() for each in ids]
+        return ", ".join(named[:_MOST_NAMED]) + (" and others" if len(ids) > _MOST_NAMED else "")
 
     def remarks(self) -> list[str]:
-        cell = self.entries[0].cell
-        return [self._renderer({}).clean(each) for each in (cell.remark, cell.note) if each]
+        """Return what is said of a lapsed or adjusted mark, and why a test got no score."""
+        entry, question = self.entries[0], self.pile.question
+        notes = self.board.snapshot.record(entry.student).results[question.notebook].notes
+        on_the_test = [note for note in notes if note.startswith(f"Test {question.cell} ")]
+        remarks = filter(None, [entry.cell.remark, entry.cell.note, *on_the_test])
+        return [self._renderer({}).clean(remark) for remark in remarks]
 
     def answer(self, picture_address: Callable[[int], str]) -> str:
         """`picture_address` gives that of a proof's picture, for 0, or else of a twin's."""

@@ -79,14 +79,15 @@ class HomeworkReview:
             return self._claim(self._marked_with(pile, entry), tab)
 
         held = set(self.claims.of_others(tab))
+        passed_over = set(held)
         for entry in _in_turn(pile, row, backwards=move is Move.PREVIOUS):
-            if entry.row in held or (move is Move.WAITING and not entry.waits):
+            if entry.row in passed_over or (move is Move.WAITING and not entry.waits):
                 continue
             batch = self._marked_with(pile, entry)
             # A batch has one place in the order, which is that of its first.
             if entry is batch[0] and held.isdisjoint(each.row for each in batch):
                 return self._claim(batch, tab)
-            held.update(each.row for each in batch[1:])
+            passed_over.update(each.row for each in batch[1:])
         self.claims.release(tab)
         return []
 

@@ -53,7 +53,7 @@ class Renderer:
         return self.names.hide(text) if self.names else text
 
     def cells(self, cells: Iterable[Cell]) -> Markup:
-        return Markup().join(part for cell in cells for part in self._parts_of(cell))
+        return Markup("\n").join(part for cell in cells for part in self._parts_of(cell))
 
     def markdown(self, source: str, attachments: Mapping[str, Picture] | None = None) -> Markup:
         unlinked = {

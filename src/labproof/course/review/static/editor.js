@@ -18,6 +18,7 @@ export function edit(item) {
   fields.remove.hidden = !item;
   fields.words.value = item?.text ?? "";
   fields.points.value = item?.points ?? "";
+  form.scrollIntoView({ block: "nearest" });
   fields.points.focus();
   fields.points.select();
 }
@@ -40,4 +41,10 @@ form.addEventListener("submit", event => {
 });
 fields.remove.addEventListener("click", () => send(null));
 form.addEventListener("reset", close);
-form.addEventListener("keydown", event => event.key === "Escape" && close());
+form.addEventListener("keydown", event => {
+  if (event.key === "Escape") close();
+  if (event.key === "Enter" && event.target === fields.words && !event.isComposing) {
+    event.preventDefault();
+    form.requestSubmit();
+  }
+});

@@ -96,7 +96,8 @@ function inAField(event) {
 }
 
 document.addEventListener("keydown", event => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("#editor")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.closest("#editor")) return;
   if (event.target.matches("input, textarea")) return inAField(event);
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   const isTheBrowsers = key === " " || (key === "Enter" && event.target.matches("a, button, summary"));

@@ -90,7 +90,7 @@ export function drawMark(wanted, saved) {
   if (document.activeElement !== byId("points")) byId("points").value = mark?.points ?? "";
 
   const extra = saved?.extraCredit ? `, and ${saved.extraCredit} extra` : "";
-  const score = saved?.score == null ? "Not marked" : `${saved.score} of ${maxScore}${extra}`;
+  const score = saved?.score == null ? "Not marked" : `${saved.score} of ${maxScore} points${extra}`;
   byId("score").textContent = saved ? score : `Out of ${maxScore}`;
   const asParagraph = textContent => Object.assign(document.createElement("p"), { textContent });
   byId("remarks").replaceChildren(...(saved?.remarks ?? []).map(asParagraph));
