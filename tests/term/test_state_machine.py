@@ -345,11 +345,19 @@ class PlayedTerm(RuleBasedStateMachine):
     def extend(self, student, days):
         self.run("extend", "ps", student, time_at(self.term.due_hour + 24 * days))
         self.term.book.extra_days[student] = days
+        self.check_the_due_dates()
 
-    @rule(student=students, days=st.sampled_from([0, 2]))
+    @rule(student=students, days=st.sampled_from([2, 0, 4]))
     def accommodate(self, student, days):
         self.run("accommodate", student, f"{days}d", "--reason", "A letter.")
         self.term.book.standing_days[student] = days
+        self.check_the_due_dates()
+
+    def check_the_due_dates(self):
+        """Little work is both late and marked, so the scores alone would seldom show a fault."""
+        snapshot = Snapshot.read(self.layout, "ps")
+        for student in STUDENTS:
+            assert snapshot.due_for(student) == time_at(self.term.closing_hour(student))
 
     @rule(student=students)
     def read_the_history(self, student):
