@@ -23,7 +23,23 @@ ORIGINALS = ("first", "second", "third")
 SHARE_THAT_IS_IDENTICAL = 0.05
 
 _PLACEHOLDER = "THE-ANSWER"
-_WORDS = ["a", "block", "load", "score", "smaller", "faster", "because", "the", "cache", "each", "more", "time", "cost", "is", "and"]
+_WORDS = [
+    "a",
+    "block",
+    "load",
+    "score",
+    "smaller",
+    "faster",
+    "because",
+    "the",
+    "cache",
+    "each",
+    "more",
+    "time",
+    "cost",
+    "is",
+    "and",
+]
 
 
 def graded_class(root, size):

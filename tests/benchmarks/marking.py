@@ -9,7 +9,7 @@ from playwright.sync_api import TimeoutError as BrowserTimeout
 
 from benchmarks.large_class import QUESTION, graded_class
 from support.browser import chromium, jupyterlab
-from support.review_page import marking_address, press, review_command, settle
+from support.review_page import marking_address, open_formgrader, press, review_command, settle
 
 STUDENTS = 2000
 ANSWERS = 100
@@ -80,11 +80,13 @@ def _laps(course, page):
 
 def time_formgrader(course, page, scratch):
     def open_the_list():
-        page.goto(address_of(f"formgrader/gradebook/{course.assignment}/{course.notebook}"))
+        open_formgrader(
+            page, address_of(f"formgrader/gradebook/{course.assignment}/{course.notebook}")
+        )
         page.wait_for_function("() => window.models?.loaded")
 
     def go_to_the_next():
-        page.goto(address_of(f"formgrader/submissions/{first}/next"))
+        open_formgrader(page, address_of(f"formgrader/submissions/{first}/next"))
         page.wait_for_function("() => window.formgrader?.grades?.loaded")
 
     ((first,),) = course.sql("SELECT id FROM submitted_notebook ORDER BY id LIMIT 1")

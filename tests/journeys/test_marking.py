@@ -20,6 +20,7 @@ from support.commands import shell
 from support.courses import Course, cell_named
 from support.review_page import (
     marking_address,
+    open_formgrader,
     press,
     review_command,
     serving,
@@ -146,7 +147,7 @@ def test_two_markers_share_the_pile_and_all_agree_after_an_item_changes(course, 
         assert {row["student"]: row["score"] for row in listed} == expected
         assert not any(row["needs_manual_grade"] for row in listed)
         (submission,) = (row["id"] for row in listed if row["student"] == STUDENTS[1])
-        page.goto(address_of(f"formgrader/submissions/{submission}"))
+        open_formgrader(page, address_of(f"formgrader/submissions/{submission}"))
         expect(page.locator("input.score")).to_have_value("3", timeout=60_000)
         comment = "- (+3) names the variance\n\nA word on 1."
         expect(page.locator("textarea.comment")).to_have_value(comment, timeout=60_000)

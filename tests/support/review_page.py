@@ -141,6 +141,13 @@ class Screen:
         return self.state["saved"]
 
 
+def open_formgrader(page, address):
+    """Its pages ask its API without the token in their address, and a CDN for MathJax."""
+    page.set_extra_http_headers({"Authorization": f"token {address.rpartition('=')[2]}"})
+    page.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda route: route.abort())
+    page.goto(address)
+
+
 def settle(page):
     """Wait until a browser's marking screen has done all that its keys asked for."""
     page.wait_for_selector("#marking:not([data-busy]):not([data-saving])")

@@ -24,7 +24,7 @@ def review(assignment: str | None, markers: tuple[str, ...], port: int, no_brows
 
     from labproof.course.history import default_author
     from labproof.course.layout import Layout
-    from labproof.course.review.server import ReviewServer
+    from labproof.course.review.server import ReviewServer, favour_short_waits
 
     server = ReviewServer(Layout.find(Path.cwd()), assignment, [default_author(), *markers], port)
     with server, suppress(KeyboardInterrupt):
@@ -35,4 +35,5 @@ def review(assignment: str | None, markers: tuple[str, ...], port: int, no_brows
         if not no_browser:
             # A browser in the terminal would not return before it is closed.
             Thread(target=webbrowser.open, args=[own_address], daemon=True).start()
+        favour_short_waits()
         server.serve_forever()

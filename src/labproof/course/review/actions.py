@@ -1,7 +1,6 @@
 """What the marking screen asks for. Each action takes JSON, and answers with the screen's state."""
 
 from dataclasses import asdict, replace
-from functools import lru_cache
 from http import HTTPStatus
 from typing import Annotated, Any
 
@@ -15,7 +14,7 @@ from labproof.course.review.claims import Tab
 from labproof.course.review.handler import Handler
 from labproof.course.review.homework import HomeworkReview, Move, Seen
 from labproof.course.review.open_course import OpenHomework
-from labproof.course.review.rendering import Renderer
+from labproof.course.review.rendering import instructors_markdown
 
 Json = dict[str, Any]
 
@@ -140,7 +139,9 @@ class Actions(Handler):
         held = self._review.claims.of_others(self._tab)
         waiting = [entry for entry in pile.entries.values() if entry.waits]
         return {
-            "items": [{"item": asdict(item), "html": _as_html(item.text)} for item in items],
+            "items": [
+                {"item": asdict(item), "html": instructors_markdown(item.text)} for item in items
+            ],
             "total": len(pile.entries),
             "waiting": len(waiting),
             "withOthers": sum(entry.row in held for entry in waiting),
@@ -178,8 +179,3 @@ class Actions(Handler):
 
     def _address_of(self, page: str, question: CellKey, **more: object) -> str:
         return self.address(page, homework=self._homework.name, **asdict(question), **more)
-
-
-@lru_cache(maxsize=1000)
-def _as_html(text: str) -> str:
-    return Renderer().markdown(text)

@@ -12,7 +12,7 @@ from labproof.course.review.anonymity import Names, full_name
 from labproof.course.review.board import Board, Entry, Pile
 from labproof.course.review.notebooks import Cell
 from labproof.course.review.queue import Case, case_of, picture_problem
-from labproof.course.review.rendering import Renderer
+from labproof.course.review.rendering import Renderer, instructors_markdown
 from labproof.course.review.templating import TEMPLATES
 from labproof.course.review.work import Work
 
@@ -67,7 +67,7 @@ class AnswerView:
         drawn = {} if self.case else self._work.variants
         return TEMPLATES.get_template("tasks.html").render(
             tasks=[(task, variant, texts[task][variant]) for task, variant in drawn.items()],
-            render=Renderer(),
+            markdown=instructors_markdown,
         )
 
     def notebook(self, as_graded: bool) -> Markup:

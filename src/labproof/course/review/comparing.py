@@ -1,5 +1,6 @@
 """A program that compares one homework's answers, so that no page waits for the interpreter."""
 
+import os
 import pickle
 import sys
 
@@ -8,6 +9,8 @@ from labproof.errors import LabproofError
 
 
 def main() -> None:
+    if sys.platform != "win32":
+        os.nice(19)  # the markers come first
     layout, assignment = pickle.load(sys.stdin.buffer)
     try:
         comparison = compare(layout, assignment)

@@ -9,6 +9,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -147,6 +148,12 @@ class Renderer:
         else:
             content = "".join(picture[kind].split())
         return Markup('<img alt="A picture" src="data:{};base64,{}">').format(kind, content)
+
+
+@lru_cache(maxsize=1000)
+def instructors_markdown(source: str) -> Markup:
+    """Render a text that comes with every answer, and has nothing to hide."""
+    return Renderer().markdown(source)
 
 
 class _InertRenderer(FormulaRenderer):

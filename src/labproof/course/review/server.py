@@ -1,7 +1,9 @@
 """Serving the review page, on loopback only and to the holders of its keys."""
 
 import asyncio
+import gc
 import secrets
+import sys
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
@@ -108,6 +110,13 @@ class _StaticFiles(StaticFileHandler):
 
     def set_extra_headers(self, path: str) -> None:
         self.set_header("Cache-Control", "no-cache")  # an upgrade may come back on the same port
+
+
+def favour_short_waits() -> None:
+    """Set this process up so that reading a large class does not hold up a marker's next answer."""
+    gc.freeze()  # a full collection of what has been read would stop all for a third of a second
+    gc.set_threshold(50_000, 20, 100)
+    sys.setswitchinterval(0.0005)
 
 
 def _checked(marker: str) -> str:
