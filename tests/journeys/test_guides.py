@@ -10,14 +10,23 @@ from pathlib import Path
 import nbformat
 import pytest
 from nbformat.v4 import new_output
+from playwright.sync_api import expect
 
 from labproof.course.create import create_course
 from labproof.course.roster import Student
+from labproof.settings import find_course
+from labproof.student.exchange import Exchange
+from labproof.student.hand_in import send
+from labproof.student.homework import find_homework
+from labproof.student_id import store_id
+from support.browser import chromium
 from support.commands import labproof, program, shell
-from support.courses import Course
-from support.guides import as_in_a_checkout, blocks, follow
+from support.courses import Course, cell_named
+from support.guides import as_in_a_checkout, blocks, follow, shown_but_not_printed
 from support.homework import solved, solved_by
-from support.proofs import connect_proof, parsed
+from support.proofs import connect_proof, minilm_proof, parsed
+from support.review_page import press, settle
+from support.small_homework import save_in_the_lab
 
 
 @dataclass(frozen=True)
@@ -104,40 +113,84 @@ def test_a_students_job_completes_on_the_practice_cluster(student):
     assert "completed" in student.output_of("labproof jobs")
 
 
-def hand_in(line):
-    if not line.startswith("labproof collect"):
-        return
-    homework = nbformat.writes(solved(Course(Path.cwd(), "jobs", "jobs-homework")))
-    with zipfile.ZipFile("submissions.zip", "w") as download:
-        for name in ("ab12", "cd34"):
-            proof = connect_proof(name, "accelerators", "2027-spring")
-            download.writestr(f"{name}/jobs-homework.ipynb", homework)
-            download.writestr(f"{name}/proof.txt", proof)
-            download.writestr(f"{name}/timestamp.txt", "2027-02-07 00:00:00 UTC")
+STUDENTS_FOLDER = Path("../student")
+
+
+def hand_in_as_the_student():
+    """Call what the start page's buttons call. test_jupyterlab.py presses them."""
+    folder = STUDENTS_FOLDER.resolve()
+    store_id(folder, "ab12")
+    exchange = Exchange.find(folder)
+    exchange.fetch("minilm")
+    proof = minilm_proof("ab12", course="accelerators", term="2027-spring")
+    save_in_the_lab(folder / "labs/minilm.ipynb", proof)
+    path = folder / "minilm/minilm-homework.ipynb"
+    homework = nbformat.read(path, as_version=4)
+    cell_named(homework, "explanation").source = "Blocks of 32 were the fastest."
+    nbformat.write(homework, path)
+    preview = send(find_homework(folder, "minilm"), exchange).preview
+    return "\n".join([proof, preview.headline, preview.details])
+
+
+def mark_by_keyboard(address):
+    with chromium() as page:
+        page.goto(address)
+        expect(page.get_by_role("link", name="Mark 1")).to_be_focused()
+        page.keyboard.press("Enter")
+        page.get_by_text("Blocks of 32 were the fastest.").wait_for()
+        settle(page)
+        press(page, "12\n")
+    return ""
+
+
+def read_the_feedback():
+    Exchange.find(STUDENTS_FOLDER.resolve()).fetch_feedback("minilm")
+    (page,) = STUDENTS_FOLDER.glob("minilm/feedback/*/*.html")
+    return page.read_text()
+
+
+def do_the_first_weeks_steps(line, address):
+    if line.startswith("labproof review"):
+        return mark_by_keyboard(address)
+    return hand_in_as_the_student() if "--exchange" in line else read_the_feedback()
 
 
 @pytest.fixture(scope="module")
 def instructor(tmp_path_factory):
-    with in_a_new_checkout(tmp_path_factory):
-        Path("roster.csv").write_text("NetID,Name\nab12,A B\ncd34,C D\nef56,E F\n")
-        printed = follow("course/instructors.md", hand_in)
+    with in_a_new_checkout(tmp_path_factory), pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JUPYTER_DATA_DIR", str(tmp_path_factory.mktemp("jupyter")))
+        printed = follow("course/first-week.md", in_the_browser=do_the_first_weeks_steps)
         return Followed(Path.cwd(), printed)
 
 
-def test_the_instructors_export_has_the_extension_and_the_late_penalty(instructor):
+def test_the_first_weeks_commands_print_what_the_page_shows(instructor):
+    printed = "\n".join(instructor.printed.values())
+    assert shown_but_not_printed("course/first-week.md", printed) == []
+
+
+def test_the_first_week_ends_with_a_grade_for_the_proof_and_the_marks(instructor):
     with (instructor.folder / "grades.csv").open() as file:
-        scores = {row["SIS Login ID"]: row["jobs"] for row in csv.DictReader(file)}
-    # Both were a day and an hour late, and the row with no id holds the points possible.
-    assert scores == {"": "50.0", "ab12": "44.0", "cd34": "35.2", "ef56": ""}
+        scores = {row["student"]: row["score"] for row in csv.DictReader(file)}
+    assert scores == {"ab12": "10.0", "cd34": ""}
+
+
+@pytest.mark.parametrize(
+    "words", ["10.0 / 50.0", "names both block sizes", "cut this text by hand"]
+)
+def test_the_first_weeks_student_gets_the_score_and_its_reasons(instructor, words):
+    assert words in instructor.printed["labproof lab ../student"]
 
 
 def test_the_course_keeps_only_the_homework_that_its_file_lists(instructor):
     in_source = {path.name for path in (instructor.folder / "source").iterdir()}
-    assert in_source - {"norms"} == {"jobs", "minilm"}
+    assert in_source - {"norms"} == {"minilm"}
 
 
-def test_the_instructors_report_has_the_median(instructor):
-    assert "39.6 of 50" in (instructor.folder / "report.html").read_text()
+def test_the_sample_course_file_has_the_late_penalty_that_its_page_says():
+    texts = [text for language, text, _ in blocks("course/course-file.md") if language == "toml"]
+    Path("labproof.toml").write_text("\n".join(texts))
+    penalty = find_course(Path.cwd()).late.late_submission_penalty
+    assert [penalty("ab12", 50, hours * 3600) for hours in (1, 25)] == [5, 10]
 
 
 def hand_in_the_new_homework(line):
@@ -196,7 +249,7 @@ def test_the_authors_trial_is_verified(author):
 
 def test_the_authors_homework_is_graded_with_its_proof(own_lab):
     results = {name: (row.score, row.verdict) for name, row in own_lab.standings().items()}
-    assert results == {"ab12": (10, "verified"), "cd34": (0, "rejected"), "ef56": (None, None)}
+    assert results == {"ab12": (10, "verified"), "cd34": (0, "rejected")}
 
 
 def test_a_students_copy_of_the_lab_file_is_never_run_inside_the_course(own_lab, tmp_path):
