@@ -345,3 +345,20 @@ def test_a_config_that_cannot_be_led_away_from_the_old_course_is_refused(old):
     old.configure(f"c.CourseDirectory.directory_structure = {structure!r}")
     assert "would still use the old course's" in start(old.root, status=2)
     assert not Path("new").exists()
+
+
+def test_a_folder_that_the_config_names_brings_no_table_and_no_backup_along(old):
+    for name in ("rosters/class.csv", "backups/notes.txt", "tools/page.j2", "tools/marks.db"):
+        (old.root / name).parent.mkdir(exist_ok=True)
+        (old.root / name).write_text("ab12")
+    old.configure("NAMES = ['rosters/class.csv', 'tools']\nc.CourseDirectory.ignore = ['backups']")
+    printed = start(old.root)
+    copied = [path.as_posix() for path, held in contents(Path("new")).items() if held == b"ab12"]
+    assert copied == ["new/tools/page.j2"]
+    assert "without tables, archives and logs: tools." in printed
+
+
+def test_no_setting_still_writes_to_a_file_of_the_old_course(old):
+    old.configure(f"c.ExportPlugin.to = {str(old.root / 'grades.csv')!r}")
+    start(old.root)
+    assert Layout.find(Path("new")).config.ExportPlugin.to == str(Path("new/grades.csv").resolve())

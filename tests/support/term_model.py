@@ -27,6 +27,7 @@ class Book:
     marks: dict = field(default_factory=dict)  # by student and cell
     extra_days: dict = field(default_factory=dict)
     standing_days: dict = field(default_factory=dict)  # accommodations
+    adjustments: Counter = field(default_factory=Counter)  # how many each student has had
     item_points: int = 5
     voided: set = field(default_factory=set)  # cells
     excused: set = field(default_factory=set)

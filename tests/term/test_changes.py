@@ -214,6 +214,33 @@ def test_history_names_what_changed_outside_labproof_and_writes_nothing(course):
     assert (course.root / "gradebook.db").read_bytes() == before
 
 
+def test_history_names_every_cause_and_not_whoever_ran_update(course):
+    hand_in(course, "ann", hour=30, proof=2100.5)
+    autograde(course)
+    run("extend", "ps", "ann", "2027-01-02 01:00")
+    course.mark("ann", "essay", 11)
+    term_course.write_course_file(course, Term(per_day=0.5, evidenced=1.0))
+    run("update")
+    last = history("ann")[-1]
+    assert last["noticed"]
+    assert last["reason"] == (
+        "The mark on essay was changed outside labproof. The points for a verdict, under "
+        "[credit], changed. The late policy changed."
+    )
+
+
+def test_a_partners_history_does_not_have_the_reason_for_more_time(course):
+    term_course.write_course_file(course, Term(group=("ann", "bo")))
+    hand_in(course, "ann", hour=90, proof=2100.5)
+    autograde(course)
+    run("extend", "ps", "ann", "2027-01-03 00:00", "--reason", "Epilepsy.")
+    run("accommodate", "ann", "2d", "--reason", "Epilepsy.")
+    assert [event["reason"] for event in history("ann")[-2:]] == ["Epilepsy."] * 2
+    assert "Epilepsy" not in run("history", "bo")
+    assert "of a partner" in history("bo")[-1]["reason"]
+    assert "do not add up" in run("accommodate", "ann", "1h", *WHY)
+
+
 def test_history_says_why_a_regrade_or_a_twin_changed_a_score(course, monkeypatch):
     monkeypatch.setenv("JUPYTERHUB_USER", "head")
     (course.root / "source/ps/wanted.txt").write_text("43")
@@ -231,7 +258,9 @@ def test_a_history_from_a_newer_labproof_is_refused(course):
     assert "newer labproof" in run("export", status=2)
 
 
-@pytest.mark.parametrize("command", [["export"], ["update"], ["history", "ann"], ["report"]])
+@pytest.mark.parametrize(
+    "command", [["export"], ["update"], ["history", "ann"], ["report"], ["gradescope", "ps"]]
+)
 def test_a_course_with_grades_refuses_another_term(course, command):
     path = course.root / "labproof.toml"
     as_it_was = path.read_text()

@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labproof import kit
+from labproof.course.history import Cause
 from labproof.course.layout import Layout
 from labproof.course.marking import CellKey, Decision, GraderIsRunning, Item, Mark, Marking
 from labproof.course.marking.scheme import parse_scheme, rubric_in_source
@@ -95,6 +96,24 @@ def test_what_was_typed_over_a_mark_stays_when_the_rubric_changes(course, markin
     assert stored(course, "ann") == (7, False, "- (+7) Names the cause\n\nSee me.")
     assert [stored(course, each)[0] for each in ("bo", "cy")] == [11, 12]
     assert "essay: Adjusted to 12: Asked." in course.standings()["cy"].reasons
+
+
+def test_an_adjustment_to_the_same_score_holds_against_the_rubric_and_undo(course, marking):
+    step = give(marking, "bo", Mark(("a",)))
+    labproof("adjust", "ps", "bo", "essay", "3", "--reason", "It stands.")
+    with pytest.raises(LabproofError, match="Somebody else"):
+        marking.undo(step, "ta")
+    marking.change_rubric(ESSAY, (replace(CAUSE, points=1),), "head")
+    assert stored(course, "bo")[0] == 3
+
+
+def test_an_adjustment_does_not_land_on_work_that_was_graded_while_it_waited(course, marking):
+    marking.snapshot.made_from("bo")  # as the command does before it waits for the lock
+    hand_in(course, "bo", hour=2, test=7)
+    autograde(course)
+    with pytest.raises(LabproofError, match="has changed"):
+        marking.adjust(TEST, "bo", 1, Cause("head", "Asked."))
+    assert course.rows(columns="manual_score")["bo"]["test"] is None
 
 
 def test_undo_restores_no_mark_formgraders_mark_and_a_decision(course, marking):
@@ -209,6 +228,18 @@ def test_each_of_the_kits_rubrics_adds_up_to_its_question(source):
 def test_an_item_as_people_type_it(line, points):
     (item,) = parse_scheme([line]).items
     assert (item.points, item.text) == (points, "says why")
+
+
+@pytest.mark.parametrize(
+    ("line", "points"),
+    [
+        ("- 2 points off for no units", -2),
+        ("- 1 point deducted if late", -1),
+        ("- 1 point: off by one", 1),
+    ],
+)
+def test_a_deduction_in_words_is_negative(line, points):
+    assert [item.points for item in parse_scheme([line]).items] == [points]
 
 
 words = st.lists(st.text("abc12$*", min_size=1).map("w{}".format), min_size=1, max_size=6)

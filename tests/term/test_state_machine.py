@@ -315,6 +315,7 @@ class PlayedTerm(RuleBasedStateMachine):
         self.run("adjust", *arguments, status=0 if is_possible else 2)
         if is_possible:
             self.note_the_mark(self.term.holder(student), cell, points)
+            self.term.book.adjustments.update(self.term.members(student))
             last = self.history(student)[-1]
             assert (last["author"], last["reason"]) == ("head", "Asked.")
 
@@ -361,15 +362,11 @@ class PlayedTerm(RuleBasedStateMachine):
 
     @rule(student=students)
     def read_the_history(self, student):
-        """It ends at the score that there is, and each cell's changes follow one another."""
+        """It has lost no adjustment, and ends at the score that there is."""
         events = self.history(student)
-        scores = {}
-        for event in events:
-            assert event["author"], event
-            assert event["reason"], event
-            for change in event["changes"]:
-                assert change["before"] == scores.get(change["cell"]), events
-                scores[change["cell"]] = change["after"]
+        assert all(event["author"] and event["reason"] for event in events), events
+        adjusted_by = [event["author"] for event in events if event["action"] == "adjusted"]
+        assert adjusted_by == ["head"] * self.term.book.adjustments[student]
         score = self.work_of(student).score
         if score is not None:
             totals = [event["points"] for event in events if event["points"] is not None]

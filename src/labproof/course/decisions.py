@@ -75,7 +75,7 @@ def set_accommodation(layout: Layout, typed_id: str, span: timedelta, cause: Cau
         names = assignment_names(book.db.connection())
         snapshots = [Snapshot.read(layout, name) for name in names]
         entry = Entry(Kind.ACCOMMODATION, cause, {"seconds": span.total_seconds()}, student=student)
-        with recorded(book, snapshots, "accommodated", cause) as connection:
+        with recorded(book, snapshots, "accommodated", cause, private_to=student) as connection:
             append(connection, [entry])
         snapshots = [each.renewed(book.db.connection()) for each in snapshots]
     if span:
@@ -86,12 +86,14 @@ def set_accommodation(layout: Layout, typed_id: str, span: timedelta, cause: Cau
         if due := snapshot.due_for(student):
             when = local_time_text(due, snapshot.course.timezone)
             lines.append(f"  {snapshot.rows.name}: due {when}")
+            if span and snapshot.submission(student).extension != span:
+                lines[-1] += ", by an extension or a date in Canvas. The two do not add up."
     return "\n".join(lines)
 
 
 @contextmanager
 def recorded(
-    book: Gradebook, snapshots: Sequence[Snapshot], action: str, cause: Cause
+    book: Gradebook, snapshots: Sequence[Snapshot], action: str, cause: Cause, private_to: str = ""
 ) -> Iterator[Connection]:
     """Commit what is written inside it, with each score that it changes. Hold the course's lock."""
     gradebooks = [AssignmentGradebook(book, snapshot.rows.name) for snapshot in snapshots]
@@ -102,5 +104,5 @@ def recorded(
     for snapshot, gradebook in zip(snapshots, gradebooks, strict=True):
         after = snapshot.renewed(gradebook.connection())
         copy_scores(after, gradebook)
-        record_action(after, connection, action, cause)
+        record_action(after, connection, action, cause, private_to=private_to)
     book.db.commit()

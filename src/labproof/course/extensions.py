@@ -30,7 +30,7 @@ def grant_extension(layout: Layout, assignment: str, student: str, until: str, c
             )
         lines = [copy_due_date(snapshot, gradebook)]
         entry = Entry(Kind.EXTENSION, cause, {"until": new_due.isoformat()}, assignment, student_id)
-        with recorded(book, [snapshot], "extended", cause) as connection:
+        with recorded(book, [snapshot], "extended", cause, private_to=student_id) as connection:
             gradebook.extend(student_id, new_due - due)
             append(connection, [entry])
         own_due = snapshot.renewed(gradebook.connection()).due_for(student_id) or new_due

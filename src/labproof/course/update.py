@@ -25,7 +25,6 @@ from labproof.course.upkeep import adopt_earlier_results, catch_up, copy_due_dat
 from labproof.deadlines import local_time_text
 from labproof.errors import LabproofError, unknown
 from labproof.settings import COURSE_FILE, find_course
-from labproof.system.accounts import default_author
 from labproof.system.platforms import is_windows
 
 _KIT_SOURCES = kit.AUTOGRADER / "source"
@@ -103,7 +102,7 @@ def _apply_deadline(layout: Layout, book: Gradebook, name: str) -> list[str]:
     gradebook = AssignmentGradebook(book, name)
     snapshot = Snapshot.read(layout, name)
     replaced = copy_due_date(snapshot, gradebook)
-    catch_up(snapshot, gradebook, default_author())
+    catch_up(snapshot, gradebook)
 
     due = snapshot.lateness.due
     when = f"due {local_time_text(due, snapshot.course.timezone)}" if due else "no due date"

@@ -1,6 +1,7 @@
 """Why two tallies differ, worked out from the facts in them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from labproof.course.audit.tally import Tally
 from labproof.deadlines import local_time_text
@@ -26,29 +27,38 @@ class Explanation:
 
 
 def explain(before: Tally, after: Tally, zone: str) -> Explanation:
+    """Return every cause that the two show, under the action and the place of the first."""
     if not after.notebooks:
         reason = "The result was removed, or the student's group changed."
         return Explanation("changed", GRADEBOOK, reason)
     if grading := _about_grading(before, after, zone):
-        return Explanation("graded", GRADER, grading)
+        causes = [Explanation("graded", GRADER, grading)]
+    else:
+        causes = list(_about_the_cells(before, after))
+    if before.notebooks:
+        causes += _about_lateness(before, after, zone, has_other_causes=bool(causes))
+    if not causes:
+        return Explanation("changed", GRADEBOOK, "The questions changed.")
+    reasons = dict.fromkeys(cause.reason for cause in causes)
+    return replace(causes[0], reason=" ".join(reasons))
 
+
+def _about_the_cells(before: Tally, after: Tally) -> Iterator[Explanation]:
+    """For two results that were made from the same work and tests."""
     old = dict(before.cells())
-    changed = [(key.cell, old[key], new) for key, new in after.cells() if new != old.get(key, new)]
-    if marked := [name for name, was, now in changed if was.by_hand != now.by_hand]:
-        reason = f"The mark on {', '.join(marked)} was changed outside labproof."
-        return Explanation("marked", FORMGRADER, reason)
-    if any(was.verdict != now.verdict for _, was, now in changed):
-        reason = "Another student's work began or ceased to show the same run as this proof."
-        return Explanation("graded", GRADER, reason)
-    if any(not now.verdict for _, _, now in changed):
-        return Explanation("graded", GRADER, "Graded again, with the same work and tests.")
-
-    sentences = []
-    if changed:
-        sentences.append("The points for a verdict, under [credit], changed.")
-    if before.late_penalty != after.late_penalty:
-        sentences += _about_lateness(before, after, zone, only_change=not changed)
-    return Explanation("changed", COURSE_FILE, " ".join(sentences) or "The questions changed.")
+    for key, now in after.cells():
+        was = old.get(key, now)
+        if was.by_hand != now.by_hand:
+            reason = f"The mark on {key.cell} was changed outside labproof."
+            yield Explanation("marked", FORMGRADER, reason)
+        elif was.verdict != now.verdict:
+            reason = "Another student's work began or ceased to show the same run as this proof."
+            yield Explanation("graded", GRADER, reason)
+        elif was != now and now.verdict:
+            reason = "The points for a verdict, under [credit], changed."
+            yield Explanation("changed", COURSE_FILE, reason)
+        elif was != now:
+            yield Explanation("graded", GRADER, "Graded again, with the same work and tests.")
 
 
 def _about_grading(before: Tally, after: Tally, zone: str) -> str:
@@ -70,8 +80,15 @@ def _about_grading(before: Tally, after: Tally, zone: str) -> str:
     return f"Graded again after a change to {' and '.join(changes)}." if changes else ""
 
 
-def _about_lateness(before: Tally, after: Tally, zone: str, only_change: bool) -> list[str]:
+def _about_lateness(
+    before: Tally, after: Tally, zone: str, has_other_causes: bool
+) -> list[Explanation]:
+    reasons = []
     if before.due != after.due:
         due = local_time_text(after.due, zone) if after.due else "none"
-        return [f"The student's due date is now {due}."]
-    return ["The late policy changed."] if only_change else []
+        reasons.append(f"The student's due date is now {due}.")
+    # A late plugin's code is not in a tally, so it is what remains when all else is the same.
+    is_the_policy = before.late_policy != after.late_policy or not (reasons or has_other_causes)
+    if before.late_penalty != after.late_penalty and is_the_policy:
+        reasons.append("The late policy changed.")
+    return [Explanation("changed", COURSE_FILE, reason) for reason in reasons]

@@ -5,7 +5,7 @@ elsewhere, such as a mark typed in Formgrader, is not put down to it.
 """
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from sqlalchemy import Connection
@@ -19,6 +19,7 @@ from labproof.deadlines import utc_now
 from labproof.settings import COURSE_FILE
 
 _NO_TALLY = Tally()
+_FOR_A_PARTNER = "The due date of a partner changed, and with it the group's."
 Students = Collection[str] | None  # None for all
 
 
@@ -40,13 +41,18 @@ def record_action(
     cause: Cause,
     students: Students = None,
     about: CellKey | None = None,
+    private_to: str = "",
 ) -> None:
-    """Record a person's action for these students, or else for all whose scores it changed."""
+    """Record a person's action for these students, or else for all whose scores it changed.
+
+    A reason that is `private_to` one student stays out of their partners' histories.
+    """
+    for_partners = replace(cause, reason=_FOR_A_PARTNER) if private_to else cause
     details = {"action": action, "about": asdict(about) if about else None}
     entries = [
-        _entry(snapshot, student, now, cause, details)
+        _entry(snapshot, student, now, cause if student == private_to else for_partners, details)
         for student, before, now in _tallies(snapshot, connection, students)
-        if students is not None or not now.has_the_scores_of(before)
+        if students is not None or not now.is_same_as(before)
     ]
     append(connection, entries)
 
@@ -58,7 +64,7 @@ def unrecorded_changes(
     entries = []
     time = utc_now()
     for student, before, now in _tallies(snapshot, connection, students):
-        if now.has_the_scores_of(before):
+        if now.is_same_as(before):
             continue
         why = explain(before, now, snapshot.course.timezone)
         # Formgrader takes no lock, so a mark may have been typed while the author's command ran.

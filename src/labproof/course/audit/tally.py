@@ -44,6 +44,7 @@ class Tally:
     late_penalty: float | None = 0.0  # None if the time of handing in is unknown
     handed_in: datetime | None = None
     due: datetime | None = None  # the student's own
+    late_policy: str = ""  # the course file's, only to be compared
     group: tuple[str, ...] = ()
 
     @classmethod
@@ -70,9 +71,10 @@ class Tally:
     def waits(self) -> bool:
         return self.late_penalty is None or any(cell.score is None for _, cell in self.cells())
 
-    def has_the_scores_of(self, other: "Tally") -> bool:
-        """Whether they differ at most in what changed no score, such as the due date."""
-        return (self.notebooks, self.late_penalty) == (other.notebooks, other.late_penalty)
+    def is_same_as(self, other: "Tally") -> bool:
+        """Whether the history needs no entry for the step from one to the other."""
+        is_due_alike = (self.due, self.late_penalty) == (other.due, other.late_penalty)
+        return is_due_alike and self.notebooks == other.notebooks
 
 
 _ADAPTER = TypeAdapter(Tally)
@@ -84,6 +86,8 @@ def tally_of(snapshot: Snapshot, student: str) -> Tally | None:
     Return None if the gradebook and the record disagree, as after a kill or a restored backup.
     """
     results = snapshot.record(student).results
+    if not results:
+        return Tally()
     if not all(snapshot.holds_result(student, name) for name in results):
         return None
     submission = snapshot.submission(student)
@@ -100,6 +104,7 @@ def tally_of(snapshot: Snapshot, student: str) -> Tally | None:
         late_penalty=None if rests_on_unknown_time(snapshot, student, scores) else penalty,
         handed_in=submission.timestamp,
         due=snapshot.due_for(student),
+        late_policy=str(snapshot.course.late or ""),
         group=group.members if group else (),
     )
 

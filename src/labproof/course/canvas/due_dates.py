@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from labproof.course.audit.recording import record_changes
 from labproof.course.gradebook import AssignmentGradebook
 from labproof.course.grades.rows import NO_SUBMISSION
 from labproof.course.grades.snapshot import Snapshot
@@ -35,6 +36,8 @@ def follow_due_dates(
     due = in_the_file or common or snapshot.lateness.due or earliest
     if due is None:
         return []
+    with gradebook.transaction() as connection:
+        record_changes(snapshot, connection)
     if due != snapshot.lateness.due:
         gradebook.set_due_date(due)
     notes = [copy_due_date(snapshot, gradebook), _about_the_dates(snapshot, due, common, own)]
@@ -76,6 +79,11 @@ def _extend(
     notes = [f"Own due dates taken from Canvas: {len(changes)}."] if changes else []
     if longer := sorted(each for each in spans if by_hand.get(each, spans[each]) > spans[each]):
         notes.append(f"Extensions that go past Canvas's date are kept: {', '.join(longer)}.")
+    if both := sorted(each for each in snapshot.rules.accommodations if spans.get(each, 0) > 0):
+        notes.append(
+            f"An accommodation is not added to a later date in Canvas: {', '.join(both)}. If that "
+            "is only their section's date, give them one of their own there."
+        )
     return notes
 
 

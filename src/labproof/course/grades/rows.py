@@ -47,26 +47,33 @@ _SOURCE_CELLS = text("""
     WHERE n.assignment_id = :id ORDER BY s.name""").columns(locked=Boolean)
 _ANY_SCORE = text("""
     SELECT id FROM grade WHERE auto_score IS NOT NULL OR manual_score IS NOT NULL LIMIT 1""")
-# Each of these four ends in a condition on `s`, to which one on the student can be added.
+# In these four, {whose} is nothing, or a further condition on `s`. They name every column of
+# nbgrader's unique indexes, so that one student's rows are found without a look at all the others.
 _SUBMISSIONS = """
-    SELECT student_id, timestamp, extension FROM submitted_assignment s WHERE assignment_id = :id"""
-_SUBMITTED_NOTEBOOKS = """
-    SELECT sn.id, s.student_id, n.name, sn.late_submission_penalty
+    SELECT student_id, timestamp, extension FROM submitted_assignment s
+    WHERE assignment_id = :id {whose}"""
+_THEIR_NOTEBOOKS = """
+    sn.notebook_id IN (SELECT id FROM notebook WHERE assignment_id = :id)
+    AND sn.assignment_id IN (
+        SELECT id FROM submitted_assignment s WHERE assignment_id = :id {whose})"""
+_SUBMITTED_NOTEBOOKS = f"""
+    SELECT sn.id, owner.student_id, n.name, sn.late_submission_penalty
     FROM submitted_notebook sn
-    JOIN submitted_assignment s ON s.id = sn.assignment_id
+    JOIN submitted_assignment owner ON owner.id = sn.assignment_id
     JOIN notebook n ON n.id = sn.notebook_id
-    WHERE s.assignment_id = :id"""
-_OF_THIS_ASSIGNMENT = """
+    WHERE {_THEIR_NOTEBOOKS}"""
+_IN_THEIR_NOTEBOOKS = f"""
     JOIN base_cell c ON c.id = r.cell_id
-    JOIN submitted_notebook sn ON sn.id = r.notebook_id
-    JOIN submitted_assignment s ON s.id = sn.assignment_id
-    WHERE s.assignment_id = :id"""
+    WHERE r.cell_id IN (
+        SELECT base_cell.id FROM base_cell JOIN notebook ON notebook.id = notebook_id
+        WHERE assignment_id = :id)
+    AND r.notebook_id IN (SELECT id FROM submitted_notebook sn WHERE {_THEIR_NOTEBOOKS})"""
 _GRADES = f"""
     SELECT r.id, r.notebook_id, c.name, r.auto_score, r.manual_score, r.extra_credit
-    FROM grade r {_OF_THIS_ASSIGNMENT}"""
+    FROM grade r {_IN_THEIR_NOTEBOOKS}"""
 _COMMENTS = f"""
     SELECT r.notebook_id, c.name, r.auto_comment, r.manual_comment
-    FROM comment r {_OF_THIS_ASSIGNMENT}"""
+    FROM comment r {_IN_THEIR_NOTEBOOKS}"""
 
 
 @dataclass(frozen=True)
@@ -173,8 +180,8 @@ def connect(layout: Layout) -> Iterator[Connection]:
     except SQLAlchemyError as error:
         cause = getattr(error, "orig", error)
         raise LabproofError(
-            f"The gradebook {engine.url} cannot be read ({cause}). Check db_url, or restore it "
-            "from a backup."
+            f"The gradebook {engine.url} cannot be read ({cause}). Check db_url and your "
+            "rights to its tables. If it is damaged, restore it from a backup."
         ) from error
     finally:
         engine.dispose()
@@ -233,9 +240,9 @@ def _submissions(
 ) -> dict[str, SubmissionRows]:
     def query(sql: str) -> TextClause:
         if students is None:
-            return text(sql)
+            return text(sql.format(whose=""))
         named = bindparam("students", list(students), type_=String, expanding=True)
-        return text(f"{sql} AND s.student_id IN :students").bindparams(named)
+        return text(sql.format(whose="AND s.student_id IN :students")).bindparams(named)
 
     grades: dict[str, dict[str, GradeRow]] = defaultdict(dict)
     for row_id, notebook_id, cell, *scores in connection.execute(query(_GRADES), key):

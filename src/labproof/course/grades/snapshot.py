@@ -76,23 +76,29 @@ class Snapshot:
         It has these students, and all who were graded since, as they are now. With None it has
         everyone's rows as they are now, but sees no change in their files.
         """
-        name, versions = self.rows.name, self._records.versions()
+        versions = self._records.versions()
         regraded = {student for student, _ in versions.items() ^ self._record_versions.items()}
-        to_read = {*regraded, *(holders or ())}
-        members = {each for one in to_read for each in self.submissions.members_of(one)}
-        rows = read_assignment(connection, name, None if holders is None else members)
+        later = self.with_rows_read_again(connection, holders)
+        rows = later.rows
         is_set_as_before = (rows.due, rows.notebooks) == (self.rows.due, self.rows.notebooks)
         if regraded or not is_set_as_before or find_course(self.layout.root) != self.course:
-            return self._after_larger_changes(connection, is_set_as_before, to_read)
+            changed = {*regraded, *(holders or ())}
+            return self._after_larger_changes(connection, is_set_as_before, changed)
+        return later
 
-        later = copy.copy(self)
+    def with_rows_read_again(self, connection: Connection, holders: Collection[str] | None) -> Self:
+        """Return a later snapshot, for a caller who holds the lock and wrote only the gradebook."""
+        named = set(holders or ())
+        members = {each for holder in named for each in self.submissions.members_of(holder)}
+        rows = read_assignment(connection, self.rows.name, None if holders is None else members)
         if holders is not None:
             others = {s: each for s, each in self.rows.submissions.items() if s not in members}
             rows = replace(rows, submissions={**others, **rows.submissions})
+        later = copy.copy(self)
         later.rows = rows
-        later.rules = read_rules(connection, name)
-        later._made_from = {s: each for s, each in self._made_from.items() if s not in to_read}
-        later._adopted = {s: each for s, each in self._adopted.items() if s not in to_read}
+        later.rules = read_rules(connection, rows.name)
+        later._made_from = {s: each for s, each in self._made_from.items() if s not in named}
+        later._adopted = {s: each for s, each in self._adopted.items() if s not in named}
         return later
 
     def _after_larger_changes(

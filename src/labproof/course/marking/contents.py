@@ -34,7 +34,7 @@ class Contents:
         if self.given is None:
             return Mark(points=self.score, comment=self.comment)
         mark = self.given.mark
-        if self.score != self.given.score:
+        if self.score != self.given.score or self.adjustment:
             mark = replace(mark, points=self.score)
         if self.comment != self.given.comment:
             mark = replace(mark, comment=self.comment.replace(self.given.listed, "", 1).strip())

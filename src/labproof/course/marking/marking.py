@@ -31,7 +31,7 @@ from labproof.errors import LabproofError
 from labproof.system.locks import LockIsHeld
 
 _SECONDS_TO_WAIT_FOR_A_GRADER = 2
-_CHANGED = "The submission has changed. Grade again, then reload."
+_CHANGED = "The submission has changed. Grade it if need be, and look at it again."
 
 
 class GraderIsRunning(LabproofError):
@@ -132,8 +132,15 @@ class Marking:
 
     def adjust(self, question: CellKey, student: str, points: float | None, cause: Cause) -> None:
         """Set one score, and tell the student why. Its items and comment stay as they are."""
+        seen = self._row(question, student)  # not whatever a grader saves while this waits
+        seen_mark = self._contents(seen).mark
         with self._transaction([student]):
-            row = self._row(question, student)
+            row = self._row(question, student, seen.grade.id)
+            if (row.grade.auto_score, self._contents(row).mark) != (
+                seen.grade.auto_score,
+                seen_mark,
+            ):
+                raise LabproofError("Its score has just changed. Look at it, and adjust it again.")
             check_mark(Mark(points=points), self._max_score(question))
             new = Contents()
             if points is not None:
@@ -227,7 +234,8 @@ class Marking:
             entries += row.entries(self.snapshot, old, contents, cause)
         connection = self._gradebook.connection()
         append(connection, entries)
-        self._read_again(changes)
+        self.snapshot = self.snapshot.with_rows_read_again(connection, changes)
+        self._marks |= {change.row_id: change.after.given for change in changes.values()}
         copy_scores(self.snapshot, self._gradebook, changes)
         record_action(self.snapshot, connection, action, cause, changes, about=question)
         return Step(question, changes)
@@ -252,8 +260,10 @@ class Marking:
     def _store_rubric(self, question: CellKey, items: tuple[Item, ...], cause: Cause) -> None:
         earlier = self._rubrics.get(question)
         in_source = earlier.in_source if earlier else self._rubric_in_source(question).items
-        entry = rubric_entry(self._assignment, question, StoredRubric(items, in_source), cause)
+        stored = StoredRubric(items, in_source)
+        entry = rubric_entry(self._assignment, question, stored, cause)
         append(self._gradebook.connection(), [entry])
+        self._rubrics[question] = stored
 
     def _rubric_in_source(self, question: CellKey) -> Rubric:
         if question not in self._in_source:
@@ -268,7 +278,8 @@ class Marking:
         if old.score is None and old.comment and not mark.comment:
             mark = replace(mark, comment=old.comment)  # typed in Formgrader, with no score yet
         new = Contents.of_mark(mark, items, max_score)
-        return replace(new, adjustment=old.adjustment) if new.score == old.score else new
+        keeps_the_score = mark.points is not None and mark.points == old.score
+        return replace(new, adjustment=old.adjustment) if keeps_the_score else new
 
     def _max_score(self, question: CellKey) -> float:
         notebook = self.snapshot.rows.notebooks.get(question.notebook)

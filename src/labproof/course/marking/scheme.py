@@ -14,9 +14,11 @@ from labproof.course.notebook_cells import Cell, read_cells
 
 _ITEM = re.compile(
     r"(?:[-*+•]|\d+[.)]) +[*(\[]*(?P<number>[-+−–]?(?:\d+(?:[.,]\d\d?\d?)?|\.\d+)) *"
-    r"(?:points?|pts?|marks?)\b[*)\].]* *[-:–—]?\** *(?P<text>\S.*)",
+    r"(?:points?|pts?|marks?)\b[*)\].]* *(?P<separator>[-:–—]?)\** *(?P<text>\S.*)",
     re.IGNORECASE,
 )
+# As in "2 points off for missing units", and not in "1 point: off by one at most".
+_DEDUCTION = re.compile(r"(?:(?:taken )?off|deducted|deduction|penalty|lost|less)\b", re.IGNORECASE)
 _ANOTHER_BULLET = re.compile(r"(?:[-*+•]|\d+[.)]) ")
 
 
@@ -39,7 +41,9 @@ def parse_scheme(lines: Sequence[str]) -> Rubric:
     for line in lines:
         if start := _ITEM.fullmatch(line.strip()):
             number = re.sub("[−–]", "-", start["number"]).replace(",", ".")
-            found.append((float(number), [start["text"]]))
+            is_a_deduction = not start["separator"] and _DEDUCTION.match(start["text"])
+            points = -abs(float(number)) if is_a_deduction else float(number)
+            found.append((points, [start["text"]]))
             is_in_an_item = True
         elif is_in_an_item and line.strip() and not _ANOTHER_BULLET.match(line):
             found[-1][1].append(line.strip())

@@ -23,7 +23,7 @@ this_folder = pathlib.Path(__file__).resolve().parent
 def detach_config(old: OldCourse, folder: Path, term: str) -> list[str]:
     """Overrule each setting that leads back to the old course, and return sentences on that."""
     copied = layout_from_inside(folder)
-    settings = _paths_into(old, copied, folder) | _own_places(old, copied, folder)
+    settings = _paths_into(old, copied) | _own_places(old, copied, folder)
     notes = []
     if _shares_the_exchange(old, copied):
         course_id = _new_course_id(old, term)
@@ -46,15 +46,19 @@ def detach_config(old: OldCourse, folder: Path, term: str) -> list[str]:
     return notes
 
 
-def _paths_into(old: OldCourse, copied: Layout, folder: Path) -> dict[str, str]:
-    """Return new values for the settings that name a file of the old course that was copied."""
+def _paths_into(old: OldCourse, copied: Layout) -> dict[str, str]:
+    """Return new values for the settings that name a place in the old course.
+
+    Also if it was not copied: nbgrader may write there, as it does to an export or a log.
+    """
     settings = {}
     for section, values in copied.config.items():
         for name, value in values.items() if isinstance(values, dict) else ():
+            if name == "directory_structure":
+                continue  # a pattern for every folder, which must be relative
             if isinstance(value, str) and Path(value).is_absolute() and _is_in(value, old.root):
                 inside = Path(value).resolve().relative_to(old.root)
-                if (folder / inside).exists():
-                    settings[f"{section}.{name}"] = _path_expression(inside.as_posix())
+                settings[f"{section}.{name}"] = _path_expression(inside.as_posix())
     return settings
 
 

@@ -6,6 +6,7 @@ the instructor's goes along, and the rest is named.
 
 import ast
 import os
+import re
 import shutil
 import stat
 from collections.abc import Iterator
@@ -50,6 +51,21 @@ class Copier:
         for path in self._own_entries():
             self._copy(path, self.folder / path.name)
 
+    def copy_what_the_config_names(self) -> list[str]:
+        """Copy the files and folders that the config's texts may mean, and return their names."""
+        root = self.old.root
+        copied = []
+        for name in sorted(_paths_named_in(self.old.folder / CONFIG_FILE, root)):
+            is_new = not (self.folder / name).exists()
+            if not is_new or not _may_be_a_helper(root / name):
+                continue
+            for path in _helpers_in(root / name):
+                if not any(map(self._is_left_out, (path, *path.parents))):
+                    self._copy(path, self.folder / path.relative_to(root))
+            if (self.folder / name).exists():
+                copied.append(name.as_posix())
+        return copied
+
     def copy_remaining_sources(self, new: Layout) -> None:
         """Copy the homework that the old config keeps in some other place."""
         for name in self.old.due_dates:
@@ -66,13 +82,11 @@ class Copier:
 
     def _own_entries(self) -> Iterator[Path]:
         root = self.old.root
-        named = _first_parts_of_texts(self.old.folder / CONFIG_FILE, root)
         for path in sorted(root.iterdir()):
             is_wanted = any(path.match(pattern) for pattern in _WANTED)
             is_source = path == root / self.old.layout.steps["source"]
             is_package = os.path.isfile(path / "__init__.py")
-            is_named = path.name in named and _may_be_a_helper(path)
-            if is_wanted or is_source or is_package or is_named:
+            if is_wanted or is_source or is_package:
                 yield path
 
     def _copy(self, path: Path, target: Path) -> None:
@@ -153,15 +167,33 @@ def _may_be_a_helper(path: Path) -> bool:
     return not is_a_tools and path.suffix.lower() not in _MAY_NAME_STUDENTS
 
 
-def _first_parts_of_texts(config_file: Path, root: Path) -> set[str]:
-    """Return the names in `root` that the config's texts may mean, as a path or as a module."""
-    names: set[str] = set()
-    for node in ast.walk(ast.parse(config_file.read_bytes())):
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            path = Path(node.value.removeprefix(str(root)).lstrip("/\\"))
-            names.update(path.parts[:1])
-            names.add(node.value.partition(".")[0])
-    return names
+def _helpers_in(path: Path) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+        return
+    for child in filter(_may_be_a_helper, sorted(path.iterdir())):
+        if not (child.is_symlink() and child.is_dir()):
+            yield from _helpers_in(child)
+
+
+def _paths_named_in(config_file: Path, root: Path) -> set[Path]:
+    """Return the paths in `root` that the config's texts may mean, as a path or as a module."""
+    tree = ast.parse(config_file.read_bytes())
+    ignored = {
+        node
+        for statement in ast.walk(tree)
+        if isinstance(statement, ast.Assign | ast.AugAssign | ast.Expr)
+        if ast.unparse(statement).startswith("c.CourseDirectory.ignore")
+        for node in ast.walk(statement)
+    }
+    paths = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in ignored:
+            paths.add(Path(node.value.removeprefix(str(root)).lstrip("/\\")))
+            if re.fullmatch(r"\w+(\.\w+){2,}", node.value):  # as in plugins.late.Policy
+                paths.add(Path(node.value.partition(".")[0]))
+    inside = [path for path in paths if path.parts and not path.parts[0].startswith(".")]
+    return {path for path in inside if ".." not in path.parts and os.path.exists(root / path)}
 
 
 def _copy_permissions(path: Path, target: Path) -> None:

@@ -10,7 +10,7 @@ from labproof.course.create import new_course_folder, start_gradebook_and_exchan
 from labproof.course.gradebook import open_gradebook
 from labproof.course.handouts import make_handout
 from labproof.course.history import Cause, default_author
-from labproof.course.layout import Layout
+from labproof.course.layout import CONFIG_FILE, Layout
 from labproof.course.marking import carry_rubrics
 from labproof.course.next_term.config_file import detach_config
 from labproof.course.next_term.course_file import left_to_fill_in, new_course_file
@@ -81,7 +81,13 @@ def _fill(
     copier = Copier(old, folder)
     (folder / COURSE_FILE).write_text(new_course_file(old, term, shift), encoding="utf-8")
     copier.copy_own_files()
+    named = copier.copy_what_the_config_names()
     notes = detach_config(old, folder, term)
+    if named:
+        notes.append(
+            f"Copied because {CONFIG_FILE} names them, without tables, archives and logs: "
+            f"{', '.join(named)}. Check that they hold nothing about last term's students."
+        )
     layout = layout_from_inside(folder)
     copier.copy_remaining_sources(layout)
     start_gradebook_and_exchange(layout, students)

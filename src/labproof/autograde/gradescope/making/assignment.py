@@ -19,6 +19,7 @@ from labproof.course.grades.rows import (
     read_assignment,
     read_students,
 )
+from labproof.course.grades.term import refuse_another_term
 from labproof.course.history.rules import CellKey, read_rules
 from labproof.course.layout import Layout
 from labproof.course.notebook_cells import read_cells
@@ -41,10 +42,12 @@ class Assignment:
 
     @classmethod
     def read(cls, layout: Layout, name: str) -> Self:
+        course = find_course(layout.root)
         with connect(layout) as connection:
+            refuse_another_term(layout, connection, course.term)
             rows, students = read_assignment(connection, name), read_students(connection)
             voided = read_rules(connection, name).voided
-        assignment = cls(layout, find_course(layout.root), rows, students, voided)
+        assignment = cls(layout, course, rows, students, voided)
         check_private_folder(assignment.source)
         if not rows.notebooks:
             raise LabproofError(
