@@ -210,6 +210,10 @@ def test_a_failed_save_is_shown_stays_on_its_answer_and_keeps_the_comment(course
     assert (number_on(marking), marks(course)) == (first, {})
 
     marking.unroute("**/do-*")
+    marking.wait_for_timeout(450)  # the pause after which keys count again
+    press(marking, "\n")
+    expect(marking.locator("#notice")).to_contain_text("was not saved")
+    assert number_on(marking) == first
     marking.reload()
     settle(marking)
     press(marking, "1")

@@ -4,13 +4,15 @@ import json
 import logging
 import shutil
 from contextlib import chdir
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import psutil
 import pytest
+from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from labproof.course.grades.snapshot import Snapshot
+from labproof.course.hand_in_times import mark_upper_bound
 from labproof.course.layout import Layout
 from labproof.course.marking import CellKey
 from labproof.course.review import claims, open_course
@@ -148,6 +150,16 @@ def test_the_class_page_says_where_each_student_stands(course, server, link):
     assert list(class_rows(f"{link}&find=gale")) == ["goes_on"]
 
 
+def test_work_that_waits_for_its_time_says_what_to_do(course):
+    course.configure("c.LateSubmissionPlugin.penalty_method = 'zero'")
+    stamp = (course.folder("late") / "timestamp.txt").read_text()
+    mark_upper_bound(Layout.find(course.root), "late", "ps", stamp, datetime(2020, 1, 2, 3))
+    with serving(course) as server:
+        page = BeautifulSoup(request(server.addresses["ta1"] + "&show=late").body, "html.parser")
+    assert "at most 1 d 3 h" in text_of(page)
+    assert "Run labproof collect again with --times FILE" in text_of(page)
+
+
 def test_a_large_class_is_shown_at_once_and_then_brought_up_to_date(course, link, monkeypatch):
     monkeypatch.setattr(open_course, "_SECONDS_THAT_A_PAGE_WAITS", 0)
     course.mark("late", "why", 4)
@@ -221,6 +233,14 @@ def test_a_link_out_of_the_students_folder_shows_nothing(course, first):
     link.unlink()
     link.write_bytes(b"B")
     assert "<img" in first.open_that_of(course, "goes_on")["html"]
+
+
+def test_an_answer_that_cannot_be_read_says_so_and_is_like_no_other(course, link, first):
+    for student in ("same1", "same2"):
+        (course.folder(student, "autograded") / "hw.ipynb").write_text("cut off")
+    shown = first.open_that_of(course, "same1")
+    assert "cannot be read in autograded/" in shown["html"]
+    assert len(shown["rows"]) == 1
 
 
 def test_the_question_comes_with_the_notes_and_the_items(link, first):

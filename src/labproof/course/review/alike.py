@@ -3,10 +3,9 @@
 import asyncio
 import pickle
 import sys
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from subprocess import PIPE
+from subprocess import PIPE, Popen
 
 from traitlets.config import Config
 
@@ -69,16 +68,13 @@ class AlikeAnswers:
         # The rest of a course's settings may hold what cannot be sent to another process.
         config = Config(ClearSolutions=self._layout.config.ClearSolutions)
         request = pickle.dumps((replace(self._layout, config=config), self._assignment))
-        process = await asyncio.create_subprocess_exec(
-            sys.executable, "-P", "-m", comparing.__name__, stdin=PIPE, stdout=PIPE, stderr=PIPE
-        )
+        # Not asyncio's own subprocess, which can hang if Ctrl-C comes while it starts.
+        command = [sys.executable, "-P", "-m", comparing.__name__]
+        process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE)
         try:
-            result, errors = await process.communicate(request)
-        except asyncio.CancelledError:
-            with suppress(ProcessLookupError):
-                process.kill()
-            await process.communicate()
-            raise
+            result, errors = await asyncio.to_thread(process.communicate, request)
+        finally:
+            process.kill()
         if process.returncode:
             raise LabproofError(errors.decode(errors="replace").strip().rpartition("\n")[2])
         comparison: Comparison = pickle.loads(result)

@@ -52,14 +52,12 @@ class AnswerView:
                 picture_address=picture_address,
                 picture_problem=picture_problem(),
             )
-        answer = self._work.answer_to(self.pile.question.cell)
-        return TEMPLATES.get_template("answer.html").render(
-            answer=answer,
-            cells=_without_proof_pictures(answer.cells),
-            is_readable=bool(self._work.graded),
-            assignment=self.board.snapshot.rows.name,
-            render=self._renderer(answer.files),
-        )
+        try:
+            return self._written_answer()
+        except OSError as error:  # one unreadable file must not stop the way to the next answer
+            return Markup('<p class="problem">{}</p>').format(
+                f"A file of this answer cannot be read in autograded/: {error.strerror}."
+            )
 
     def tasks(self) -> str:
         """Return the text of each task that was drawn for this student."""
@@ -87,6 +85,16 @@ class AnswerView:
     @cached_property
     def _work(self) -> Work:
         return self.board.work(self.pile, self.entries[0].student)
+
+    def _written_answer(self) -> str:
+        answer = self._work.answer_to(self.pile.question.cell)
+        return TEMPLATES.get_template("answer.html").render(
+            answer=answer,
+            cells=_without_proof_pictures(answer.cells),
+            is_readable=bool(self._work.graded),
+            assignment=self.board.snapshot.rows.name,
+            render=self._renderer(answer.files),
+        )
 
     def _renderer(self, files: Mapping[str, Path]) -> Renderer:
         """A proof's picture is left out, since only the proof's own screen masks it."""

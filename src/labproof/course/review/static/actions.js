@@ -5,6 +5,7 @@ import { ask } from "./server.js";
 import { Turns } from "./turns.js";
 
 const { byId } = screen;
+const NOT_SAVED = "Not saved.";
 const UNMARKED = { mark: null, accept: null };
 
 let answer = null; // on the screen
@@ -12,6 +13,7 @@ let saved = null; // its mark, as the server last gave it
 let wanted = UNMARKED; // its mark after the keys so far
 let items = [];
 let showsNames = false;
+let hasJustFailed = false; // so the next move only points to the message
 const trail = []; // the answers that were on the screen before
 
 export const turns = new Turns({ onFailure: recover, onChange: drawStatus });
@@ -63,6 +65,7 @@ async function recover(problem) {
   const typingIn = document.activeElement;
   screen.complain(problem);
   if (answer) await open("to").catch(() => {});
+  hasJustFailed = problem.startsWith(NOT_SAVED);
   setTimeout(() => typingIn.matches("textarea") && typingIn.focus());
 }
 
@@ -88,6 +91,10 @@ export function start() {
 }
 
 export function move(direction) {
+  if (hasJustFailed) {
+    hasJustFailed = false;
+    return screen.say("Your last change was not saved. Make it again, or press that key again.");
+  }
   changeScreen(async () => {
     const from = answer?.rows[0];
     const leavesAComment = hasUnsavedComment();
@@ -136,6 +143,7 @@ function save(change) {
       ? await ask("decide", { ...seen, accept: sent.accept, comment: text })
       : await ask("give", { ...seen, mark: sent.mark && { ...sent.mark, comment: text } });
     screen.complain("");
+    hasJustFailed = false;
     if (isMarked(sent)) forgetDraft(target, text);
     // A test that has a score of its own leaves the pile when its mark is taken off.
     if (!reply.saved) return move("waiting");
@@ -144,7 +152,7 @@ function save(change) {
     showState(reply);
     screen.drawMark(wanted, saved);
   };
-  turns.add(action, { ifItFails: "Not saved." });
+  turns.add(action, { ifItFails: NOT_SAVED });
 }
 
 // Typed points give way, or the item would seem to do nothing.
