@@ -34,6 +34,7 @@ STUDENTS = [f"student{number:02}" for number in range(30)]
 KEYS = ["12", "1", "2", "0", "2p4,5\n"]
 POINTS = [4, 3, 1, 0, 4.5]
 MARKUP = "<img src=x onerror=document.title='run'><script>document.title='run'</script>"
+A_PAUSE = 450  # milliseconds, after which keys count again: see static/turns.js
 ACTIVE_SVG = (
     '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="top.document.title=\'run\'">'
     '<image href="http://127.0.0.1:9/fetched"/></svg>'
@@ -210,7 +211,7 @@ def test_a_failed_save_is_shown_stays_on_its_answer_and_keeps_the_comment(course
     assert (number_on(marking), marks(course)) == (first, {})
 
     marking.unroute("**/do-*")
-    marking.wait_for_timeout(450)  # the pause after which keys count again
+    marking.wait_for_timeout(A_PAUSE)
     press(marking, "\n")
     expect(marking.locator("#notice")).to_contain_text("was not saved")
     assert number_on(marking) == first
@@ -218,6 +219,13 @@ def test_a_failed_save_is_shown_stays_on_its_answer_and_keeps_the_comment(course
     settle(marking)
     press(marking, "1")
     assert marks(course) == {first: (2, "- (+2) names the variance\n\nWorth keeping.")}
+
+    marking.route("**/do-give?*", lambda route: route.abort(), times=1)
+    press(marking, "c Twice.\n")
+    expect(marking.locator("#saving")).to_have_text("the comment is not saved yet")
+    marking.wait_for_timeout(A_PAUSE)
+    press(marking, "c\n")
+    assert marks(course)[first][1].endswith("Worth keeping. Twice.")
 
 
 def test_going_back_changing_the_rubric_and_undoing_all(course, marking):

@@ -44,6 +44,7 @@ function showState(reply) {
 }
 
 function showAnswer(reply) {
+  if (answer?.rows[0] !== reply.answer?.rows[0]) byId("panel").scrollTop = 0;
   answer = reply.answer;
   saved = reply.saved ?? null;
   wanted = saved ?? UNMARKED;
@@ -101,7 +102,7 @@ export function move(direction) {
     await open(direction);
     if (from && from === answer?.rows[0]) return screen.say("No other answer is free.");
     if (from) trail.push(from);
-    if (leavesAComment) screen.say("That comment is not saved until its answer has a mark.");
+    if (leavesAComment) screen.say("The last answer's comment is not saved. Press b to see it.");
   });
 }
 
@@ -182,8 +183,10 @@ export function noteComment() {
 
 // A comment alone would be stored as a mark of 0, so it waits for one.
 export function saveComment() {
+  // A save that is on its way may hold another text than the one that was last saved.
+  if (!hasUnsavedComment() && !isSaving()) return;
   if (isMarked(wanted)) save({});
-  else if (hasUnsavedComment()) screen.say("The comment is saved when you give a mark.");
+  else if (comment()) screen.say("The comment is saved when you give a mark.");
 }
 
 export function changeItem(old, changed, onSaved = () => {}) {

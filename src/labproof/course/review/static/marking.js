@@ -121,7 +121,7 @@ document.addEventListener("click", ({ target, detail }) => {
 
 byId("points").addEventListener("change", savePoints);
 byId("comment").addEventListener("input", actions.noteComment);
-byId("comment").addEventListener("change", actions.saveComment);
+byId("comment").addEventListener("blur", actions.saveComment);
 
 // The answer stays this tab's only while a person is at work in it.
 let wasUsed = false;
