@@ -14,7 +14,7 @@ from labproof.course.history import Cause
 from labproof.course.history.rules import read_rules
 from labproof.course.layout import Layout
 from labproof.course.roster import Student, read_roster
-from labproof.course.roster_changes import DetailChange, RosterChanges, full_name
+from labproof.course.roster_changes import DetailChange, RosterChanges
 from labproof.course.submissions import Submissions
 from labproof.errors import LabproofError
 from labproof.proof.identity import fold
@@ -113,7 +113,7 @@ def _lines(changes: RosterChanges, class_list: _ClassList) -> list[str]:
 
 
 def _named(student: Student) -> str:
-    return f"{student.id} ({full_name(student)})" if full_name(student) else student.id
+    return f"{student.id} ({student.full_name})" if student.full_name else student.id
 
 
 def _described(change: DetailChange) -> str:

@@ -44,6 +44,10 @@ class Student:
     email: str | None = None
     lms_user_id: str | None = None
 
+    @property
+    def full_name(self) -> str:
+        return " ".join(part for part in (self.first_name, self.last_name) if part)
+
 
 def read_roster(path: Path) -> list[Student]:
     """Return the students in a CSV or Excel file, each once."""

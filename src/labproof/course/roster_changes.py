@@ -90,17 +90,13 @@ class RosterChanges:
         return None
 
 
-def full_name(student: Student) -> str:
-    return " ".join(part for part in (student.first_name, student.last_name) if part)
-
-
 def _by_id(student: Student) -> str:
     return fold(student.id)
 
 
 def _clues_to(student: Student) -> list[str]:
     as_a_spreadsheet_saves_it = student.id.lstrip("0")
-    clues = (student.email, full_name(student), as_a_spreadsheet_saves_it)
+    clues = (student.email, student.full_name, as_a_spreadsheet_saves_it)
     return [fold(clue) for clue in clues if clue]
 
 
@@ -118,4 +114,4 @@ def _changed_details(before: Student, after: Student) -> list[DetailChange]:
 
 def _is_the_same_name_in_one_piece(before: Student, after: Student) -> bool:
     """A single column that says "Ada Lovelace" is read as a last name."""
-    return not after.first_name and after.last_name == full_name(before)
+    return not after.first_name and after.last_name == before.full_name

@@ -18,7 +18,7 @@ from labproof.course.marking import CellKey
 from labproof.course.review import claims, open_course
 from labproof.course.review.actions import Actions
 from labproof.course.review.board import Board
-from labproof.course.review.overview import span_text
+from labproof.course.review.overview import short_span_text
 from labproof.course.review.server import ReviewServer
 from labproof.errors import LabproofError
 from support import small_homework
@@ -180,7 +180,7 @@ def test_without_an_id_every_homework_is_listed_with_its_counts(course):
     ("seconds", "text"), [(0.2, "1 s"), (90, "1 min"), (3660, "1 h 1 min"), (172_860, "2 d")]
 )
 def test_lateness_is_told_in_two_units_at_most(seconds, text):
-    assert span_text(timedelta(seconds=seconds)) == text
+    assert short_span_text(timedelta(seconds=seconds)) == text
 
 
 def test_only_answers_that_are_the_same_in_all_are_marked_as_one(course, first):

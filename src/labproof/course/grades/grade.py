@@ -75,7 +75,7 @@ def grade_of(snapshot: Snapshot, student: str, only: str = "") -> Grade:
     notebooks = {name: scores[name] for name in names}
     cells = [cell for notebook in notebooks.values() for cell in notebook.cells.values()]
     reasons = [line for cell in cells if cell.proof for line in cell.proof.reasons]
-    waits = _what_waits(cells)
+    waits = what_waits(cells)
     time_is_unknown = rests_on_unknown_time(snapshot, student, notebooks)
     if time_is_unknown:
         waits.append(f"It may be late, and when it was handed in is unknown. {HOW_TO_GIVE_TIMES}")
@@ -114,7 +114,7 @@ def _without_a_result(snapshot: Snapshot, student: str, reason: str) -> Grade:
     return Grade(Status.UNGRADED, [f"{reason} Run `nbgrader autograde {snapshot.rows.name}`."])
 
 
-def _what_waits(cells: Sequence[CellScore]) -> list[str]:
+def what_waits(cells: Sequence[CellScore]) -> list[str]:
     waiting = [cell for cell in cells if cell.score is None]
     if not waiting:
         return []

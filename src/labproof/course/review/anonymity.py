@@ -48,9 +48,5 @@ class Names:
         return re.compile(rf"(?<![^\W_])(?:{'|'.join(choices)})(?![^\W_])")
 
 
-def full_name(student: Student) -> str:
-    return " ".join(filter(None, [student.first_name, student.last_name]))
-
-
 def _is_telling(word: str) -> bool:
     return len(word) >= (_SHORTEST_NUMBER if word.isdigit() else _SHORTEST_NAME)

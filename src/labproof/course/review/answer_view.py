@@ -8,7 +8,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from labproof.course.grades.rows import PROOF_PREFIX
-from labproof.course.review.anonymity import Names, full_name
+from labproof.course.review.anonymity import Names
 from labproof.course.review.board import Board, Entry, Pile
 from labproof.course.review.notebooks import Cell
 from labproof.course.review.queue import Case, case_of, picture_problem
@@ -31,7 +31,7 @@ class AnswerView:
             return ""
         members_of = self.board.snapshot.submissions.members_of
         ids = [member for entry in self.entries for member in members_of(entry.student)]
-        named = [f"{each} {full_name(self.board.student(each))}".strip() for each in ids]
+        named = [f"{each} {self.board.student(each).full_name}".strip() for each in ids]
         return ", ".join(named[:_MOST_NAMED]) + (" and others" if len(ids) > _MOST_NAMED else "")
 
     def remarks(self) -> list[str]:

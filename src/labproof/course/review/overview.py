@@ -4,9 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
 
-from labproof.course.grades.grade import Grade, Status
+from labproof.course.grades.grade import Grade, Status, what_waits
 from labproof.course.grades.snapshot import NOT_GRADED
-from labproof.course.review.anonymity import full_name
 from labproof.course.review.board import Board
 
 # A student has one of the first six, and perhaps the last two as well.
@@ -53,7 +52,7 @@ def counts_of(rows: Collection[StudentRow]) -> dict[str, int]:
     return counts
 
 
-def span_text(span: timedelta) -> str:
+def short_span_text(span: timedelta) -> str:
     """Return its two largest units, such as 1 d 3 h."""
     hours, seconds = divmod(span.seconds, 3600)
     minutes, seconds = divmod(seconds, 60)
@@ -73,7 +72,7 @@ def _row(board: Board, student: str, alike: Collection[str]) -> StudentRow:
     is_excused = snapshot.is_excused(student)
     return StudentRow(
         id=student,
-        name=full_name(board.student(student)),
+        name=board.student(student).full_name,
         holder=holder,
         state="excused" if is_excused else _TAG_OF[grade.status],
         score=None if is_excused else grade.score,
@@ -89,7 +88,7 @@ def _late_by(board: Board, student: str, grade: Grade) -> str:
     seconds = board.snapshot.lateness.seconds_late(submission.timestamp, submission.extension)
     if not seconds or not grade.status.has_cell_scores:  # the time may be that of earlier work
         return ""
-    span = span_text(timedelta(seconds=seconds))
+    span = short_span_text(timedelta(seconds=seconds))
     return f"at most {span}" if board.snapshot.submissions.time_is_a_bound(student) else span
 
 
@@ -98,11 +97,9 @@ def _reasons(grade: Grade, assignment: str) -> list[str]:
     if grade.status is Status.MISSING:
         return []
     on_proofs = {line for proof in grade.proofs.values() for line in proof.reasons}
-    reasons = [
-        line
-        for line in grade.reasons
-        if line not in on_proofs and not line.endswith("graded cells have no score yet.")
-    ]
+    cells = [cell for notebook in grade.notebooks.values() for cell in notebook.cells.values()]
+    shown_elsewhere = {*on_proofs, *what_waits(cells)}
+    reasons = [line for line in grade.reasons if line not in shown_elsewhere]
     if reasons == [NOT_GRADED]:
         return [f"{NOT_GRADED} Run `nbgrader autograde {assignment}`."]
     rejected = [proof for proof in grade.proofs.values() if proof.outcome == "rejected"]
