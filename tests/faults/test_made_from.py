@@ -8,10 +8,11 @@ import nbformat
 import pytest
 
 from labproof.course.layout import Layout
-from labproof.course.review.queue import Decision, ReviewQueue
+from labproof.course.marking import Decision
 from support import groq_logs as logs
 from support.commands import shell, wait_until
 from support.courses import Course, answer, cell_named, check, essay
+from support.review_page import ReviewQueue
 
 RIGHT = "def double(x): return 2 * x"
 WRONG = "def double(x): return 0"

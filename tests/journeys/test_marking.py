@@ -228,6 +228,22 @@ def test_a_failed_save_is_shown_stays_on_its_answer_and_keeps_the_comment(course
     assert marks(course)[first][1].endswith("Worth keeping. Twice.")
 
 
+def test_a_link_to_an_answer_that_is_gone_opens_no_other(course, marking):
+    marking.evaluate("location.hash = 'gone'")
+    expect(marking.locator("#problem")).to_contain_text("has been replaced")
+    settle(marking)
+    press(marking, "f")
+    assert (marking.inner_text("#answer"), marks(course)) == ("", {})
+
+
+def test_points_that_are_no_number_hold_up_the_next_move(marking):
+    number = number_on(marking)
+    press(marking, "p4 .5")
+    marking.click("[data-key=n]")
+    expect(marking.locator("#notice")).to_contain_text("was not saved")
+    assert number_on(marking) == number
+
+
 def test_going_back_changing_the_rubric_and_undoing_all(course, marking):
     def points():
         return {number: points for number, (points, _) in marks(course).items()}

@@ -16,7 +16,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from labproof.course.layout import Layout
-from labproof.course.review.queue import Decision, ReviewQueue
+from labproof.course.marking import Decision
 from labproof.errors import LabproofError
 from labproof.proof.pictures.screenshot import Screenshot
 from support import groq_logs as logs
@@ -25,7 +25,15 @@ from support.archives import zipped
 from support.browser import chromium
 from support.commands import shell
 from support.courses import Course, cell_named, essay
-from support.review_page import Screen, marking_address, press, request, serving, settle
+from support.review_page import (
+    ReviewQueue,
+    Screen,
+    marking_address,
+    press,
+    request,
+    serving,
+    settle,
+)
 
 PROOF = "labproof-minilm"
 MARKUP = "<img src=x onerror=document.title='run'>"
@@ -135,28 +143,25 @@ def test_each_twin_is_shown_with_the_other(graded):
     [(True, "Accepted on review.", FULL_MARKS), (False, "Rejected on review.", NO_MARKS)],
 )
 def test_a_decision_gives_its_points_to_that_student_alone(course, accept, comment, expected):
-    assert queue_of(course).decide(decision_on(course, "ada", accept)) == comment
+    queue_of(course).decide(decision_on(course, "ada", accept))
+    assert course.rows("comment", "manual_comment")["ada"][PROOF] == comment
     assert standing(course, "ada") == expected
     assert standing(course, "bob") == WAITING
-
-
-def test_decided_cases_go_last(course):
-    queue_of(course).decide(decision_on(course, "ada"))
-    assert [case.student for case in queue_of(course).cases()] == ["bob", "cy", "ada"]
 
 
 def test_a_decision_is_refused_once_newer_work_is_in(course):
     stale = decision_on(course, "bob")
     current = decision_on(course, "ada")
     course.submit("bob", "2099-01-01 00:00:00 UTC", "timestamp.txt")
-    with pytest.raises(LabproofError, match="submission has changed"):
+    with pytest.raises(LabproofError, match="has been replaced"):
         queue_of(course).decide(stale)
     assert course.rows(columns="manual_score")["bob"][PROOF] is None
-    assert queue_of(course).decide(current) == "Accepted on review."
+    queue_of(course).decide(current)
+    assert standing(course, "ada") == FULL_MARKS
 
 
 def test_a_decision_on_other_files_is_refused(course):
-    with pytest.raises(LabproofError, match="submission has changed"):
+    with pytest.raises(LabproofError, match="has been replaced"):
         queue_of(course).decide(Decision("ada", "minilm", "another", accept=True, comment=""))
     assert standing(course, "ada") == WAITING
 

@@ -14,7 +14,13 @@ from urllib.parse import urlencode
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_markdown_cell
 
+from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
+from labproof.course.marking import Marking
+from labproof.course.review.board import Board
+from labproof.course.review.claims import Tab
+from labproof.course.review.homework import HomeworkReview, Seen
+from labproof.course.review.proof_cases import case_of
 from labproof.course.review.server import ReviewServer
 from support.commands import kill_tree, wait_until
 from support.courses import essay, locked
@@ -139,6 +145,31 @@ class Screen:
     @property
     def saved(self):
         return self.state["saved"]
+
+
+@dataclass(frozen=True)
+class ReviewQueue:
+    """The page's proofs and decisions on them, without the time that a server takes."""
+
+    layout: Layout
+    assignment: str
+
+    def cases(self):
+        board = Board(Snapshot.read(self.layout, self.assignment), {})
+        return [
+            case_of(board.snapshot, entry.student, pile.question, entry.cell.proof)
+            for pile in board.piles.values()
+            for _, entry in sorted(pile.entries.items())
+            if entry.cell.proof
+        ]
+
+    def decide(self, decision):
+        with Marking(self.layout, self.assignment) as marking:
+            review = HomeworkReview(marking)
+            (question,) = (each for each in review.board.piles if each.cell.endswith(decision.lab))
+            (entry,) = review.entries(question, [decision.fingerprint])
+            seen = Seen((entry.row,), review.version(question, entry))
+            review.decide(question, Tab("ta", "tab"), seen, decision.accept, decision.comment)
 
 
 def open_formgrader(page, address):

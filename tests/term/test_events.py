@@ -16,12 +16,13 @@ from labproof.course import update
 from labproof.course.extensions import grant_extension
 from labproof.course.history import Cause
 from labproof.course.layout import Layout, read_config
-from labproof.course.review.queue import Decision, ReviewQueue
+from labproof.course.marking import Decision
 from support import groq_logs, term_course
 from support.archives import zipped
 from support.commands import labproof
 from support.courses import Course, answer, as_stock_left_it, check, essay
 from support.postgres import postgres
+from support.review_page import ReviewQueue
 from support.term_course import (
     DATA_FILE,
     PROOF,

@@ -254,3 +254,13 @@ def test_a_scheme_gives_its_items_however_they_are_wrapped(items, notes):
     assert [(item.points, item.text.split()) for item in rubric.items] == items
     assert len({item.id for item in rubric.items}) == len(items)
     assert rubric.notes.split() == notes
+
+
+def test_a_mark_for_an_answer_above_its_empty_cell_lapses_with_that_answer(course):
+    for text, expected in [("Because.", None), ("Because.", 7), ("Since.", None)]:
+        notebook = course.handout(code="number = 42")
+        notebook.cells.insert(2, nbformat.v4.new_markdown_cell(text))
+        course.submit("ann", notebook)
+        autograde(course)
+        assert stored(course, "ann")[0] == expected
+        course.mark("ann", "essay", 7)

@@ -28,7 +28,7 @@ from labproof.course.collect import collect_download
 from labproof.course.grades.grade import grade_of
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.layout import Layout
-from labproof.course.review.queue import Decision, ReviewQueue
+from labproof.course.marking import Decision
 from labproof.course.update import apply_course_file
 from support import term_course
 from support.archives import zipped
@@ -36,6 +36,7 @@ from support.canvas_server import UNAUTHORIZED, running_canvas
 from support.commands import labproof
 from support.exchange import collect as collect_from_the_exchange
 from support.exchange import hand_in_from
+from support.review_page import ReviewQueue
 from support.term_course import PROOF, STUDENTS, time_at
 from support.term_model import EQUALS_ANYTHING, THE_ITEM, Mark, Term
 from support.watching import send

@@ -55,6 +55,54 @@ def test_html_is_shown_as_it_was_typed():
     assert output(data={"text/html": html, "text/plain": ["a", "b"]}).text.strip() == "ab"
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "[Answer]: 42",
+        "So:\n\n[ms]: 42",
+        "```python 42 ms\nx\n```",
+        "![42 ms](a.png)",
+        '[a](b "42")',
+    ],
+)
+def test_no_word_is_lost_to_markdown(source):
+    assert "42" in parsed(Renderer().markdown(source)).text
+
+
+def test_ordinary_markdown_is_shown_only_once():
+    source = "# A\n\n1. *b* `c_d` $e^2$ &amp;\n2. [f](http://g/h%20i)\n\n```python\nj\n```\n\n|k|l|\n|-|-|\n|1|2|\n\n![a.png](attachment:a.png)"
+    assert "as it was typed" not in Renderer().markdown(source, {"a.png": {"image/png": "AA=="}})
+
+
+def test_a_formula_that_latex_would_cut_short_stays_as_typed():
+    page = parsed(Renderer().markdown(r"$e = 82% of peak$ and $5\%$"))
+    assert [each.text for each in page.find_all(class_="labproof-formula")] == [r"$5\%$"]
+    assert "82% of peak" in page.text
+
+
+def test_a_large_pasted_picture_is_whole_and_so_is_the_text_after_it():
+    content = "/Max+" * 20_000
+    page = parsed(Renderer(names=NAMES).markdown(f"![](data:image/png;base64,{content}) *So.*"))
+    assert (page.img["src"], page.em.text) == (f"data:image/png;base64,{content}", "So.")
+
+
+def test_a_name_in_a_links_address_is_hidden():
+    assert "ab12" not in Renderer(names=NAMES).markdown("![](plot%20ab12.png) [a](b%20ab12)")
+
+
+def test_an_output_that_is_only_html_is_shown_as_its_source():
+    data = {"text/html": "<td>3</td>", "text/plain": "<IPython.core.display.HTML object>"}
+    assert output(data=data).text.strip() == "<td>3</td>"
+
+
+def test_text_that_is_slow_to_parse_is_not_parsed_and_a_screen_has_an_end():
+    cells = [Cell(cell_type="markdown", source="\\\\(" * 16_000)] * 100
+    page = parsed(Renderer().cells(cells))
+    assert not page.find(class_="prose")
+    assert len(page.find_all("pre")) == 21
+    assert "too much to show" in page.text
+
+
 def test_formulas_are_marked_for_drawing():
     assert (
         parsed(Renderer().markdown("So $a < b$.")).find(class_="labproof-formula").text == "$a < b$"

@@ -217,6 +217,39 @@ def test_the_same_text_for_another_drawn_task_is_another_answer(tmp_path):
         assert f"Multiply by {drawn['s1']}." in screen.open_that_of(course, "s1")["tasks"]
 
 
+def test_added_cells_and_saved_output_are_shown_and_tell_answers_apart(tmp_path):
+    by_hand = marked_by_hand(answer("plot", "pass"), grade=True, points=1)
+    course = Course.make(tmp_path / "course", [*written_question(), locked("end", "pass"), by_hand])
+    for student, place, text in [
+        ("above", 1, "Right."),
+        ("other", 1, "Wrong."),
+        ("below", 2, "So."),
+    ]:
+        notebook = course.handout(plot="on_the_cluster = False")
+        notebook.cells.insert(place, new_markdown_cell(text))
+        cell_named(notebook, "plot").outputs = [new_output("stream", text=f"{text} 3 ms")]
+        course.submit(student, notebook)
+    blank = course.handout()
+    blank.cells.insert(2, new_markdown_cell(""))
+    course.submit("blank", blank)
+    assert "3 to review" in course.autograde()
+    assert course.rows()["blank"]["why"] == 0
+    with serving(course) as server:
+        for cell, shown in [("why", "Right."), ("plot", "Right. 3 ms")]:
+            opened = Screen(server.addresses["ta1"], cell).open_that_of(course, "above")
+            assert len(opened["rows"]) == 1
+            assert shown in text_of(opened["html"])
+
+
+def test_a_comment_from_formgrader_with_no_score_is_shown_and_not_lost(course, link, first):
+    first.open_that_of(course, "same1")
+    course.mark("same1", "why", None, "Ask about this.")
+    with pytest.raises(Refused, match="Somebody"):
+        first.give(1)
+    assert len(first.open_that_of(course, "same1")["rows"]) == 1
+    assert first.saved["comment"] == "Ask about this."
+
+
 def test_an_answer_has_its_further_cells_its_files_and_the_saved_output(course, first):
     shown = text_of(first.open_that_of(course, "goes_on")["html"])
     for part in ("and below", "My notes.", "as the student saved it 3 ms"):

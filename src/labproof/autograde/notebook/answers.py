@@ -4,6 +4,7 @@ Records store these hashes: a change to a recipe sends every mark back to review
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import PurePath
 
 from nbformat import NotebookNode
@@ -33,6 +34,8 @@ def answer_to(
         read = [each for each in own_cells if each.cell_type == "code"]
     else:
         read = _cell_and_those_below(notebook, cell.name, template)
+        if read and read[0].source.strip() == cell.released.strip():  # then it may stand above
+            read += _added_beside(cell.name, notebook, template)[0]
     used = _named_in(read, files)
     if cell.cell_type == "code":
         used |= {name: digest for name, digest in files.items() if name.endswith(".py")}
@@ -51,6 +54,29 @@ def proof_in(
     # Without the notebooks, so that mending one's code is not taken for offering another proof.
     others = {name: digest for name, digest in files.items() if not name.endswith(".ipynb")}
     return Answer(value_hash(itself), value_hash([pasted, others]), value_hash(files))
+
+
+def has_added_cells_beside(name: str, notebook: NotebookNode, template: Template) -> bool:
+    """Whether the student has written in new cells right above or below this one."""
+    above, below = _added_beside(name, notebook, template)
+    return any(cell.source.strip() for cell in (*above, *below))
+
+
+def _added_beside(
+    name: str, notebook: NotebookNode, template: Template
+) -> tuple[list[NotebookNode], list[NotebookNode]]:
+    given = [cell for each in (template.handout, template.source) if each for cell in each.cells]
+    given_ids = {cell.get("id") for cell in given} - {None}
+    given_texts = {cell.source.strip() for cell in given} - {""}
+
+    def is_added(cell: NotebookNode) -> bool:
+        is_given = cell.get("id") in given_ids or cell.source.strip() in given_texts
+        return not is_given and grade_id(cell) not in template.cells
+
+    place = [grade_id(cell) for cell in notebook.cells].index(name)
+    above = takewhile(is_added, reversed(notebook.cells[:place]))
+    below = takewhile(is_added, notebook.cells[place + 1 :])
+    return list(above), list(below)
 
 
 def _is_locked(cell: NotebookNode, template: Template) -> bool:

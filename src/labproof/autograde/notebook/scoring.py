@@ -8,6 +8,7 @@ from nbformat import NotebookNode
 from nbgrader.utils import compute_checksum
 
 from labproof.autograde.judge.plan import Findings
+from labproof.autograde.notebook.answers import has_added_cells_beside
 from labproof.autograde.notebook.read import grade_id
 from labproof.autograde.notebook.reading import (
     Passage,
@@ -57,6 +58,8 @@ def score_notebook(
                 grades[name] = _by_hand(wanted, "was never run")
         elif wanted and wanted.solution:
             is_blank = compute_checksum(cell) == wanted.checksum
+            if is_blank and wanted.points is not None:
+                is_blank = not has_added_cells_beside(wanted.name, notebook, template)
             grades[wanted.name] = CellGrade(0.0, "No response.") if is_blank else CellGrade()
     return grades
 

@@ -31,6 +31,7 @@ from labproof.errors import LabproofError
 from labproof.system.locks import LockIsHeld
 
 _SECONDS_TO_WAIT_FOR_A_GRADER = 2
+_MARKED_SINCE = "Somebody else has changed this mark in the meantime. Look at it again."
 _CHANGED = "The submission has changed. Grade it if need be, and look at it again."
 
 
@@ -109,15 +110,24 @@ class Marking:
         row = Row.find(self.snapshot, student, question)
         return self._contents(row).mark if row else None
 
+    def comment_on(self, question: CellKey, student: str) -> str:
+        """Return the mark's comment, or one that was typed in Formgrader with no score yet."""
+        row = Row.find(self.snapshot, student, question)
+        contents = self._contents(row) if row else Contents()
+        return contents.mark.comment if contents.mark else contents.comment
+
     def give(
         self, question: CellKey, answers: Mapping[str, str], mark: Mark | None, author: str
     ) -> Step:
         """Give one mark to these students' answers, each named by its row's id, or take it off."""
         seen = {student: self.mark_of(question, student) for student in answers}
+        comments = {student: self.comment_on(question, student) for student in answers}
         with self._transaction(answers):
             rows = [self._row(question, student, row_id) for student, row_id in answers.items()]
             for row in rows:
                 self._refuse_if_marked_since(row, seen.get(row.student))
+            if any(self.comment_on(question, each) != comments[each] for each in answers):
+                raise LabproofError(_MARKED_SINCE)
             items, max_score = self.rubric(question).items, self._max_score(question)
             if mark is None:
                 cause = Cause(author, "Took the mark off.")
@@ -275,8 +285,6 @@ class Marking:
 
     def _marked(self, row: Row, mark: Mark, items: Sequence[Item], max_score: float) -> Contents:
         old = self._contents(row)
-        if old.score is None and old.comment and not mark.comment:
-            mark = replace(mark, comment=old.comment)  # typed in Formgrader, with no score yet
         new = Contents.of_mark(mark, items, max_score)
         keeps_the_score = mark.points is not None and mark.points == old.score
         return replace(new, adjustment=old.adjustment) if keeps_the_score else new
@@ -313,9 +321,7 @@ class Marking:
 
     def _refuse_if_marked_since(self, row: Row, seen: Mark | None) -> None:
         if self._contents(row).mark != seen:
-            raise LabproofError(
-                "Somebody else has changed this mark in the meantime. Reload the page to see it."
-            )
+            raise LabproofError(_MARKED_SINCE)
 
 
 def _about_the_mark(mark: Mark, items: Sequence[Item]) -> str:

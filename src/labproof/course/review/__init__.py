@@ -8,7 +8,7 @@
     work, notebooks         what a marker judges, read from the student's folders
     answer_view, rendering  that as HTML, in which a student's words stay words
     anonymity               hiding a student's name in it
-    queue                   doubtful proofs
+    proof_cases             doubtful proofs
     alike, comparing        answers that are alike, and the process that finds them
 
 Marks are stored by `course/marking`. Nothing here is kept when the command ends.

@@ -153,7 +153,7 @@ class Actions(Handler):
         mark = self._review.marking.mark_of(self.question, entry.student)
         proof = entry.cell.proof
         ruling = proof.ruling if proof and proof.points_by_hand is None else None
-        comment = mark.comment if mark else ""
+        comment = self._review.marking.comment_on(self.question, entry.student)
         if proof:
             comment = proof.ruling.comment if proof.ruling else ""
         return {

@@ -26,7 +26,7 @@ class ShownMatch:
 
 
 @dataclass(frozen=True)
-class AlikePage:
+class SomeMatches:
     shown: list[ShownMatch]
     start: int  # the place of the first that is shown, among all
     total: int
@@ -46,12 +46,14 @@ class AlikeAnswers:
     def students(self) -> set[str]:
         return {student for match in self.matches for student in match.students}
 
-    def page(self, start: int, student: str = "") -> AlikePage:
+    def page(self, start: int, student: str = "") -> SomeMatches:
         matches = [each for each in self.matches if not student or student in each.students]
         if not 0 <= start < len(matches):
             start = 0
         shown = matches[start : start + MATCHES_ON_A_PAGE]
-        return AlikePage([ShownMatch(each, sides_of(each)) for each in shown], start, len(matches))
+        return SomeMatches(
+            [ShownMatch(each, sides_of(each)) for each in shown], start, len(matches)
+        )
 
     async def update(self) -> None:
         change_times = await asyncio.to_thread(self._change_times)

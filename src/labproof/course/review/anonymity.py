@@ -45,7 +45,8 @@ class Names:
         choices = [f"(?i:{re.escape(each)})" for each in sorted(self.ids, key=len, reverse=True)]
         choices += [re.escape(each) for each in sorted(self.parts, key=len, reverse=True)]
         # With no letter or digit on either side: `ab12` is in `ab12_run.log`, and not in `ab123`.
-        return re.compile(rf"(?<![^\W_])(?:{'|'.join(choices)})(?![^\W_])")
+        # In a link, %20 is a space.
+        return re.compile(rf"(?:(?<![^\W_])|(?<=%20))(?:{'|'.join(choices)})(?![^\W_])")
 
 
 def _is_telling(word: str) -> bool:

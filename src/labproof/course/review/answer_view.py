@@ -11,7 +11,7 @@ from labproof.course.grades.rows import PROOF_PREFIX
 from labproof.course.review.anonymity import Names
 from labproof.course.review.board import Board, Entry, Pile
 from labproof.course.review.notebooks import Cell
-from labproof.course.review.queue import Case, case_of, picture_problem
+from labproof.course.review.proof_cases import Case, case_of, picture_problem
 from labproof.course.review.rendering import Renderer, instructors_markdown
 from labproof.course.review.templating import TEMPLATES
 from labproof.course.review.work import Work

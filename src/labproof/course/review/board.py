@@ -154,12 +154,12 @@ class Board:
         if row is None:
             return
         is_for_a_person = cell.score is None or row.manual_score is not None
-        is_in_doubt = cell.proof and cell.proof.before_review.outcome is Outcome.REVIEW
-        # The grader's 0 for a blank answer can be looked at too.
-        if is_for_a_person or is_in_doubt or pile.kind not in (Kind.TEST, Kind.PROOF):
-            answer = self.snapshot.record(holder).answers.get(row.id)
-            likeness = answer.itself if answer and is_for_a_person and not cell.proof else ""
-            pile.entries[holder] = Entry(holder, row.id, cell, likeness)
+        if not is_for_a_person and not _may_be_looked_at(pile.kind, cell):
+            return
+        answer = self.snapshot.record(holder).answers.get(row.id)
+        may_share_a_mark = is_for_a_person and cell.proof is None
+        likeness = answer.itself if answer and may_share_a_mark else ""
+        pile.entries[holder] = Entry(holder, row.id, cell, likeness)
 
     def _fingerprint(self, pile: Pile, entry: Entry) -> str:
         work = self.work(pile, entry.student)
@@ -171,3 +171,10 @@ class Board:
         except OSError:
             return entry.row  # what cannot be read is like no other
         return self._fingerprints[key]
+
+
+def _may_be_looked_at(kind: Kind, cell: CellScore) -> bool:
+    """Whether the page shows a cell that the grader has scored, such as a blank answer's 0."""
+    if cell.proof:
+        return cell.proof.before_review.outcome is Outcome.REVIEW
+    return kind not in (Kind.TEST, Kind.PROOF)

@@ -24,6 +24,7 @@ class Move(StrEnum):
     NEXT = "next"
     PREVIOUS = "previous"
     TO = "to"
+    NOWHERE = "nowhere"
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,9 @@ class HomeworkReview:
         Return none if each that it could lead to is in another tab.
         """
         pile = self.pile(question)
+        if move is Move.NOWHERE:
+            self.claims.release(tab)
+            return []
         if move is Move.TO:
             (entry,) = self.entries(question, [row])
             return self._claim(self._marked_with(pile, entry), tab)
@@ -93,7 +97,8 @@ class HomeworkReview:
 
     def version(self, question: CellKey, entry: Entry) -> str:
         mark = self.marking.mark_of(question, entry.student)
-        return value_hash(mark and asdict(mark))[:16]
+        comment = self.marking.comment_on(question, entry.student)
+        return value_hash([mark and asdict(mark), comment])[:16]
 
     def give(self, question: CellKey, tab: Tab, seen: Seen, mark: Mark | None) -> None:
         entries = self._as_seen(question, tab, seen)
@@ -147,7 +152,7 @@ class HomeworkReview:
         """Identical answers share a mark, unless one has been given its own."""
 
         def standing(each: Entry) -> object:
-            return each.cell, self.marking.mark_of(pile.question, each.student)
+            return each.cell, self.version(pile.question, each)
 
         wanted = standing(entry)
         batch = [each for each in self.board.identical_to(pile, entry) if standing(each) == wanted]

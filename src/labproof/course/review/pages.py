@@ -13,7 +13,7 @@ from labproof.course.review.answer_view import AnswerView
 from labproof.course.review.handler import Handler
 from labproof.course.review.open_course import Chore, OpenHomework
 from labproof.course.review.overview import TAGS, class_rows, counts_of
-from labproof.course.review.queue import masked_picture
+from labproof.course.review.proof_cases import masked_picture
 from labproof.course.review.rendering import Renderer
 from labproof.course.review.templating import TEMPLATES
 from labproof.deadlines import local_time_text

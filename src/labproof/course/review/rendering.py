@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from html import unescape
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -24,6 +25,11 @@ from labproof.proof.masking import mask, mask_code
 MOST_CHARACTERS = 50_000  # of one cell, output or file
 MOST_PICTURE_BYTES = 20 * 2**20  # on one screen
 MOST_FILES = 30
+MOST_CHARACTERS_ON_A_SCREEN = 1_000_000
+# The parser may look through the rest of a text for each sign that it finds, and all markers wait
+# meanwhile. This much took under a second, and a text that needs more is shown as it was typed.
+_MOST_PARSING = 100_000_000
+_PARSING_FOR_A_CHARACTER = 300
 
 _MEDIA_TYPES = {
     ".png": "image/png",
@@ -34,6 +40,18 @@ _MEDIA_TYPES = {
     ".svg": "image/svg+xml",
 }
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_MARKDOWN_SIGNS = re.compile(r"[\\$\[*_`<>~]")
+_PASTED_PICTURE = re.compile(
+    r"(?<=\]\()data:(?P<kind>image/[\w+.-]+);base64,(?P<content>[\w+/=%]*)"
+)
+# Not text, though they hold letters or digits: a picture, a list's number, a fence's language, an
+# entity and a ticked box.
+_NOT_TEXT = re.compile(
+    r"(?m)!\[[^\[\]]*\]\([^()]*\)|^[ \t>]*\d+[.)] |(?:```|~~~) *\w+|&#?\w+;|\[x\]"
+)
+_WORD = re.compile(r"[^\W_]+")
+_LATEX_COMMENT = re.compile(r"(?<!\\)%")
+_ONLY_AN_OBJECTS_NAME = re.compile(r"<[\w.]+(?: object)?(?: at 0x\w+)?>")
 
 Picture = Path | Mapping[str, str]  # a file, or a notebook's content by media type
 
@@ -47,6 +65,8 @@ class Renderer:
     masks_secrets: bool = False
     _shown_files: set[Path] = field(default_factory=set)
     _picture_bytes: int = 0
+    _parsing: int = 0
+    _characters: int = 0
 
     def clean(self, text: str, is_code: bool = False) -> str:
         if self.masks_secrets:
@@ -54,12 +74,25 @@ class Renderer:
         return self.names.hide(text) if self.names else text
 
     def cells(self, cells: Iterable[Cell]) -> Markup:
-        return Markup("\n").join(part for cell in cells for part in self._parts_of(cell))
+        parts = []
+        for part in (part for cell in cells for part in self._parts_of(cell)):
+            parts.append(part)
+            if self._characters > MOST_CHARACTERS_ON_A_SCREEN:
+                parts.append(_note("There is too much to show here. The rest is in autograded/."))
+                break
+        return Markup("\n").join(parts)
 
     def markdown(self, source: str, attachments: Mapping[str, Picture] | None = None) -> Markup:
         unlinked = {
             self.clean(f"attachment:{name}"): each for name, each in (attachments or {}).items()
         }
+
+        def lifted_out(pasted: re.Match[str]) -> str:
+            name = f"pasted:{len(unlinked)}"
+            unlinked[name] = {pasted["kind"]: unquote(pasted["content"])}
+            return name
+
+        source = _PASTED_PICTURE.sub(lifted_out, source)
 
         def picture_at(address: str) -> Markup:
             name = posixpath.normpath(unquote(address))
@@ -68,23 +101,32 @@ class Renderer:
             for own_name, path in self.files.items():
                 if self.clean(own_name) == name and path not in self._shown_files:
                     return self._picture(path)
-            if address.startswith("data:image/") and ";base64," in address:
-                kind, _, content = address.removeprefix("data:").partition(";base64,")
-                return self._picture({kind: unquote(content)})
             return _note(f"A picture that is shown above, or was not handed in: {name[:200]}")
 
-        if len(source) > MOST_CHARACTERS:
-            text = self.plain(source)
-        else:
-            try:
-                html = MarkdownWithMath(_InertRenderer(picture_at)).render(self.clean(source))
-                text = Markup('<div class="prose">{}</div>').format(Markup(html))
-            except RecursionError:
-                text = self.plain(source)
+        text = self._prose(source, picture_at) or self.plain(source)
         return text + Markup().join(map(self._picture, unlinked.values()))
+
+    def _prose(self, source: str, picture_at: Callable[[str], Markup]) -> Markup | None:
+        """Return the Markdown as HTML, or None if that would take too long."""
+        parsing = len(source) * (_PARSING_FOR_A_CHARACTER + len(_MARKDOWN_SIGNS.findall(source)))
+        if len(source) > MOST_CHARACTERS or self._parsing + parsing > _MOST_PARSING:
+            return None
+        self._parsing += parsing
+        self._characters += len(source)
+        cleaned = self.clean(source)
+        try:
+            html = Markup(MarkdownWithMath(_InertRenderer(picture_at)).render(cleaned))
+        except RecursionError:
+            return None
+        prose = Markup('<div class="prose">{}</div>').format(html)
+        if _has_lost_words(cleaned, html):
+            prose += _note("Markdown hides part of this, so here it is as it was typed.")
+            prose += self.plain(source)
+        return prose
 
     def plain(self, text: str, style: str = "output") -> Markup:
         shown = self.clean(_COLOUR_CODES.sub("", text[:MOST_CHARACTERS]), is_code=style == "code")
+        self._characters += len(shown)
         block = Markup('<pre class="{}">\n{}</pre>').format(style, shown)
         if len(text) > MOST_CHARACTERS:
             block += _note(f"Only the first {MOST_CHARACTERS:,} characters are shown.")
@@ -116,6 +158,8 @@ class Renderer:
             return self._picture(data)
         if prose := data.get("text/markdown") or data.get("text/latex"):
             return self.markdown(prose)
+        if "text/html" in data and _ONLY_AN_OBJECTS_NAME.fullmatch(data.get("text/plain", "")):
+            return self.plain(data["text/html"])
         return self.plain(output.text or data.get("text/plain") or next(iter(data.values()), ""))
 
     def _file(self, path: Path) -> Markup:
@@ -164,7 +208,24 @@ class _InertRenderer(FormulaRenderer):
         self._picture_at = picture_at
 
     def image(self, text: str, url: str, title: str | None = None) -> str:
-        return str(self._picture_at(url))
+        is_only_its_name = text in unquote(url)  # as when it is pasted in JupyterLab
+        return str(self._picture_at(url)) + ("" if is_only_its_name else f" {text}")
+
+    def inline_math(self, body: str) -> str:
+        """LaTeX would drop all that follows a percent sign."""
+        if _LATEX_COMMENT.search(body):
+            return f"${escape(body)}$"
+        return super().inline_math(body)
+
+    def block_math(self, body: str) -> str:
+        if _LATEX_COMMENT.search(body):
+            return f"$${escape(body)}$$"
+        return super().block_math(body)
+
+    def latex_environment(self, name: str, body: str) -> str:
+        if _LATEX_COMMENT.search(body):
+            return str(escape(f"\\begin{{{name}}}{body}\\end{{{name}}}"))
+        return super().latex_environment(name, body)
 
     def link(self, text: str, url: str, title: str | None = None) -> str:
         address = str(escape(unquote(url)))
@@ -176,6 +237,12 @@ class _InertRenderer(FormulaRenderer):
     def table_cell(self, text: str, align: str | None = None, head: bool = False) -> str:
         """Without the inline style, which the page's policy forbids."""
         return f"<th>{text}</th>" if head else f"<td>{text}</td>"
+
+
+def _has_lost_words(source: str, html: Markup) -> bool:
+    """Markdown takes a line such as `[Answer]: 42` for the definition of a link, and drops it."""
+    shown = set(_WORD.findall(unescape(re.sub("<[^<>]*>", " ", html))))
+    return not shown.issuperset(_WORD.findall(_NOT_TEXT.sub(" ", unquote(source))))
 
 
 def _note(text: str) -> Markup:

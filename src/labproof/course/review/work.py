@@ -5,7 +5,7 @@ It follows `autograde/notebook/answers.py`, which decides for how long a mark ho
 
 import filecmp
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -103,13 +103,14 @@ class Answer:
 
     test: list[Cell]  # the test itself, if the question is one
     cells: list[Cell]
+    saved_outputs: list[Cell]  # of those cells, if the student's run printed something else
     files: Mapping[str, Path]  # those that the cells name or could import
     saved_above: list[Cell]  # the nearest cells with output, as the student saved them
     graded_above: list[Cell]  # and as the grader ran them
     variants: Mapping[str, str]  # by task
 
     def fingerprint(self) -> str:
-        parts = (self.test, self.cells, self.saved_above, self.graded_above)
+        parts = (self.test, self.cells, self.saved_outputs, self.saved_above, self.graded_above)
         cells = [[cell.contents for cell in part] for part in parts]
         files = {name: file_hash(path) for name, path in self.files.items()}
         return value_hash([cells, files, self.variants])
@@ -147,17 +148,19 @@ class Work:
 
     def answer_to(self, name: str) -> Answer:
         kind = self.handout.kind_of(name)
-        own = [cell for cell in self.graded if not self.handout.is_given(cell)]
-        if kind is Kind.TASK:
-            return Answer([], own, self.files, [], [], self.variants)
         if kind is Kind.TEST:
             test = [cell for cell in self.graded if cell.name == name]
-            code = [cell for cell in own if cell.is_code]
-            return Answer(test, code, self._files_for(code, kind), [], [], self.variants)
-        cells = self._cell_and_those_below(name)
+            code = [cell for cell in self._own(self.graded) if cell.is_code]
+            return Answer(test, code, [], self._files_for(code, kind), [], [], self.variants)
+        if kind is Kind.TASK:
+            own = self._own(self.graded)
+            saved_outputs = _other_outputs(self._own(self.saved), own)
+            return Answer([], own, saved_outputs, self.files, [], [], self.variants)
+        cells = self._cell_and_those_around(self.graded, name)
         return Answer(
             test=[],
             cells=cells,
+            saved_outputs=_other_outputs(self._cell_and_those_around(self.saved, name), cells),
             files=self._files_for(cells, kind),
             saved_above=_printouts_above(self.saved, name),
             graded_above=_printouts_above(self.graded, name),
@@ -184,11 +187,19 @@ class Work:
         given = self.snapshot.layout.source(self.snapshot.rows.name) / name
         return not (given.is_file() and filecmp.cmp(given, self._folder / name))
 
-    def _cell_and_those_below(self, name: str) -> list[Cell]:
-        """Students often go on in new cells, so take all up to the instructor's next one."""
-        from_here = list(itertools.dropwhile(lambda cell: cell.name != name, self.graded))
-        below = itertools.takewhile(lambda cell: cell.name not in self.handout.known, from_here[1:])
-        return from_here[:1] + [cell for cell in below if not self.handout.is_given(cell)]
+    def _own(self, cells: Iterable[Cell]) -> list[Cell]:
+        return [cell for cell in cells if not self.handout.is_given(cell)]
+
+    def _cell_and_those_around(self, cells: list[Cell], name: str) -> list[Cell]:
+        """Students often add cells, so take all of theirs between the instructor's two."""
+
+        def is_unnamed(cell: Cell) -> bool:
+            return cell.name not in self.handout.known
+
+        from_here = list(itertools.dropwhile(lambda cell: cell.name != name, cells))
+        above = self._own(itertools.takewhile(is_unnamed, cells_above(cells, name)))
+        below = self._own(itertools.takewhile(is_unnamed, from_here[1:]))
+        return [*reversed(above), *from_here[:1], *below]
 
     def _files_for(self, cells: list[Cell], kind: Kind) -> dict[str, Path]:
         text = "\n".join(cell.source for cell in cells).replace("%20", " ")
@@ -212,6 +223,15 @@ def _files_in(folder: Path) -> dict[str, Path]:
 def _notebook_in(folder: Path, name: str) -> list[Cell]:
     path = folder / name
     return read_notebook(path) if is_file_within(path, folder.resolve()) else []
+
+
+def _other_outputs(saved: list[Cell], graded: list[Cell]) -> list[Cell]:
+    """Return the saved outputs, unless they are the grader's. A GPU's may be only there."""
+    as_saved, as_graded = (
+        Cell(cell_type="code", source="", outputs=[each for cell in cells for each in cell.outputs])
+        for cells in (saved, graded)
+    )
+    return [as_saved] if as_saved.outputs and as_saved.contents != as_graded.contents else []
 
 
 def _printouts_above(cells: list[Cell], name: str) -> list[Cell]:

@@ -79,16 +79,23 @@ function changeScreen(action, ifItFails = "") {
   turns.add(withoutOldNews, { changesTheScreen: true, ifItFails });
 }
 
+// Another answer in its place could be taken for it and marked, so then none is shown.
+async function openThatOrNone(row) {
+  try {
+    await open(row ? "to" : "waiting", row);
+  } catch (error) {
+    await open("nowhere");
+    screen.complain(error.message);
+  }
+}
+
 export function start() {
-  const row = location.hash.slice(1);
-  changeScreen(async () => {
-    try {
-      await open(row ? "to" : "waiting", row);
-    } catch (error) {
-      await open("waiting");
-      screen.say(error.message);
-    }
-  });
+  changeScreen(() => openThatOrNone(location.hash.slice(1)));
+}
+
+export function refuse(problem) {
+  screen.complain(`${NOT_SAVED} ${problem}`);
+  hasJustFailed = true;
 }
 
 export function move(direction) {
@@ -122,8 +129,7 @@ export function undo() {
       location.assign(`${elsewhere}#${row}`);
       return new Promise(() => {}); // no key counts until that page has loaded
     }
-    const toShow = wasRubric ? answer?.rows[0] : row;
-    await open(toShow ? "to" : "waiting", toShow).catch(() => open("waiting"));
+    await openThatOrNone(wasRubric ? answer?.rows[0] : row);
     screen.say(wasRubric ? "The rubric's change is undone." : "Undone.");
   }, "Not undone.");
 }

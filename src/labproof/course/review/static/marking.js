@@ -1,7 +1,7 @@
 // The marking screen's keys and clicks.
 import * as actions from "./actions.js";
 import { edit, parsePoints } from "./editor.js";
-import { byId, complain, maxScore, say } from "./screen.js";
+import { byId, maxScore, say } from "./screen.js";
 import { leave } from "./server.js";
 
 const { turns } = actions;
@@ -83,7 +83,7 @@ function savePoints() {
   const points = text ? parsePoints(text) : null;
   const isUsable = points === null || (points >= 0 && points <= maxScore);
   if (isUsable) actions.givePoints(points);
-  else complain(`Not saved. Give the points as a number from 0 to ${maxScore}.`);
+  else actions.refuse(`Give the points as a number from 0 to ${maxScore}.`);
   return isUsable;
 }
 

@@ -1,18 +1,14 @@
-"""The doubtful proofs of one assignment, and the instructor's decisions on them."""
+"""A doubtful proof, with its twins and its masked picture."""
 
 import itertools
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from labproof.course.grades.grade import grade_of
 from labproof.course.grades.rows import PROOF_PREFIX
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.grades.verdicts import ProofStanding
-from labproof.course.layout import Layout
-from labproof.course.marking import CellKey, Decision, Marking
+from labproof.course.marking import CellKey
 from labproof.proof.files.walk import documents_in
-from labproof.proof.verdict import Outcome, Verdict
-from labproof.system.accounts import default_author
+from labproof.proof.verdict import Verdict
 from labproof.system.listing import list_files
 from labproof.system.packages import MissingPackage, require
 
@@ -47,29 +43,6 @@ class Case:
     def verdict(self) -> Verdict:
         return self.proof.before_review
 
-    @property
-    def decision(self) -> str:
-        """What a person has said, or "" while it waits."""
-        return " ".join(self.proof.by_person)
-
-
-@dataclass(frozen=True)
-class ReviewQueue:
-    layout: Layout
-    assignment: str
-
-    def cases(self) -> list[Case]:
-        """Return those not yet decided first."""
-        snapshot = Snapshot.read(self.layout, self.assignment)
-        cases = [case for each in snapshot.submissions.names for case in _cases_of(snapshot, each)]
-        return sorted(cases, key=lambda case: (bool(case.decision), case.student))
-
-    def decide(self, decision: Decision) -> str:
-        """Write a decision to the gradebook, and return its comment as the student will read it."""
-        with Marking(self.layout, self.assignment) as marking:
-            marking.decide(decision, default_author())
-        return str(decision.ruling or "")
-
 
 def masked_picture(snapshot: Snapshot, student: str, lab: str) -> bytes | None:
     """Return the picture that a verdict is about as a masked PNG, or None if there is none."""
@@ -95,14 +68,6 @@ def picture_problem() -> str:
     except MissingPackage as missing:
         return str(missing)
     return ""
-
-
-def _cases_of(snapshot: Snapshot, student: str) -> Iterator[Case]:
-    for notebook in snapshot.rows.notebooks:
-        grade = grade_of(snapshot, student, only=notebook)
-        for lab, proof in grade.proofs.items():
-            if proof.before_review.outcome is Outcome.REVIEW or proof.ruling:
-                yield case_of(snapshot, student, CellKey(notebook, PROOF_PREFIX + lab), proof)
 
 
 def case_of(snapshot: Snapshot, student: str, question: CellKey, proof: ProofStanding) -> Case:
