@@ -236,6 +236,13 @@ def test_a_link_to_an_answer_that_is_gone_opens_no_other(course, marking):
     assert (marking.inner_text("#answer"), marks(course)) == ("", {})
 
 
+def test_a_stray_key_on_a_marked_answer_says_what_it_had(marking):
+    press(marking, "1n")
+    press(marking, "b")
+    press(marking, "f")
+    expect(marking.locator("#was")).to_have_text("was 2; u undoes")
+
+
 def test_points_that_are_no_number_hold_up_the_next_move(marking):
     number = number_on(marking)
     press(marking, "p4 .5")

@@ -158,10 +158,12 @@ def test_an_excused_student_has_no_score_and_never_a_zero(course):
     assert "\ndee,,,dee,,EX" in exported("--format", "canvas", "--missing", "zero")
     assert "\nann,,,,-,excused" in exported("--format", "moodle")
     assert "hospital" not in exported() + feedback(course, "ann")
+    assert "You are excused" in feedback(course, "ann")
     assert history("dee")[-1]["reason"] == "In hospital."
 
     run("excuse", "ps", "ann", "--undo", *WHY)
     assert standing(course) == ("graded", 18)
+    assert "You are excused" not in feedback(course, "ann")
 
 
 @pytest.mark.parametrize("leave", ["excused", "dropped"])

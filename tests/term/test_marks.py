@@ -107,6 +107,25 @@ def test_an_adjustment_to_the_same_score_holds_against_the_rubric_and_undo(cours
     assert stored(course, "bo")[0] == 3
 
 
+def test_a_marker_overrules_an_adjustment_only_by_taking_it_off_first(course, marking):
+    marking.adjust(ESSAY, "bo", 2, Cause("head", "Asked."))
+    with pytest.raises(LabproofError, match="first take the mark off"):
+        give(marking, "bo", Mark(("a",)))
+    give(marking, "bo", Mark(points=2, comment="Agreed."))
+    assert "essay: Adjusted to 2: Asked." in course.standings()["bo"].reasons
+    give(marking, "bo", None)
+    give(marking, "bo", Mark(("a",)))
+    assert stored(course, "bo")[0] == 3
+
+
+def test_the_historys_text_shows_a_markers_keys_as_one_mark(course, marking):
+    give(marking, "bo", Mark(("a",)))
+    give(marking, "bo", Mark(("a", "b")))
+    printed = labproof("history", "bo").stdout
+    assert printed.count("marked by ta.") == 1
+    assert "essay: not marked -> 5 (by hand)" in printed
+
+
 def test_an_adjustment_does_not_land_on_work_that_was_graded_while_it_waited(course, marking):
     marking.snapshot.made_from("bo")  # as the command does before it waits for the lock
     hand_in(course, "bo", hour=2, test=7)

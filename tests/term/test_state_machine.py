@@ -285,6 +285,8 @@ class PlayedTerm(RuleBasedStateMachine):
         self.change_the_rubric(self.term.book.item_points, undo=False)
         with marking.Marking(self.layout, "ps") as desk:
             row = desk.snapshot.submission(student).notebooks["hw"].grades["essay"]
+            if desk.snapshot.note_on(row):
+                return  # an adjustment is not overruled by one key
             step = desk.give(ESSAY, {student: row.id}, marking.Mark(items=("the item",)), "ta")
             if undo:
                 desk.undo(step, "ta")

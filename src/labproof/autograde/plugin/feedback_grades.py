@@ -24,6 +24,7 @@ from labproof.errors import LabproofError
 
 _STAMP = "<!-- labproof grade "
 _NOT_FINAL = f"**{NOT_FINAL}** Part of it waits for an instructor."
+_EXCUSED = "**You are excused from this homework.** The score on this page does not count."
 
 
 class GradedFeedback(FeedbackExporter):
@@ -74,10 +75,11 @@ class GradedFeedback(FeedbackExporter):
             if score := notebook.cells.get(grade_id(cell)):
                 typed = comments.get(grade_id(cell), CommentRow()).manual
                 _show_score(cell.metadata.nbgrader, score, typed)
-                if note := f"{score.instructors_comment}\n\n{escape_markdown(score.note)}".strip():
-                    cells.append(new_markdown_cell(f"**From your instructor**\n\n{note}"))
+                cells += _from_the_instructor(score, typed)
         nb.cells = cells
-        if grade.status is Status.REVIEW:
+        if _is_excused(self._snapshot_of(assignment), student):
+            nb.cells.insert(0, new_markdown_cell(_EXCUSED))
+        elif grade.status is Status.REVIEW:
             nb.cells.insert(0, new_markdown_cell(_NOT_FINAL))
         return nb, resources
 
@@ -147,6 +149,8 @@ class GradedFeedback(FeedbackExporter):
             asdict(grade, dict_factory=_without_unused_fields),
             {cell: comment.manual for cell, comment in comments.items()},
         ]
+        if _is_excused(snapshot, student):
+            shown.append(_EXCUSED)
         return f"\n{_STAMP}{value_hash(shown)} -->\n"
 
     def _write_copies(self, page: str, student: str, assignment: str, notebook: str) -> None:
@@ -159,6 +163,20 @@ class GradedFeedback(FeedbackExporter):
             folder = self._layout.folder("feedback", student, assignment)
             folder.mkdir(parents=True, exist_ok=True)
             (folder / f"{own_name}{self.file_extension}").write_text(page, encoding="utf-8")
+
+
+def _is_excused(snapshot: Snapshot, student: str) -> bool:
+    """A group shares one page, which must not tell one member's business to the others."""
+    return all(map(snapshot.is_excused, snapshot.submissions.members_of(student)))
+
+
+def _from_the_instructor(score: CellScore, typed_comment: str | None) -> list[NotebookNode]:
+    """Return a cell for what nbgrader's comment has no place for, if there is any."""
+    paragraphs = [score.instructors_comment, escape_markdown(score.note)]
+    if score.note and not score.is_void and (typed_comment or score.instructors_comment):
+        paragraphs.append("This score replaces any points in the comment above.")
+    text = "\n\n".join(filter(None, paragraphs))
+    return [new_markdown_cell(f"**From your instructor**\n\n{text}")] if text else []
 
 
 def _without_unused_fields(fields: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """A student's history as text, and as JSON."""
 
 from collections.abc import Iterator
-from datetime import UTC
+from dataclasses import replace
+from datetime import UTC, timedelta
 
 from labproof.course.audit.events import CellChange, Event, History
 from labproof.course.audit.tally import CellTally, Tally
@@ -9,6 +10,8 @@ from labproof.course.grades.scores import points_text
 from labproof.course.grades.standings import Standing
 from labproof.deadlines import local_time_text
 from labproof.system.terminal import printable
+
+_ONE_SITTING = timedelta(minutes=5)
 
 
 def as_objects(history: History) -> list[dict[str, object]]:
@@ -42,10 +45,33 @@ def as_text(history: History) -> str:
             lines += _event_lines(event, history.zone)
     for standing in history.standings:
         lines += ["", f"{standing.assignment}: {_today(standing)}"]
-        for event in history.events:
-            if event.assignment == standing.assignment:
-                lines += _event_lines(event, history.zone)
+        own = [event for event in history.events if event.assignment == standing.assignment]
+        for event in _with_keys_joined(own):
+            lines += _event_lines(event, history.zone)
     return "\n".join(map(printable, lines))
+
+
+def _with_keys_joined(events: list[Event]) -> list[Event]:
+    """The page saves at each key. Show a run of keys on one answer as the mark that it ended in."""
+    joined: list[Event] = []
+    for event in events:
+        if joined and _goes_on_from(joined[-1], event):
+            first = joined.pop()
+            change = replace(event.changes[0], before=first.changes[0].before)
+            event = replace(event, changes=[change], before=first.before)
+        joined.append(event)
+    return joined
+
+
+def _goes_on_from(earlier: Event, later: Event) -> bool:
+    pair = (earlier, later)
+    if not all(
+        each.action == "marked" and not each.noticed and len(each.changes) == 1 for each in pair
+    ):
+        return False
+    is_the_same_cell = earlier.changes[0].cell == later.changes[0].cell
+    is_soon_after = later.time - earlier.time < _ONE_SITTING
+    return is_the_same_cell and is_soon_after and earlier.author == later.author
 
 
 def _today(standing: Standing) -> str:
@@ -69,6 +95,8 @@ def _event_lines(event: Event, zone: str) -> Iterator[str]:
     for change in event.changes:
         yield f"      {_change_text(change)}"
     if event.before and event.after:
+        if event.after.due and event.before.due not in (None, event.after.due):
+            yield f"      now due {local_time_text(event.after.due, zone)}"
         if event.before.late_penalty != event.after.late_penalty:
             yield f"      late penalty: {_penalty(event.before)} -> {_penalty(event.after)}"
         yield f"      total: {event.after.points:g}{' so far' if event.after.waits else ''}"

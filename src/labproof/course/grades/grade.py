@@ -82,7 +82,7 @@ def grade_of(snapshot: Snapshot, student: str, only: str = "") -> Grade:
     reasons += waits
     reasons += [cell.remark for cell in cells if cell.remark]
     for notebook in notebooks.values():
-        reasons += [f"{name}: {cell.note}" for name, cell in notebook.cells.items() if cell.note]
+        reasons += [note_on(name, cell) for name, cell in notebook.cells.items() if cell.note]
     reasons += dict.fromkeys(note for name in names for note in record.results[name].notes)
     if group := snapshot.submissions.groups.group_of(student):
         reasons.append(f"This is the grade of {group.id}: {', '.join(group.members)}.")
@@ -91,6 +91,11 @@ def grade_of(snapshot: Snapshot, student: str, only: str = "") -> Grade:
     if failure := snapshot.current_failure(student):
         reasons.append(f"This result stands, though a regrade failed: {failure.cause}")
     return Grade(Status.REVIEW if waits else Status.GRADED, reasons, notebooks, time_is_unknown)
+
+
+def note_on(name: str, cell: CellScore) -> str:
+    """Return the cell's note as a whole sentence, since the CSV puts all reasons on one line."""
+    return f"{name}: {cell.note}{'' if cell.note.endswith(('.', '!', '?')) else '.'}"
 
 
 def left_without_a_score(counts: Mapping[Status, int]) -> str:

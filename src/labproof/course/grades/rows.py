@@ -61,7 +61,7 @@ _SUBMITTED_NOTEBOOKS = f"""
     FROM submitted_notebook sn
     JOIN submitted_assignment owner ON owner.id = sn.assignment_id
     JOIN notebook n ON n.id = sn.notebook_id
-    WHERE {_THEIR_NOTEBOOKS}"""
+    WHERE {_THEIR_NOTEBOOKS} ORDER BY n.name"""
 _IN_THEIR_NOTEBOOKS = f"""
     JOIN base_cell c ON c.id = r.cell_id
     WHERE r.cell_id IN (

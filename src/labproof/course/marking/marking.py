@@ -32,6 +32,7 @@ from labproof.system.locks import LockIsHeld
 
 _SECONDS_TO_WAIT_FOR_A_GRADER = 2
 _MARKED_SINCE = "Somebody else has changed this mark in the meantime. Look at it again."
+_ADJUSTED = "This score was set with `labproof adjust`. To overrule that, first take the mark off."
 _CHANGED = "The submission has changed. Grade it if need be, and look at it again."
 
 
@@ -173,6 +174,8 @@ class Marking:
                 raise LabproofError(_CHANGED)
             new, reason = Contents(), "Took the decision back."
             if ruling := decision.ruling:
+                if self._contents(row).adjustment:
+                    raise LabproofError(_ADJUSTED)
                 decided = replace(cell.proof, ruling=ruling, points_by_hand=None)
                 points = decided.points(self.snapshot.course.credit, cell.max_score) or 0.0
                 reason = str(ruling)
@@ -185,7 +188,7 @@ class Marking:
         with self._transaction(students=None):
             if self.rubric(question).items != seen:
                 raise LabproofError("Somebody else has just changed the rubric. Reload the page.")
-            return self._change_rubric(question, tuple(items), "changed the rubric", author)
+            return self._change_rubric(question, tuple(items), "rescored", author)
 
     def undo(self, step: Step, author: str) -> None:
         """Put back what was there before the step, unless that would undo somebody's later work."""
@@ -285,9 +288,9 @@ class Marking:
 
     def _marked(self, row: Row, mark: Mark, items: Sequence[Item], max_score: float) -> Contents:
         old = self._contents(row)
-        new = Contents.of_mark(mark, items, max_score)
-        keeps_the_score = mark.points is not None and mark.points == old.score
-        return replace(new, adjustment=old.adjustment) if keeps_the_score else new
+        if old.adjustment and mark.points != old.score:
+            raise LabproofError(_ADJUSTED)
+        return replace(Contents.of_mark(mark, items, max_score), adjustment=old.adjustment)
 
     def _max_score(self, question: CellKey) -> float:
         notebook = self.snapshot.rows.notebooks.get(question.notebook)
@@ -327,7 +330,7 @@ class Marking:
 def _about_the_mark(mark: Mark, items: Sequence[Item]) -> str:
     parts = [f"({item.points:+g}) {item.text}" for item in mark.applied(items)]
     if mark.points is not None:
-        parts.append(f"Typed {mark.points:g}.")
+        parts.append(f"Set the points to {mark.points:g}.")
     elif not parts:
         parts.append("No item of the rubric applies.")
     if mark.comment.strip():

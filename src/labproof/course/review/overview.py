@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
 
-from labproof.course.grades.grade import Grade, Status, what_waits
+from labproof.course.grades.grade import Grade, Status, note_on, what_waits
 from labproof.course.grades.snapshot import NOT_GRADED
 from labproof.course.review.board import Board
 
@@ -97,8 +97,9 @@ def _reasons(grade: Grade, assignment: str) -> list[str]:
     if grade.status is Status.MISSING:
         return []
     on_proofs = {line for proof in grade.proofs.values() for line in proof.reasons}
-    cells = [cell for notebook in grade.notebooks.values() for cell in notebook.cells.values()]
-    shown_elsewhere = {*on_proofs, *what_waits(cells)}
+    named = [each for notebook in grade.notebooks.values() for each in notebook.cells.items()]
+    voided = [note_on(name, cell) for name, cell in named if cell.is_void]
+    shown_elsewhere = {*on_proofs, *voided, *what_waits([cell for _, cell in named])}
     reasons = [line for line in grade.reasons if line not in shown_elsewhere]
     if reasons == [NOT_GRADED]:
         return [f"{NOT_GRADED} Run `nbgrader autograde {assignment}`."]

@@ -11,6 +11,7 @@ const UNMARKED = { mark: null, accept: null };
 let answer = null; // on the screen
 let saved = null; // its mark, as the server last gave it
 let wanted = UNMARKED; // its mark after the keys so far
+let scoreWhenOpened = null;
 let items = [];
 let showsNames = false;
 let hasJustFailed = false; // so the next move only points to the message
@@ -35,6 +36,9 @@ function drawStatus() {
   let status = saved && isMarked(saved) ? "saved" : "";
   if (hasUnsavedComment()) status = "the comment is not saved yet";
   byId("saving").textContent = turns.waiting ? "…" : status;
+  // A word that is typed outside the comment's field can be a key that changes the mark.
+  const hasChanged = scoreWhenOpened !== null && saved !== null && saved.score !== scoreWhenOpened;
+  byId("was").textContent = hasChanged ? `was ${scoreWhenOpened}; u undoes` : "";
 }
 
 function showState(reply) {
@@ -48,6 +52,7 @@ function showAnswer(reply) {
   answer = reply.answer;
   saved = reply.saved ?? null;
   wanted = saved ?? UNMARKED;
+  scoreWhenOpened = saved?.score ?? null;
   showState(reply);
   screen.drawAnswer(reply);
   screen.drawMark(wanted, saved);

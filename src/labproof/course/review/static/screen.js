@@ -29,10 +29,11 @@ export function drawAnswer({ answer, total, waiting, withOthers, onward }) {
   byId("notebook").hidden = true;
   byId("decision").hidden = !answer?.isProof;
   byId("rubric").hidden = answer ? answer.isProof : byId("marking").matches(".of-proofs");
-  byId("place").textContent = answer ? `Answer ${answer.place} of ${total}` : "Nothing more here";
+  byId("place").textContent = answer ? `Answer ${answer.place} of ${total}` : "No answer is open";
   byId("who").textContent = answer?.who ?? "";
   const copies = answer?.rows.length;
   byId("shared").textContent = copies > 1 ? `${copies} identical answers, marked as one` : "";
+  byId("readers").textContent = copies > 1 ? `all ${copies} students` : "the student";
   byId("if-accepted").textContent = answer?.ifAccepted ?? "";
   setHtml(byId("answer"), answer?.html ?? "");
   drawTasks(answer?.tasks ?? "");
