@@ -3,6 +3,7 @@
 import json
 import logging
 import shutil
+import time
 from contextlib import chdir
 from datetime import datetime, timedelta
 
@@ -14,10 +15,11 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.hand_in_times import mark_upper_bound
 from labproof.course.layout import Layout
-from labproof.course.marking import CellKey
+from labproof.course.marking import CellKey, Mark, Marking
 from labproof.course.review import claims, open_course
 from labproof.course.review.actions import Actions
 from labproof.course.review.board import Board
+from labproof.course.review.homework import HomeworkReview
 from labproof.course.review.overview import short_span_text
 from labproof.course.review.server import ReviewServer
 from labproof.errors import LabproofError
@@ -167,6 +169,18 @@ def test_a_large_class_is_shown_at_once_and_then_brought_up_to_date(course, link
     assert b"data-pending" in page
     assert b"why: 4" not in page
     assert "why: 4" in class_rows(link)["late"]
+
+
+def test_a_reading_that_began_before_a_mark_does_not_bring_the_old_state_back(course):
+    layout, question = Layout.find(course.root), CellKey("hw", "why")
+    with Marking(layout, "ps") as marking:
+        review = HomeworkReview(marking)
+        begun = time.monotonic()
+        older = Board.warmed(Snapshot.read(layout, "ps"))
+        row = review.pile(question).entries["late"].row
+        marking.give(question, {"late": row}, Mark(points=2), "ta1")
+        review.adopt(older, begun)
+        assert review.pile(question).entries["late"].cell.score == 2
 
 
 def test_without_an_id_every_homework_is_listed_with_its_counts(course):

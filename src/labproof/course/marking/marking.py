@@ -1,5 +1,7 @@
 """Giving marks, changing rubrics and deciding on proofs. Each is one transaction."""
 
+import math
+import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -77,6 +79,7 @@ class Marking:
         self._assignment = assignment
         self._wait_seconds = wait_seconds
         self._closing = ExitStack()
+        self._written_at: dict[str, float] = {}  # by holder; just after the commit
 
     def __enter__(self) -> Self:
         with ExitStack() as opening:
@@ -90,13 +93,18 @@ class Marking:
     def __exit__(self, *_: object) -> None:
         self._closing.close()
 
-    def reload(self, snapshot: Snapshot | None = None) -> None:
-        """Catch up with changes from elsewhere. `snapshot` may be older than our last write."""
+    def reload(self, snapshot: Snapshot | None = None, begun: float = -math.inf) -> None:
+        """Catch up with changes from elsewhere.
+
+        Another thread may have read the `snapshot`, from the time `begun` on `time.monotonic`.
+        Those whom we have marked since then are read again.
+        """
         with self._gradebook.transaction() as connection:
             if snapshot is None:
                 self.snapshot = Snapshot.read(self._layout, self._assignment)
             else:
-                self.snapshot = snapshot.renewed(connection)
+                marked = [each for each, when in self._written_at.items() if when >= begun]
+                self.snapshot = snapshot.renewed(connection, marked)
             self._marks: dict[str, StoredMark | None] = read_marks(connection, self._assignment)
             self._rubrics = read_rubrics(connection, self._assignment)
         self._in_source: dict[CellKey, Rubric] = {}
@@ -224,6 +232,10 @@ class Marking:
                 except BaseException:
                     self.snapshot, self._marks, self._rubrics = unchanged
                     raise
+                holders = map(
+                    self.snapshot.submissions.holder_of, students or self.snapshot.rows.submissions
+                )
+                self._written_at |= dict.fromkeys(holders, time.monotonic())
         except LockIsHeld:
             raise GraderIsRunning("A grader is running. Try again when it has finished.") from None
 

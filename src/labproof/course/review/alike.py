@@ -3,6 +3,7 @@
 import asyncio
 import pickle
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from subprocess import PIPE, Popen
@@ -35,7 +36,8 @@ class SomeMatches:
 class AlikeAnswers:
     """Keeps the comparison until a notebook changes, because a large class takes many seconds."""
 
-    def __init__(self, layout: Layout, assignment: str) -> None:
+    def __init__(self, layout: Layout, assignment: str, give_way: Callable[[], None]) -> None:
+        self._give_way = give_way
         self._layout = layout
         self._assignment = assignment
         self._made_from: dict[Path, int | None] = {}
@@ -89,6 +91,7 @@ class AlikeAnswers:
             folders.append(layout.folder("submitted", student, assignment))
         times: dict[Path, int | None] = {}
         for folder in folders:
+            self._give_way()
             try:
                 for path in [folder, *notebooks_in(folder)]:
                     times[path] = path.stat().st_ctime_ns  # collecting keeps a file's mtime

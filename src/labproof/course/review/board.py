@@ -1,7 +1,7 @@
 """One homework's grades, and for each question the pile of answers that a person may mark."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -60,8 +60,19 @@ class Board:
         self._fill(snapshot)
 
     @classmethod
-    def warmed(cls, snapshot: Snapshot, earlier: "Board | None" = None) -> Self:
-        """Return a board that has read all that it needs to hand out answers quickly."""
+    def warmed(
+        cls,
+        snapshot: Snapshot,
+        earlier: "Board | None" = None,
+        give_way: Callable[[], None] = lambda: None,
+    ) -> Self:
+        """Return a board that has read all that it needs to hand out answers quickly.
+
+        `give_way` is called before each student's files are read.
+        """
+        for student in snapshot.submissions.names:
+            give_way()
+            snapshot.made_from(student)
         board = cls(snapshot, dict(earlier._fingerprints) if earlier else {})
         for pile in board.piles.values():
             by_likeness = defaultdict(list)
@@ -70,6 +81,7 @@ class Board:
             for likeness, entries in by_likeness.items():
                 if likeness and len(entries) > 1:
                     for entry in entries:
+                        give_way()
                         board._fingerprint(pile, entry)
         return board
 

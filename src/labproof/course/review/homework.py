@@ -50,9 +50,9 @@ class HomeworkReview:
         self.claims = Claims()
         self._done: dict[str, list[Action]] = defaultdict(list)  # by marker
 
-    def adopt(self, board: Board) -> None:
+    def adopt(self, board: Board, begun: float) -> None:
         """Go on with a board that another thread has read, perhaps before our last write."""
-        self.marking.reload(board.snapshot)
+        self.marking.reload(board.snapshot, begun)
         board.catch_up(self.marking.snapshot)
         self.board = board
 

@@ -9,6 +9,7 @@ import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from threading import Lock
 from typing import TypeVar
 
 from labproof.course.grades.rows import assignment_names, connect
@@ -55,7 +56,7 @@ class OpenHomework:
     def __init__(self, course: "OpenCourse", name: str, review: HomeworkReview) -> None:
         self.name = name
         self.review = review
-        self.alike = AlikeAnswers(course.layout, name)
+        self.alike = AlikeAnswers(course.layout, name, course.give_way)
         self.comparing = Chore(self.alike.update)
         self.reading = Chore(self._read)
         self.trouble = ""  # why the last reading failed
@@ -76,7 +77,7 @@ class OpenHomework:
         start = time.monotonic()
         try:
             board = await asyncio.to_thread(self._read_board)
-            await self._course.run(lambda: self.review.adopt(board))
+            await self._course.run(lambda: self.review.adopt(board, start))
             self.trouble = ""
         except (LabproofError, OSError) as error:
             self.trouble = str(error)
@@ -84,7 +85,8 @@ class OpenHomework:
         self.seconds_to_read = self._read_at - start
 
     def _read_board(self) -> Board:
-        return Board.warmed(Snapshot.read(self._course.layout, self.name), self.review.board)
+        snapshot = Snapshot.read(self._course.layout, self.name)
+        return Board.warmed(snapshot, self.review.board, self._course.give_way)
 
 
 class OpenCourse:
@@ -94,6 +96,7 @@ class OpenCourse:
         self.layout = layout
         self.only = only
         self._thread = ThreadPoolExecutor(max_workers=1)
+        self._busy = Lock()  # held by that thread while it works
         self._closing = ExitStack()
         self._open: dict[str, OpenHomework] = {}
 
@@ -119,7 +122,16 @@ class OpenCourse:
         return self._open.get(name) or await self.run(lambda: self._opened(name))
 
     async def run(self, work: Callable[[], Result]) -> Result:
-        return await asyncio.wrap_future(self._thread.submit(work))
+        def work_first() -> Result:
+            with self._busy:
+                return work()
+
+        return await asyncio.wrap_future(self._thread.submit(work_first))
+
+    def give_way(self) -> None:
+        """Wait while a marker's request is worked on. Python runs only one thread at a time."""
+        with self._busy:
+            pass
 
     def close(self) -> None:
         self._thread.submit(self._closing.close).result()
