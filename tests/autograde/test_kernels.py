@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from labproof.autograde.grading import runner
 from support.commands import python_path_with, users_python_path
 from support.courses import KERNEL, Course, answer, cell_named, check, locked
 
@@ -171,7 +172,9 @@ def test_a_model_may_take_over_30_seconds_to_load(tmp_path):
     assert course.standings()["ada"].score == 1
 
 
-def test_the_time_limit_grows_with_the_source_notebook(tmp_path):
+def test_the_time_limit_grows_with_the_source_notebook(tmp_path, monkeypatch):
+    # The config also runs in this process, where later tests need the limit as it was.
+    monkeypatch.setattr(runner, "CELL_SECONDS", runner.CELL_SECONDS)
     cells = [answer("code", sleeps(2)), check("test", "assert x", 1)]
     lowest_limit = "import labproof.autograde.grading.runner as runner; runner.CELL_SECONDS = 1"
     course = Course.make(tmp_path / "course", cells, lowest_limit)
