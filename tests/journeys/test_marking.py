@@ -7,7 +7,6 @@ import base64
 import io
 import json
 import re
-import shutil
 from urllib.parse import urlsplit
 
 import pytest
@@ -63,9 +62,7 @@ def graded(tmp_path_factory):
 
 @pytest.fixture
 def course(graded, tmp_path):
-    copy = Course(shutil.copytree(graded.root, tmp_path / "course"))
-    copy.configure()
-    return copy
+    return graded.copied_to(tmp_path / "course")
 
 
 @pytest.fixture(scope="module")

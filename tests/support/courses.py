@@ -4,7 +4,7 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import nbformat
@@ -70,6 +70,11 @@ class Course:
     def configure(self, config="", grader=OURS):
         head = f"c = get_config()\nc.CourseDirectory.root = {str(self.root)!r}\n"
         (self.root / "nbgrader_config.py").write_text(f"{head}{grader}{config}\n")
+
+    def copied_to(self, root):
+        copy = replace(self, root=shutil.copytree(self.root, root))
+        copy.configure()
+        return copy
 
     def handout(self, notebook=None, **answers):
         path = self.root / "release" / self.assignment / f"{notebook or self.notebook}.ipynb"

@@ -22,9 +22,9 @@ def review(assignment: str | None, markers: tuple[str, ...], port: int, no_brows
     """Open the page that shows the class, and marks all that needs a person. Ctrl-C ends it."""
     import webbrowser
 
-    from labproof.course.history import default_author
     from labproof.course.layout import Layout
     from labproof.course.review.server import ReviewServer, favour_short_waits
+    from labproof.system.accounts import default_author
 
     server = ReviewServer(Layout.find(Path.cwd()), assignment, [default_author(), *markers], port)
     with server, suppress(KeyboardInterrupt):

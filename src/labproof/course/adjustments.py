@@ -38,7 +38,7 @@ def adjust(
     """Set one student's score for one cell, or take its mark off. Return what to say."""
     with Marking(layout, assignment, wait_seconds=math.inf) as marking:
         before = marking.snapshot
-        student = find_student(typed_id, {*before.enrolled, *before.submissions.own_names})
+        student = find_student(typed_id, before.known_students)
         question = find_question(before.rows, cell)
         marking.adjust(question, student, points, cause)
         after = marking.snapshot

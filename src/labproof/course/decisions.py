@@ -46,7 +46,7 @@ def set_excused(layout: Layout, assignment: str, typed_id: str, holds: bool, cau
     """Let one homework not count for a student, or count again. Return what to say."""
     with layout.lock(), open_gradebook(layout) as book:
         snapshot = Snapshot.read(layout, assignment)
-        student = find_student(typed_id, {*snapshot.enrolled, *snapshot.submissions.own_names})
+        student = find_student(typed_id, snapshot.known_students)
         if snapshot.is_excused(student) == holds:
             state = "already" if holds else "not"
             return f"{student} is {state} excused from {assignment}. Nothing changed."

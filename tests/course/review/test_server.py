@@ -2,7 +2,6 @@
 
 import json
 import logging
-import shutil
 import time
 from contextlib import chdir
 from datetime import datetime, timedelta
@@ -84,9 +83,7 @@ def graded(tmp_path_factory):
 
 @pytest.fixture
 def course(graded, tmp_path):
-    copy = Course(shutil.copytree(graded.root, tmp_path / "course"))
-    copy.configure()
-    return copy
+    return graded.copied_to(tmp_path / "course")
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ class Replies:
                 reply = self._reply(snapshot, holder, utc_now())
                 for member in snapshot.submissions.members_of(holder):
                     up_to = waiting[member].last_collected if member in waiting else datetime.max
-                    counts = not snapshot.is_excused(member) and not snapshot.is_dropped(member)
+                    counts = snapshot.counts_for(member)
                     self._answer(member, reply if counts else replace(reply, grade=None), up_to)
         for student, each in waiting.items():
             if each.until:

@@ -98,7 +98,7 @@ def _about_earlier_scores(rows: Rows, grades: Collection[str], snapshot: Snapsho
         for student, row in sorted(rows.items())
         if row.entered_score is not None and student not in grades
         if student in snapshot.submissions
-        if not snapshot.is_excused(student) and not snapshot.is_dropped(student)
+        if snapshot.counts_for(student)
     ]
 
 

@@ -165,11 +165,6 @@ class AssignmentRows:
     notebooks: Mapping[str, NotebookRows]
     submissions: Mapping[str, SubmissionRows]  # by student
 
-    @property
-    def max_score(self) -> float:
-        cells = [cell for notebook in self.notebooks.values() for cell in notebook.graded.values()]
-        return float(sum(cell.max_score for cell in cells))
-
 
 @contextmanager
 def connect(layout: Layout) -> Iterator[Connection]:

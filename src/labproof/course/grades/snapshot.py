@@ -125,9 +125,14 @@ class Snapshot:
         )
 
     @property
+    def known_students(self) -> set[str]:
+        """All who are enrolled or have handed it in."""
+        return {*self.enrolled, *self.submissions.own_names}
+
+    @property
     def students(self) -> list[str]:
-        """All who are enrolled or have handed it in, but for those who were dropped."""
-        return sorted({*self.enrolled, *self.submissions.own_names} - self.rules.dropped)
+        """The known students, but for those who were dropped."""
+        return sorted(self.known_students - self.rules.dropped)
 
     def is_void(self, question: CellKey) -> bool:
         return question in self.rules.voided
@@ -138,10 +143,13 @@ class Snapshot:
     def is_dropped(self, student: str) -> bool:
         return student in self.rules.dropped
 
+    def counts_for(self, student: str) -> bool:
+        """Whether this student is to get a score for the assignment."""
+        return not self.is_excused(student) and not self.is_dropped(student)
+
     def needs_a_grade(self, student: str) -> bool:
         """Whether this student's work counts for anyone: for them, or for a partner."""
-        members = self.submissions.members_of(student)
-        return not all(self.is_excused(each) or self.is_dropped(each) for each in members)
+        return any(map(self.counts_for, self.submissions.members_of(student)))
 
     def note_on(self, row: GradeRow) -> Note | None:
         """Return what the student is told of this row's mark, unless it has been typed over."""

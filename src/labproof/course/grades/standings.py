@@ -120,14 +120,14 @@ def standing_of(snapshot: Snapshot, student: Student) -> Standing:
 
 def _about_work_that_waits(snapshot: Snapshot, student: str) -> list[str]:
     """Say so if `labproof watch` has seen a later hand-in than the one that was graded."""
+    if snapshot.is_excused(student):
+        return []
     attempts = AttemptList(snapshot.layout, snapshot.rows.name)
     seen = [
         each for member in snapshot.submissions.members_of(student) for each in attempts.of(member)
     ]
     last = max(seen, key=lambda attempt: attempt.handed_in, default=None)
     graded = snapshot.submission(student).timestamp
-    if snapshot.is_excused(student):
-        return []
     if last is None or last.collected or (graded and graded >= last.handed_in):
         return []
     return [

@@ -8,6 +8,5 @@ in one transaction, and a backup of the gradebook holds the history that goes wi
 """
 
 from labproof.course.history.entries import Cause
-from labproof.system.accounts import default_author
 
-__all__ = ["Cause", "default_author"]
+__all__ = ["Cause"]

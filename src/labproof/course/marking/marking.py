@@ -57,11 +57,6 @@ class Step:
     rows: Mapping[str, _RowChange] = field(default_factory=dict)  # by student
     rubrics: tuple[tuple[Item, ...], tuple[Item, ...]] | None = None  # before and after
 
-    @property
-    def students(self) -> list[str]:
-        """Those whose marks it set. A change of the rubric has none."""
-        return list(self.rows)
-
 
 class Marking:
     """One assignment's marks. It keeps the gradebook open, for one thread at a time.
@@ -277,8 +272,9 @@ class Marking:
             row = Row.find(self.snapshot, student, question)
             if row and row.student == student:
                 old = self._contents(row)
-                if old.under(items, max_score) != old.under(before, max_score):
-                    new[row] = old.under(items, max_score)
+                rescored = old.under(items, max_score)
+                if rescored != old.under(before, max_score):
+                    new[row] = rescored
         self._write(question, new, action, cause)
         return Step(question, rubrics=(before, items))
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from labproof.course.create import new_course_folder, start_gradebook_and_exchange
 from labproof.course.gradebook import open_gradebook
 from labproof.course.handouts import make_handout
-from labproof.course.history import Cause, default_author
+from labproof.course.history import Cause
 from labproof.course.layout import CONFIG_FILE, Layout
 from labproof.course.marking import carry_rubrics
 from labproof.course.next_term.config_file import detach_config
@@ -23,6 +23,7 @@ from labproof.course.update import apply_course_file
 from labproof.errors import LabproofError
 from labproof.proof.identity import fold
 from labproof.settings import COURSE_FILE
+from labproof.system.accounts import default_author
 
 
 def start_next_term(

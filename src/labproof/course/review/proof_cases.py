@@ -30,13 +30,11 @@ class Case:
     """One proof that needs a person, or has had one."""
 
     student: str
-    notebook: str
     lab: str
     proof: ProofStanding
     twins: list[Twin]
     has_more_twins: bool
     fingerprint: str  # its row's id in the gradebook, which stands for this very proof
-    max_score: float
     points_if_accepted: float
 
     @property
@@ -81,12 +79,10 @@ def case_of(snapshot: Snapshot, student: str, question: CellKey, proof: ProofSta
     max_score = snapshot.rows.notebooks[notebook].graded[cell].max_score
     return Case(
         student=student,
-        notebook=notebook,
         lab=lab,
         proof=proof,
         twins=twins,
         has_more_twins=any(others),
         fingerprint=snapshot.submission(student).notebooks[notebook].grades[cell].id,
-        max_score=max_score,
         points_if_accepted=snapshot.course.credit[proof.if_accepted] * max_score,
     )
