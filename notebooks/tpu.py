@@ -103,6 +103,9 @@ print(f"Drawn for {who.student!r}: {drawn}")
 # labproof tpu delete mine --zone us-central2-b      # do not forget
 # ```
 #
+# That makes a v4-32. With `--type`, any slice of up to 16 devices will do, such as `v4-8`,
+# `v5litepod-16` or `v6e-8`. Our model is too small to cut for more.
+#
 # Try `labproof tpu run local -- hostname` and `labproof tpu tmux local` now, at no cost.
 #
 # All four workers must run the same program with the same packages, but they share no disk. So
@@ -240,7 +243,7 @@ def data_parallel(devices):
 
 
 def tensor_parallel(devices):
-    mesh = new_mesh(devices, drawn.model_shards)
+    mesh = new_mesh(devices, min(drawn.model_shards, len(devices)))  # a v4-8 has only 4
     return train(mesh, P(None, "model"), jax.value_and_grad(loss_of))
 
 
@@ -464,7 +467,7 @@ show(bar_figure("Temporary memory of a step (measured, by XLA)", "KiB", temporar
 # %%
 slice_time = Prediction(
     "tpu",
-    "How many times as long does a tensor-parallel step take on the 16 devices of your slice as on "
+    "How many times as long does a tensor-parallel step take on all devices of your slice as on "
     "one CPU device? Below 1 means quicker.",
     unit="times",
 )
@@ -472,6 +475,11 @@ slice_time = Prediction(
 
 # %%
 def train_on_the_slice():
+    if jax.device_count() > 16:  # FSDP cuts each matrix by rows, and the smallest has 16
+        raise SystemExit(
+            f"This slice has {jax.device_count()} devices, and our model can be cut for at most "
+            "16. Delete it, and create a smaller one, such as a v4-32."
+        )
     plans = {"tensor parallel": tensor_parallel, "FSDP": fully_sharded}
     return {name: plan(jax.devices())[1] for name, plan in plans.items()}
 

@@ -15,13 +15,18 @@ as_root=(sudo env DEBIAN_FRONTEND=noninteractive)
 apt=("${as_root[@]}" apt-get -o DPkg::Lock::Timeout=600 -y -qq)
 
 "${apt[@]}" update
-"${apt[@]}" install nfs-common tmux byobu htop ffmpeg python3.11 python3.11-venv
-if [ "$notebook_python" != 3.11 ]; then
-    # Ubuntu 22.04 itself has no later Python.
-    "${apt[@]}" install software-properties-common
-    "${as_root[@]}" add-apt-repository --yes ppa:deadsnakes/ppa
-    "${apt[@]}" install "python$notebook_python" "python$notebook_python-venv"
-fi
+"${apt[@]}" install nfs-common tmux byobu htop ffmpeg software-properties-common
+# Ubuntu 22.04's own python3.11 is a release candidate, and it has no later one.
+"${as_root[@]}" add-apt-repository --yes ppa:deadsnakes/ppa
+for python in python3.11 "python$notebook_python"; do
+    "${apt[@]}" install "$python" "$python-venv"
+    version=$("$python" --version)
+    if [[ $version =~ [0-9](a|b|rc)[0-9] ]]; then
+        echo "$(command -v "$python") is $version, which is not a final release." \
+            "See why with \`apt-cache policy $python\`, and then set up again." >&2
+        exit 1
+    fi
+done
 
 # make_environment NAME PYTHON PACKAGE...
 make_environment() {

@@ -67,6 +67,33 @@ def test_a_dry_run_only_shows_the_command(stand_ins):
     assert not Path("calls").exists()
 
 
+@pytest.mark.parametrize(
+    ("options", "runtime"),
+    [
+        ([], "tpu-ubuntu2204-base"),
+        (["--type=v3-8"], "tpu-ubuntu2204-base"),
+        (["--type=v5litepod-16"], "v2-alpha-tpuv5-lite"),
+        (["--type=v5p-8"], "v2-alpha-tpuv5"),
+        (["--type=v6e-4"], "v2-alpha-tpuv6e"),
+        (["--type=v6e-4", "--version=my-own"], "my-own"),
+        (["--type=v9-8", "--version=my-own"], "my-own"),
+    ],
+)
+def test_the_runtime_follows_from_the_type_unless_one_is_given(options, runtime):
+    create = ("tpu", "create", *WHERE, *options, "--dry-run")
+    assert f"--version={runtime}" in labproof(*create).stdout.split()
+    assert f"--runtime-version={runtime}" in labproof(*create, "--queued").stdout.split()
+
+
+@pytest.mark.parametrize("kind", ["v5e-16", "v9-8", "v4", "v4-large"])
+def test_nothing_is_billed_for_a_type_whose_runtime_is_unknown(stand_ins, kind):
+    result = labproof("tpu", "create", *WHERE, "--type", kind, "--yes")
+    assert result.exit_code == 2
+    assert "v5litepod-N" in result.stderr
+    assert "also give --version" in result.stderr
+    assert not Path("calls").exists()
+
+
 def test_a_name_that_is_no_word_is_refused(stand_ins):
     assert "is no name" in labproof("tpu", "delete", "a;b", "--zone", "z", "--yes").stderr
     assert labproof("tpu", "delete", "a-b", "--zone", "z", "--yes").exit_code == 0

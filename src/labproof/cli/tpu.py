@@ -44,7 +44,7 @@ def _tpu_command(function: Callable[..., None]) -> click.Command:
 
 @_tpu_command
 @click.option("--type", "kind", default="v4-32", show_default=True)
-@click.option("--version", default="tpu-ubuntu2204-base", show_default=True)
+@click.option("--version", default="", help="The runtime. By default, the one for --type.")
 @click.option("--spot", is_flag=True, help="Cheaper, and may be taken away at any time.")
 @_queued
 @_yes

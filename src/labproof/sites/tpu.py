@@ -20,6 +20,15 @@ from labproof.system.worker_program import python_version
 LOCAL = "local"
 LOCAL_WORKERS = 4
 _WORD = re.compile(r"[a-z0-9][a-z0-9.:-]{0,99}")
+# By what a type has before its size. From https://cloud.google.com/tpu/docs/runtimes
+_RUNTIMES = {
+    "v2": "tpu-ubuntu2204-base",
+    "v3": "tpu-ubuntu2204-base",
+    "v4": "tpu-ubuntu2204-base",
+    "v5litepod": "v2-alpha-tpuv5-lite",
+    "v5p": "v2-alpha-tpuv5",
+    "v6e": "v2-alpha-tpuv6e",
+}
 
 
 @dataclass(frozen=True)
@@ -38,7 +47,11 @@ class Tpu:
                 raise LabproofError(f"{value!r} is no name: use a to z, digits and hyphens.")
 
     def create(self, kind: str, version: str, *, spot: bool, queued: bool) -> list[str]:
-        """Return the command that makes the VM, at once or as a queued resource."""
+        """Return the command that makes the VM, at once or as a queued resource.
+
+        An empty `version` means the runtime that this kind of TPU needs.
+        """
+        version = version or _runtime_for(kind)
         options = [f"--accelerator-type={kind}"]
         if spot:
             options.append("--spot")
@@ -141,6 +154,18 @@ def run_gcloud(words: list[str], capture: bool = False) -> str:
             "the project and `gcloud auth list`."
         )
     return done.stdout or ""
+
+
+def _runtime_for(kind: str) -> str:
+    generation, _, size = kind.partition("-")
+    if generation not in _RUNTIMES or not size.isdecimal():
+        known = ", ".join(f"{name}-N" for name in _RUNTIMES)
+        raise LabproofError(
+            f"No runtime is known for the type {kind!r}. The known types are {known}, where "
+            "v5litepod is the v5e. For another, also give --version: "
+            "`gcloud compute tpus tpu-vm versions list --zone ZONE` lists them."
+        )
+    return _RUNTIMES[generation]
 
 
 def _script(name: str, *arguments: str) -> str:

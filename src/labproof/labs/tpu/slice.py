@@ -47,7 +47,7 @@ class Slice:
 
     def __str__(self) -> str:
         if self._tpu:
-            return f"{self.workers} TPU VM workers"
+            return "1 TPU VM worker" if self.workers == 1 else f"{self.workers} TPU VM workers"
         return "1 CPU process" if self.workers == 1 else f"{self.workers} CPU processes"
 
     def run(self, function: Function, *helpers: Function, **arguments: object) -> list[Any]:
