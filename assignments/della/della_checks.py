@@ -213,11 +213,15 @@ def node_of(job):
     partition = job.options.get("partition", "")
     constraint = job.options.get("constraint", "")
     features = set(re.findall("[^&,]+", constraint)) - {"a100"}
-    if partition == "mig" and not features:
+    if (partition, features) in (("mig", set()), ("", {"mig"}), ("mig", {"mig"})):
         return "mig"
     is_whole = not partition and features in ({"nomig", "gpu40"}, {"gpu80"}, {"nomig", "gpu80"})
     found = f"the partition {partition!r} and the constraint {constraint!r}"
-    expect(is_whole, "a slice or a whole A100, asked for in Della's way", found)
+    if features == {"intel", "gpu40"}:
+        found += ", which on Della is a 40 GB slice of a larger card"
+    elif features == {"gpu40"}:
+        found += ", which on Della may be a 40 GB slice of a larger card"
+    expect(is_whole, "a 10 GB slice or a whole A100, asked for in Della's way", found)
     return "gpu40" if "gpu40" in features else "gpu80"
 
 

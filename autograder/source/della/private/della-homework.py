@@ -528,7 +528,8 @@ marks.score
 # | `batch_seconds` | the time of one batch, full or not, on `"mig"`, `"gpu40"` and `"gpu80"` |
 #
 # - Ask for one GPU: a MIG slice with 10 GB, or a whole A100 with 40 or 80. Part 4 of the lab shows
-#   two of these. A whole 40 GB card has the features `nomig` and `gpu40`, and `&` joins features.
+#   two of these, and either of its ways to ask for a slice will do. A whole 40 GB card has the
+#   features `nomig` and `gpu40`, and `&` joins features. Della's 40 GB slices are not on offer here.
 # - The weights and the cache may fill 900 MB of each GB. One row always fits on the largest GPU.
 # - A slice always comes with 1 core and 32G, so it does not suit every job. With a whole GPU, ask
 #   for exactly `cores` and `host_gb`, by `--cpus-per-task` and `--mem`.

@@ -106,7 +106,7 @@ def job_script(need):
         ("gpu40", 40, f"#SBATCH -C 'gpu40&nomig'  # not a 40 GB slice\n{host}"),
     ]
     if need["cores"] <= 1 and need["host_gb"] <= 32:
-        kinds.append(("mig", 10, "#SBATCH -p mig"))
+        kinds.append(("mig", 10, "#SBATCH -C mig"))
 
     offers = []
     for kind, gb, lines in kinds:
