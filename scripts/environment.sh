@@ -8,14 +8,18 @@ pins=$root/env/kit.txt
 source "$root/env/tools.sh"
 
 make_environment() {
-    local python
+    local python builds
     python=$(find_python) || return
     echo "Setting up $venv. This takes a few minutes, once."
     if [ ! -x "$venv/bin/pip" ] && ! "$python" -m venv "$venv"; then
         echo "Could not make a virtual environment. On Debian or Ubuntu, install python3-venv." >&2
         return 1
     fi
-    if [ "$(uname -s)" = Linux ] && ! nvidia-smi -L >/dev/null 2>&1; then
+    builds=$(cuda_builds)
+    if [ -n "$builds" ]; then
+        # shellcheck disable=SC2086 # one word for each
+        install_cuda_torch $builds || return
+    elif [ "$(uname -s)" = Linux ]; then
         install_cpu_torch
     fi
     echo "Downloading JupyterLab, nbgrader, papermill, transformers and the rest of env/kit.txt."

@@ -9,6 +9,7 @@ from labproof.cli import (
     author,
     changes,
     classlist,
+    doctor,
     gradescope,
     instructor,
     jobs,
@@ -54,6 +55,7 @@ class _Commands(click.Group):
     commands=[
         run.run,
         jobs.jobs,
+        doctor.doctor,
         tpu.tpu,
         watch.watch,
         review.review,

@@ -24,8 +24,9 @@ author_option = click.option(
 
 
 def resource_options(command: CommandFunction) -> CommandFunction:
-    """Give a command --cores, --memory and --time, which are None unless they are typed."""
+    """Give a command --cores, --gpus, --memory and --time, which are None unless they are typed."""
     cores = click.option("--cores", type=int, help="A job's cores.")
+    gpus = click.option("--gpus", type=int, help="A job's GPUs.")
     memory = click.option("--memory", metavar="SIZE", help="A job's memory, such as 16G.")
     time = click.option("--time", metavar="TIME", help="A job's time limit, such as 45m or 2h.")
-    return cores(memory(time(command)))
+    return cores(gpus(memory(time(command))))

@@ -56,14 +56,16 @@ def run(
     hold: bool,
     **resources: object,
 ) -> None:
-    """Run LAB, a lab's name or a notebook's path, through papermill: here, or as a job."""
+    """Run LAB, a lab's name or a notebook's path, through papermill: here, or as a job.
+
+    In your work folder, a lab's name means your own copy in labs/, as you last saved it.
+    """
     from labproof.sites.jobs.lab_job import LabJob
     from labproof.sites.jobs.sweep import parse_sweep
-    from labproof.sites.notebooks import find_notebook
     from labproof.sites.parameters import Parameter
     from labproof.sites.profiles.site import find_site
 
-    notebook = find_notebook(lab)
+    notebook = _chosen_notebook(lab)
     chosen_site = find_site(site).asking(**resources)
     parameters = [Parameter(name, text) for name, text in given]
     swept = parse_sweep(*sweep) if sweep else None
@@ -74,12 +76,36 @@ def run(
         _print_script(lab_job)
     elif chosen_site.profile.scheduler != "none":
         sys.exit(_run_as_job(lab_job, out, detach=detach, hold=hold))
-    elif detach or hold or send or any(resources.values()):
+    elif detach or hold or send or any(value is not None for value in resources.values()):
         raise LabproofError("That option is for a job. Name a site with --site.")
-    elif swept:
-        sys.exit(_sweep_here(notebook, parameters, swept, out))
     else:
+        if notebook.path != Path(lab) and not lab_job.is_in_the_kit:
+            _say_which_notebook(lab_job, "This")
+        if swept:
+            sys.exit(_sweep_here(notebook, parameters, swept, out))
         sys.exit(_run_here(notebook, parameters, out).status)
+
+
+def _chosen_notebook(lab: str) -> "LabNotebook":
+    from labproof.sites.notebooks import find_notebook, students_copy
+    from labproof.sites.report import REPORT_VARIABLE
+
+    # The sender of a job has chosen already, and the job's folder may lie in some work folder.
+    is_a_job = REPORT_VARIABLE in os.environ
+    copy = None if is_a_job else students_copy(lab, Path.cwd())
+    return find_notebook(str(copy or lab))
+
+
+def _say_which_notebook(lab_job: "LabJob", subject: str) -> None:
+    from labproof.cli.job_report import note
+
+    path = lab_job.notebook
+    if lab_job.is_in_the_kit:
+        note(f"{subject} runs the kit's own {path.name}.")
+        return
+    note(f"{subject} runs your {os.path.relpath(path)}, as it was last saved.")
+    if path.with_name(f"{path.stem}-typed.json").exists():
+        note("What you typed in its boxes does not go along. Give that with -p NAME VALUE.")
 
 
 def _check_parameters(
@@ -99,6 +125,9 @@ def _print_script(lab_job: "LabJob") -> None:
 
     site = lab_job.site
     click.echo(replace(lab_job, site=site.with_blanks()).script(), nl=False)
+    if not lab_job.is_in_the_kit:
+        path = os.path.relpath(lab_job.notebook)
+        note(f"The script runs your {path}, which must be in the folder that you submit it from.")
     if site.missing:
         note(f"The script has blanks. {site.ask_for(site.missing)}")
 
@@ -111,6 +140,7 @@ def _run_as_job(lab_job: "LabJob", out: Path, *, detach: bool, hold: bool) -> in
     job = sent.control.job
     how = "This command had already been sent" if sent.was_sent_before else "Submitted"
     note(f"{how} to {lab_job.site.name} as job {job.name} (id {job.id}).")
+    _say_which_notebook(lab_job, "It")
     if not (detach or hold):
         return wait_and_report(sent.control, out)
     click.echo(job.name)
@@ -136,7 +166,9 @@ def _run_here(
         write_report(result.report, Path(report_file))
 
     if result.failure:
-        note(f"Error: {result.failure}\nWhat ran is in {result.notebook}.")
+        note(f"Error: {result.failure}")
+        if result.has_begun:
+            note(f"What ran is in {result.notebook}.")
         return result
     for warning in result.warnings:
         note(warning)

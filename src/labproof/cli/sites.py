@@ -113,28 +113,38 @@ def _serve_jupyterlab(remote: "Remote", open_browser: bool) -> None:
 @click.argument("site")
 @click.argument("labs", nargs=-1, metavar="[LAB]...")
 @click.option("--model", help="Another model than the default, for the one lab named.")
-def prepare(site: str, labs: tuple[str, ...], model: str | None) -> None:
+@click.option("--cuda", metavar="12|13|none", help="The builds to install, without asking a node.")
+def prepare(site: str, labs: tuple[str, ...], model: str | None, cuda: str | None) -> None:
     """Install labproof at SITE, with the models and environments of these labs.
 
-    With no lab named, it brings every lab's model and no further environment.
+    With no lab named, it brings every lab's model and no further environment. Where the site has
+    GPUs, a short job first asks one of their nodes which builds run there.
     """
     from labproof.labs import find_lab
+    from labproof.sites.builds import cuda_builds_for
     from labproof.sites.prepare import prepare as prepare_site
     from labproof.sites.profiles.site import find_site
     from labproof.sites.remote import Remote
 
     chosen_site = find_site(site)
+    if cuda is not None:
+        chosen_site = chosen_site.with_cuda(cuda)
     chosen_labs = [find_lab(name) for name in labs]
     if model and len(chosen_labs) != 1:
         raise LabproofError("A model belongs to one lab. Name that lab alone.")
     repo = chosen_labs[0].model_named(model).repo if model else ""
+    remote = Remote(chosen_site)
+    cuda_builds = cuda_builds_for(chosen_site, tell=click.echo)
+    may_have_cuda = cuda_builds is None or len(cuda_builds) > 0
     environments_by_lab = {}
     for lab in chosen_labs:
         environments = list(lab.environments)
         if lab.groq_models and chosen_site.has_groq_cards:
             environments.append("groqflow")
+        if "llama.cpp" in environments and may_have_cuda:
+            environments.append("llama.cpp-cuda")
         environments_by_lab[lab.name] = environments
-    prepare_site(Remote(chosen_site), environments_by_lab, repo)
+    prepare_site(remote, environments_by_lab, repo, cuda_builds)
     click.echo(f"Site {chosen_site.name} is ready. Try `labproof run setup --site {site}`.")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from labproof.errors import LabproofError
-from labproof.system.packages import missing_package
+from labproof.system.packages import missing_package, python_problem
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -36,7 +36,7 @@ def lab(arguments: tuple[str, ...], exchange: Path | None) -> None:
     else:
         for note in fill_workspace(folder, exchange):
             click.echo(note, err=True)
-        if missing := missing_package("torch"):
+        if missing := missing_package("torch") or python_problem():
             click.echo(f"Most labs cannot run here. {missing}", err=True)
         serve(folder, f"/lab/tree/{START_PAGE}", options)
 
@@ -102,38 +102,14 @@ def download(lab: str | None, name: str | None, revision: str | None) -> None:
 @click.command()
 @click.argument("names", nargs=-1, required=True, metavar="NAME...")
 def install(names: tuple[str, ...]) -> None:
-    """Build the environments that some labs need: groqflow, llama.cpp or llama.cpp-rpc."""
+    """Build the environments that some labs need: groqflow, llama.cpp and its variants.
+
+    The variants are llama.cpp-cuda and llama.cpp-rpc.
+    """
     from labproof.system.environments import environment
 
     for name in names:
         click.echo(f"{name}: {environment(name)}")
 
 
-@click.command()
-@click.option("--site", metavar="SITE", help="Test the way to a site instead of this machine.")
-def doctor(site: str | None) -> None:
-    """Say what works here, and the fix for what does not. Exits 1 if a lab cannot run."""
-    from labproof.autograde.kernels.pool import sandbox_problems
-    from labproof.labs import all_labs
-    from labproof.labs.doctor import examine
-    from labproof.sites.checkup import examine_site
-    from labproof.sites.profiles.site import find_site
-    from labproof.system.machine import Finding
-
-    place = find_site(site or "local")
-    if place.profile.scheduler != "none":
-        labs_with_a_model = [name for name, lab in all_labs().items() if lab.model]
-        findings = list(examine_site(place, labs_with_a_model))
-    else:
-        problems = sandbox_problems()
-        problem = problems.isolation
-        if problems.call_filter:
-            problem = f"works, but system calls are not filtered: {problems.call_filter}"
-        fix = "only graders need it: see Isolation in course/grading.md" if problem else ""
-        findings = [*examine(), Finding("isolated grading", problem or "works", fix)]
-    for finding in findings:
-        click.echo(str(finding))
-    sys.exit(1 if any(finding.blocks_labs for finding in findings) else 0)
-
-
-COMMANDS = [lab, whoami, pack, download, install, doctor]
+COMMANDS = [lab, whoami, pack, download, install]

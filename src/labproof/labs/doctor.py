@@ -2,7 +2,9 @@
 
 import importlib
 import platform
+import re
 import shutil
+import subprocess
 import sys
 from importlib.metadata import version
 
@@ -10,10 +12,18 @@ import psutil
 
 from labproof.labs import all_labs
 from labproof.lesson.models import Model
+from labproof.system.allocation import (
+    gpus_asked,
+    groq_asked,
+    memory_limit,
+    next_step_in_a_job,
+    site_asked,
+)
 from labproof.system.environments import installed
-from labproof.system.machine import Finding, usable_cores
+from labproof.system.gpu_trial import GpuTrial, try_gpus
+from labproof.system.machine import Finding, groq_cards, usable_cores
 from labproof.system.model_cache import cache_folder
-from labproof.system.packages import KIT_ONLY, MissingPackage, is_installed, require
+from labproof.system.packages import KIT_ONLY, MissingPackage, is_installed, python_problem, require
 from labproof.system.platforms import USE_WSL, is_windows
 
 _PACKAGES_TO_IMPORT = (
@@ -28,11 +38,9 @@ _PACKAGES_TO_IMPORT = (
 
 def examine() -> list[Finding]:
     """Return a finding for each thing that the labs need: packages, a GPU, models and programs."""
-    memory_gib = psutil.virtual_memory().total / 2**30
-    findings = [
-        Finding("Python", f"{platform.python_version()} in {sys.prefix}"),
-        Finding("machine", f"{usable_cores()} cores, {memory_gib:.0f} GiB of memory (measured)"),
-    ]
+    findings = [_examine_python(), _examine_machine()]
+    if python_problem():  # PyTorch would only fail to import
+        return findings
     packages = _examine_packages()
     findings += packages
     if not any(finding.blocks_labs for finding in packages):
@@ -42,6 +50,36 @@ def examine() -> list[Finding]:
     for lab in all_labs().values():
         findings += [_examine_environment(name) for name in lab.environments]
     return findings
+
+
+def examine_node() -> list[Finding]:
+    """Return what a job finds on its node, for `labproof doctor --site SITE --job`."""
+    findings = [_examine_python(), _examine_machine()]
+    try:
+        trial = try_gpus()
+    except MissingPackage as error:
+        return [*findings, Finding("PyTorch", "does not run", str(error), blocks_labs=True)]
+    findings.append(_examine_torch_in_a_job(trial))
+    if gpus_asked():
+        findings.append(_examine_llama_cpp_on_gpus())
+    if groq_asked():
+        findings += [_examine_groq_cards(), _examine_environment("groqflow")]
+    return [*findings, _examine_model_cache()]
+
+
+def _examine_python() -> Finding:
+    state = f"{platform.python_version()} in {sys.prefix}"
+    if problem := python_problem():
+        return Finding("Python", state, fix=str(problem), blocks_labs=True)
+    return Finding("Python", state)
+
+
+def _examine_machine() -> Finding:
+    memory_gib = psutil.virtual_memory().total / 2**30
+    state = f"{usable_cores()} cores, {memory_gib:.0f} GiB of memory (measured)"
+    if limit := memory_limit():
+        state += f"; the job may use {limit / 2**30:.1f} GiB"
+    return Finding("machine", state)
 
 
 def _examine_packages() -> list[Finding]:
@@ -73,13 +111,57 @@ def _examine_gpu() -> Finding:
 
     if torch.cuda.is_available():
         return Finding("GPU", torch.cuda.get_device_name())
-    if shutil.which("nvidia-smi"):
-        return Finding(
-            "GPU",
-            f"a driver is here, but PyTorch {torch.__version__} sees none",
-            fix="ask the scheduler for a GPU, or install a CUDA build of PyTorch",
+    if not shutil.which("nvidia-smi"):
+        return Finding("GPU", "none; backends cpu and onnx need none")
+    trial = try_gpus()
+    fix = "on a cluster, ask the scheduler for a GPU"
+    if trial.needs_another_build:
+        fix = (
+            "to use this machine's GPU, run `labproof prepare local --cuda VERSION`, with the CUDA "
+            "version that nvidia-smi shows"
         )
-    return Finding("GPU", "none; backends cpu and onnx need none")
+    return Finding("GPU", f"nvidia-smi is here, but {trial.cause}", fix)
+
+
+def _examine_torch_in_a_job(trial: GpuTrial) -> Finding:
+    if not trial.torch:
+        fix = f"run `labproof prepare {site_asked()}`"
+        return Finding("PyTorch", f"does not run ({trial.error})", fix, blocks_labs=True)
+    if len(trial.names) < gpus_asked():
+        state = f"cannot use the job's {gpus_asked()} GPU(s): {trial.cause}"
+        return Finding("PyTorch", state, next_step_in_a_job(trial), blocks_labs=True)
+    return Finding("PyTorch", f"{trial.torch}, on {', '.join(trial.names) or 'the CPU'}")
+
+
+def _examine_llama_cpp_on_gpus() -> Finding:
+    fix = f"for lab split, run `labproof prepare {site_asked()} split`"
+    folder = installed("llama.cpp-cuda")
+    if folder is None:
+        return Finding("llama.cpp", "its CUDA build is not installed", fix)
+    command = [str(folder / "bin" / "llama-bench"), "--list-devices"]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if devices := re.findall(r"(?m)^\s+(CUDA\d+): ", done.stdout):
+        return Finding("llama.cpp", f"sees {', '.join(devices)}")
+    first_line, _, _ = done.stderr.strip().partition("\n")
+    fix = "lab split needs that; show this to the site's staff"
+    return Finding("llama.cpp", f"its CUDA build sees no GPU ({first_line})", fix)
+
+
+def _examine_groq_cards() -> Finding:
+    if cards := groq_cards():
+        return Finding("Groq cards", f"{cards} on the PCI bus")
+    fix = "check that this kind's directives lead to a Groq node"
+    return Finding("Groq cards", "none on the PCI bus", fix, blocks_labs=True)
+
+
+def _examine_model_cache() -> Finding:
+    models = _default_models()
+    absent = [model.repo for model in models if not model.cached()]
+    state = f"{cache_folder()} holds {len(models) - len(absent)} of the labs' {len(models)} models"
+    if not absent:
+        return Finding("model cache", state)
+    fix = f"a job cannot download {', '.join(absent)}: run `labproof prepare {site_asked()}`"
+    return Finding("model cache", state, fix)
 
 
 def _default_models() -> list[Model]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from labproof.errors import LabproofError, unknown
+from labproof.system.allocation import gpus_asked, groq_asked, require_gpus_asked
+from labproof.system.machine import groq_cards
 
 if TYPE_CHECKING:
     import torch
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
 BACKENDS = ("auto", "cpu", "onnx", "cuda")
 # PyTorch's name for each precision.
 PRECISIONS = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
-_GROQ_PCI_VENDOR = "0x1de0"
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def choose_backend(
     """Return the backend with this name, or for `auto` the fastest one that is here.
 
     A backend that is asked for by name is never swapped for another: if it is absent, that is
-    an error.
+    an error. So is the absence of an accelerator that the job has asked its scheduler for.
     """
     import torch
 
@@ -65,6 +65,7 @@ def choose_backend(
         # groqflow takes the fp32 model from the CPU and converts it itself.
         return Backend(name=name, precision="fp16", device=torch.device("cpu"), dtype=torch.float32)
     if name == "cuda" and not torch.cuda.is_available():
+        require_gpus_asked()  # which, in a job, knows the cause
         raise LabproofError(
             f"The backend is cuda, but PyTorch {torch.__version__} sees no GPU here. Run on a "
             "GPU node with a CUDA build of PyTorch, or set backend to cpu."
@@ -82,13 +83,8 @@ def choose_backend(
 def _fastest_here(offered: Collection[str]) -> str:
     import torch
 
-    if "groq" in offered and _has_groq_card():
+    if "groq" in offered and (groq_asked() or groq_cards() > 0):
         return "groq"
-    if torch.cuda.is_available():
+    if "cuda" in offered and (gpus_asked() or torch.cuda.is_available()):
         return "cuda"
     return "cpu"
-
-
-def _has_groq_card() -> bool:
-    vendor_files = Path("/sys/bus/pci/devices").glob("*/vendor")
-    return any(path.read_text().strip() == _GROQ_PCI_VENDOR for path in vendor_files)

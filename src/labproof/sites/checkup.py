@@ -13,6 +13,7 @@ _ENOUGH_GB = 10  # PyTorch with its CUDA libraries, and the labs' models
 _LEAST_GB = 0.1
 _KIB_PER_GIB = 2**20
 _ERROR_CHARACTERS_SHOWN = 200
+_ENVIRONMENT = "environment"
 
 
 def examine_site(site: Site, labs: Sequence[str]) -> Iterator[Finding]:
@@ -30,6 +31,11 @@ def examine_site(site: Site, labs: Sequence[str]) -> Iterator[Finding]:
         yield from _examine_last_host(remote, labs)
     except LabproofError as error:
         yield Finding(subject, "does not work", fix=str(error), blocks_labs=True)
+
+
+def allows_jobs(findings: Sequence[Finding]) -> bool:
+    """Return whether a job can be sent. One that only looks around needs no environment."""
+    return not any(each.blocks_labs and each.subject != _ENVIRONMENT for each in findings)
 
 
 def _examine_last_host(remote: Remote, labs: Sequence[str]) -> Iterator[Finding]:
@@ -51,7 +57,8 @@ def _examine_last_host(remote: Remote, labs: Sequence[str]) -> Iterator[Finding]
 
 def _scheduler_finding(title: str, answers: Mapping[str, str]) -> Finding:
     if "scheduler-error" not in answers:
-        return Finding(title, "answers")
+        version = answers["scheduler-version"]
+        return Finding(title, f"answers ({version})" if version else "answers")
     error = answers["scheduler-error"][-_ERROR_CHARACTERS_SHOWN:]
     fix = f"check that the last hop is a host that can submit {title} jobs"
     return Finding(title, error, fix, blocks_labs=True)
@@ -74,10 +81,10 @@ def _scratch_finding(answers: Mapping[str, str]) -> Finding:
 def _environment_finding(site: Site, answers: Mapping[str, str]) -> Finding:
     fix = f"run `labproof prepare {site.spec}`"
     if "labproof-runs" not in answers:
-        return Finding("environment", "labproof does not run there", fix, blocks_labs=True)
+        return Finding(_ENVIRONMENT, "labproof does not run there", fix, blocks_labs=True)
     if "fingerprint" in answers and answers["fingerprint"] != fingerprint(kit_files()):
-        return Finding("environment", "holds another version of labproof than this one", fix)
-    return Finding("environment", "labproof runs there")
+        return Finding(_ENVIRONMENT, "holds another version of labproof than this one", fix)
+    return Finding(_ENVIRONMENT, "labproof runs there")
 
 
 def _model_finding(site: Site, lab: str, answers: Mapping[str, str]) -> Finding:

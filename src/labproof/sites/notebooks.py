@@ -8,6 +8,7 @@ import nbformat
 
 from labproof import kit
 from labproof.errors import LabproofError, unknown
+from labproof.settings import find_workspace
 from labproof.sites.parameters import declared_types
 
 
@@ -27,6 +28,18 @@ def find_notebook(lab: str) -> LabNotebook:
         raise LabproofError(f"{path} is not a notebook. Give a lab's name or an .ipynb.") from error
     kernel = notebook.metadata.get("kernelspec", {}).get("name", "python3")
     return LabNotebook(path, kernel, declared_types(notebook))
+
+
+def students_copy(lab: str, folder: Path) -> Path | None:
+    """Return the lab's notebook in the work folder that `folder` is in, unless it is the kit's."""
+    workspace = find_workspace(folder)
+    if workspace is None:
+        return None
+    copy = workspace / "labs" / f"{lab}.ipynb"
+    original = kit.NOTEBOOKS / copy.name
+    if not copy.is_file() or (original.is_file() and copy.read_bytes() == original.read_bytes()):
+        return None
+    return copy
 
 
 def _path_of(lab: str) -> Path:

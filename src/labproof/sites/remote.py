@@ -12,6 +12,7 @@ from labproof.errors import LabproofError
 from labproof.sites.profiles.site import Site
 from labproof.sites.shell import render
 from labproof.sites.ssh import Ssh
+from labproof.system import allocation
 from labproof.system.model_cache import cache_folder
 from labproof.system.tokens import environment_without_tokens
 
@@ -60,10 +61,8 @@ class Remote:
         for pause in pauses:
             time.sleep(pause)
             self._open()
-            # A scheduler on this machine would store the variables with the job.
-            variables = environment_without_tokens()
             done = subprocess.run(
-                self.bash(), input=wrapped.encode(), capture_output=True, env=variables
+                self.bash(), input=wrapped.encode(), capture_output=True, env=_variables_for_jobs()
             )
             if reply := _read_reply(done.stdout):
                 return reply
@@ -122,6 +121,12 @@ def unpacking(files: Mapping[str, bytes]) -> str:
         PurePosixPath(name): base64.encodebytes(content).decode() for name, content in files.items()
     }
     return render("unpack.sh.j2", {"files": encoded}).removesuffix("\n")
+
+
+def _variables_for_jobs() -> dict[str, str]:
+    """A scheduler on this machine passes these on to a job, even one sent from another job."""
+    variables = environment_without_tokens()
+    return {name: value for name, value in variables.items() if name not in allocation.VARIABLES}
 
 
 def _read_reply(printed: bytes) -> Reply | None:

@@ -25,7 +25,8 @@ from labproof.sites.engine import ENGINE, CutOff
 from labproof.sites.notebooks import LabNotebook
 from labproof.sites.report import RunReport, headline, mentions_lack_of_memory, warnings_in
 from labproof.sites.results import PROOF_FILE, check_target, retire_proof
-from labproof.system.packages import MissingPackage, missing_package
+from labproof.system.allocation import gpus_asked, require_gpus_asked
+from labproof.system.packages import MissingPackage, missing_package, python_problem
 
 # A kernel passes on only an error's name and text, so Python's own wording is all there is.
 _NO_MODULE = re.compile(r"No module named '(?P<module>[\w.]+)'")
@@ -41,6 +42,7 @@ class LabRun:
     status: int = 0  # for the command to exit with
     out_of_memory: bool = False
     warnings: tuple[str, ...] = ()  # for someone who will not open the notebook
+    has_begun: bool = True  # if not, no notebook was written
 
     @property
     def report(self) -> RunReport:
@@ -56,6 +58,11 @@ def run_lab(
     target = check_target(lab.path, out)
     out.mkdir(parents=True, exist_ok=True)
     retire_proof(out)
+    if gpus_asked() and _is_this_python(lab.kernel):  # another kernel has its own packages
+        try:
+            require_gpus_asked()
+        except LabproofError as error:
+            return LabRun(target, failure=str(error), status=1, has_begun=False)
     try:
         with _headless(out):
             executed = _execute(lab, parameters, target, progress)
@@ -121,6 +128,8 @@ def _describe_cell_error(name: str, text: str, kernel: str) -> str:
         missing = missing_package(no_module["module"]) if no_module else None
         if missing:
             return str(missing)
+    if name == AttributeError.__name__ and _is_this_python(kernel) and python_problem():
+        return f"A cell failed. {name}: {text}. {python_problem()}"
     return f"A cell failed. {name}: {text}"
 
 

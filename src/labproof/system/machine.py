@@ -2,6 +2,9 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
+
+_GROQ_PCI_VENDOR = "0x1de0"
 
 
 @dataclass(frozen=True)
@@ -29,3 +32,9 @@ def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def groq_cards() -> int:
+    """Count the devices on the PCI bus that Groq has made."""
+    vendor_files = Path("/sys/bus/pci/devices").glob("*/vendor")
+    return sum(path.read_text().strip() == _GROQ_PCI_VENDOR for path in vendor_files)

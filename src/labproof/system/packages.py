@@ -50,6 +50,7 @@ _GROUPS = (
 )
 # By module: what `pip install .` brings beyond `pip install ./autograder`.
 KIT_ONLY = {module: requirement for group in _GROUPS for module, requirement in group.items()}
+_FIRST_FINAL_RELEASE = (3, 11, 0, "final")
 
 
 class MissingPackage(LabproofError):
@@ -60,6 +61,19 @@ def require(*modules: str) -> None:
     """Raise `MissingPackage` unless all these modules of `KIT_ONLY` are installed."""
     if absent := [module for module in modules if not is_installed(module)]:
         raise _error_for(absent)
+    if "torch" in modules and (problem := python_problem()):
+        raise problem
+
+
+def python_problem() -> MissingPackage | None:
+    """The error to report on a Python that pip takes for 3.11, and PyTorch fails on."""
+    if sys.version_info >= _FIRST_FINAL_RELEASE:
+        return None
+    return MissingPackage(
+        "This Python is a release candidate of 3.11, as Ubuntu 22.04's python3.11 is, and PyTorch "
+        f"fails on it. Remove {sys.prefix} if it is a virtual environment, and install labproof "
+        "again with a final release of Python, such as Miniforge's."
+    )
 
 
 def missing_package(module: str | None) -> MissingPackage | None:

@@ -22,6 +22,7 @@ from labproof.errors import LabproofError
 from labproof.labs.groqflow.tasks import Batch
 from labproof.lesson.backends import backend_name
 from labproof.lesson.timing import Timing
+from labproof.system.allocation import groq_asked
 from labproof.system.environments import environment
 from labproof.system.process_tree import die_with_parent, kill_tree
 
@@ -58,6 +59,8 @@ class GroqFlow:
 
     def __init__(self, backend: str = "auto") -> None:
         backend = backend_name(backend, BACKENDS)
+        if backend == "auto" and groq_asked():
+            backend = "groq"
         prefix = environment("groqflow")
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (_stop closes it)
         # One thread carries every request and its reply. No interrupt reaches it, and cells and

@@ -28,6 +28,14 @@ _ORDER_APPLIES_TO: dict[Order, tuple[TaskState, ...]] = {
 }
 
 
+class Refused(LabproofError):
+    """The site did not take the job."""
+
+    def __init__(self, job: Job, status: TaskStatus) -> None:
+        super().__init__(advice(f"Job {job.name}", status))
+        self.reason = status.detail
+
+
 @dataclass(frozen=True)
 class JobOutput:
     """What a job has written."""
@@ -47,18 +55,24 @@ class Control:
         self._known_exits = 0
         self._bytes_shown: dict[str, int] = {}  # of each log
 
-    def submit(self, script: str, files: Mapping[str, bytes], hold: bool = False) -> None:
+    def submit(
+        self,
+        script: str,
+        files: Mapping[str, bytes],
+        hold: bool = False,
+        needs_labproof: bool = True,
+    ) -> None:
         """Send the script and its files. Doing so twice is safe: the site notes the first try."""
         self.remote.ssh.open()  # a login that fails leaves no record
         self.job.save()
         upload = unpacking({**files, "job.sh": script.encode()})
-        sent = self._ask("submit.sh.j2", unpacking=upload, hold=hold)
+        sent = self._ask("submit.sh.j2", unpacking=upload, hold=hold, needs_labproof=needs_labproof)
         if self._note_id(sent):
             return
         status = self._status_without_id(sent, reached_site=True)
         endings = (status,) * self.job.tasks
         self.job = replace(self._stored(), fetched=True, endings=endings).save()
-        raise LabproofError(advice(f"Job {self.job.name}", status))
+        raise Refused(self.job, status)
 
     def look(self, wait: int = 0, show_log: ShowLog | None = None) -> tuple[TaskStatus, ...]:
         """Return each task's status, after `wait` seconds or as soon as one more task ends."""

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from labproof.errors import LabproofError
 from labproof.files import write_atomically
 from labproof.sites.jobs.control import Control, JobOutput
+from labproof.sites.jobs.idle_gpus import idle_gpu_warnings
 from labproof.sites.jobs.record import Job
 from labproof.sites.report import warnings_in
 from labproof.sites.results import PROOF_FILE, retire_proof, would_overwrite_work
@@ -17,7 +18,7 @@ class Fetched:
     """What the user should hear of, beside the files themselves."""
 
     too_large: tuple[str, ...]  # the files that stay at the site
-    warnings: tuple[str, ...]  # that the lab printed
+    warnings: tuple[str, ...]  # that the lab printed, or about its hardware
 
 
 def fetch(control: Control, out: Path) -> Fetched:
@@ -33,7 +34,11 @@ def fetch(control: Control, out: Path) -> Fetched:
     for target, content in targets.items():
         target.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(target, content)
-    return Fetched(too_large=download.too_large, warnings=_warnings(download))
+    warnings = _warnings(download)
+    if control.job.gpus:
+        proofs = [content for target, content in targets.items() if target.name == PROOF_FILE]
+        warnings += tuple(idle_gpu_warnings(control.remote.site, proofs))
+    return Fetched(too_large=download.too_large, warnings=warnings)
 
 
 def _targets(files: Mapping[str, bytes], out: Path) -> dict[Path, bytes]:

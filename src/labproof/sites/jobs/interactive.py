@@ -12,7 +12,7 @@ from labproof.errors import LabproofError
 from labproof.sites.jobs.control import Control
 from labproof.sites.jobs.outcome import summary
 from labproof.sites.jobs.record import Job
-from labproof.sites.jobs.script import job_script
+from labproof.sites.jobs.script import allocation_of, job_script
 from labproof.sites.remote import Remote, script_for, unpacking
 from labproof.sites.schedulers import scheduler_of
 from labproof.system.ports import free_port
@@ -35,7 +35,7 @@ def node_shell(remote: Remote) -> int:
     scheduler = scheduler_of(site)
     options = " ".join(scheduler.resource_options(site))
     command = scheduler.commands["interactive"].format(options=options)
-    script = script_for(site, "shell.sh.j2", command=command)
+    script = script_for(site, "shell.sh.j2", command=command, allocation=allocation_of(site))
     # The script goes in a file, because standard input is the user's keyboard.
     name = f"shell-{secrets.token_hex(3)}.sh"
     upload = script_for(site, "upload.sh.j2", unpacking=unpacking({name: script.encode()}))

@@ -9,8 +9,8 @@ from labproof import kit
 from labproof.errors import LabproofError
 from labproof.settings import COURSE_FILE, find_course_file, whoami
 from labproof.sites.jobs.control import MAX_FILE_MB, Control
-from labproof.sites.jobs.record import Job, Sweep, all_jobs
-from labproof.sites.jobs.script import job_name, job_script
+from labproof.sites.jobs.record import Job, Sweep, open_job_with
+from labproof.sites.jobs.script import allocation_of, job_name, job_script
 from labproof.sites.parameters import Parameter
 from labproof.sites.profiles.site import Site
 from labproof.sites.remote import Remote
@@ -37,18 +37,19 @@ class LabJob:
     sweep: Sweep | None = None
     send: Sequence[Path] = ()
 
-    def script(self, name: str = "", with_report: bool = True) -> str:
+    def script(self, name: str = "", in_full: bool = True) -> str:
         """Return the job script. Without a name, the job is named after the notebook."""
         return job_script(
             self.site,
             "lab.sh.j2",
             name or job_name(self.notebook.stem),
             self._tasks,
-            lab=self.notebook.stem if self._is_in_the_kit else f"./{self.notebook.name}",
+            lab=self.notebook.stem if self.is_in_the_kit else f"./{self.notebook.name}",
             student=whoami().student,  # the login name at the site may be another
             parameters=self.parameters,
             sweep=self.sweep,
-            report_variable=REPORT_VARIABLE if with_report else None,
+            report_variable=REPORT_VARIABLE if in_full else None,
+            allocation=allocation_of(self.site) if in_full else "",
         )
 
     def submit(self, out: Path, hold: bool = False) -> SentJob:
@@ -57,7 +58,7 @@ class LabJob:
         out = out.absolute()
         files = self._files()
         fingerprint = self._fingerprint(out, files)
-        job = _open_job_with(fingerprint)
+        job = open_job_with(fingerprint)
         was_sent_before = job is not None
         if job is None:
             job = Job.new(self.site, self.notebook.stem, self._tasks)
@@ -68,7 +69,7 @@ class LabJob:
         return SentJob(control, was_sent_before)
 
     @property
-    def _is_in_the_kit(self) -> bool:
+    def is_in_the_kit(self) -> bool:
         return self.notebook.parent == kit.NOTEBOOKS
 
     @property
@@ -77,8 +78,8 @@ class LabJob:
 
     def _fingerprint(self, out: Path, files: dict[str, bytes]) -> str:
         """Return a digest that is equal for the same command."""
-        # Without the report's lines, so that a job which an older labproof sent is picked up too.
-        script = self.script(with_report=False)
+        # Without the lines that an older labproof lacks, so that its jobs are picked up too.
+        script = self.script(in_full=False)
         return hashlib.sha256(repr((self.site.spec, script, out, files)).encode()).hexdigest()
 
     def _files(self) -> dict[str, bytes]:
@@ -87,7 +88,7 @@ class LabJob:
         if course_file := find_course_file(Path.cwd()):
             paths[COURSE_FILE] = course_file
         own_files = list(self.send)
-        if not self._is_in_the_kit:
+        if not self.is_in_the_kit:
             own_files.append(self.notebook)
         for path in own_files:
             is_taken = path.name in paths and not paths[path.name].samefile(path)
@@ -100,11 +101,3 @@ class LabJob:
                 "and give the lab their path there."
             )
         return {name: path.read_bytes() for name, path in paths.items()}
-
-
-def _open_job_with(fingerprint: str) -> Job | None:
-    """Return the oldest job with this fingerprint that is neither fetched nor cancelled."""
-    for job in all_jobs():
-        if job.fingerprint == fingerprint and not job.fetched and not job.cancelled:
-            return job
-    return None

@@ -46,6 +46,7 @@ class Job:
     cancelled: bool = False
     fetched: bool = False
     endings: tuple[TaskStatus, ...] = ()  # of each task, once all are over
+    gpus: int = 0  # that each task asked for
 
     @classmethod
     def new(cls, site: Site, title: str, tasks: int = 1) -> Self:
@@ -58,6 +59,7 @@ class Job:
             made=datetime.now(UTC).isoformat(),
             seconds=site.resources.time,
             tasks=tasks,
+            gpus=site.resources.gpus,
         )
 
     @property
@@ -94,6 +96,14 @@ def all_jobs() -> list[Job]:
     """Return the record of every job, oldest first."""
     jobs = [read_job(path) for path in places.job_records().glob("*.json")]
     return sorted(jobs, key=lambda job: job.made)
+
+
+def open_job_with(fingerprint: str) -> Job | None:
+    """Return the oldest job with this fingerprint that is neither fetched nor cancelled."""
+    for job in all_jobs():
+        if job.fingerprint == fingerprint and not job.fetched and not job.cancelled:
+            return job
+    return None
 
 
 def find_job(name: str | None) -> Job:

@@ -7,6 +7,8 @@ from labproof.sites.profiles.site import Site
 from labproof.sites.remote import script_for
 from labproof.sites.schedulers import SCHEDULERS
 from labproof.sites.schedulers.common import Scheduler
+from labproof.sites.shell import quote
+from labproof.system.allocation import GPUS_VARIABLE, GROQ_VARIABLE, MEMORY_VARIABLE, SITE_VARIABLE
 
 MAX_TASKS = 1000  # Slurm's default limit for an array is 1,001
 _LONGEST_NAME = 40
@@ -31,7 +33,23 @@ def job_script(site: Site, template: str, name: str, tasks: int = 1, **values: o
             *scheduler.batch_options(site, tasks),
         ]
         lines = directives(scheduler, options)
+    values = {"allocation": allocation_of(site)} | values
     return script_for(site, template, scheduler=scheduler, directives=lines, **values)
+
+
+def allocation_of(site: Site) -> str:
+    """Return the NAME=VALUE words that tell a job's programs what the job has asked for."""
+    resources = site.resources
+    is_pbs = site.profile.scheduler == "pbs"  # Slurm tells a job its memory by itself
+    numbers = {
+        GPUS_VARIABLE: site.real_gpus,
+        GROQ_VARIABLE: int(resources.has_groq_cards),
+        MEMORY_VARIABLE: resources.megabytes if is_pbs else 0,
+    }
+    words = [f"{name}={number}" for name, number in numbers.items() if number]
+    if site.real_gpus or resources.has_groq_cards:
+        words.append(f"{SITE_VARIABLE}={quote(site.spec_with_kind)}")
+    return " ".join(words)
 
 
 def directives(scheduler: Scheduler, options: list[str]) -> list[str]:

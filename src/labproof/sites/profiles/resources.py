@@ -54,11 +54,12 @@ class Resources(Checked):
     memory: Megabytes = 0  # 0 leaves it to the site
     memory_per_core: Megabytes = 0
     gpus: int = Field(default=0, ge=0)
+    groq: bool = False  # its nodes have Groq cards, whatever the scheduler is told
     devices: dict[Word, int] = Field(default_factory=dict)
     queue: Word = ""
     constraint: Line = ""
     options: tuple[Line, ...] = ()  # in the scheduler's own words
-    fixed: bool = False  # the site sets cores and memory
+    fixed: bool = False  # the site sets cores, memory and GPUs
 
     @model_validator(mode="after")
     def _one_kind_of_memory(self) -> Self:
@@ -73,6 +74,15 @@ class Resources(Checked):
         hours, minutes = divmod(minutes, 60)
         return f"{hours:02}:{minutes:02}:{seconds:02}"
 
+    @property
+    def megabytes(self) -> int:
+        """The task's whole memory, or 0 if that is left to the site."""
+        return self.memory or self.memory_per_core * self.cores
+
+    @property
+    def has_groq_cards(self) -> bool:
+        return self.groq or self.devices.get("groq_accelerator", 0) > 0
+
     def changed(self, **given: object) -> "Resources":
         """Return a copy with the values that were typed on a command line. None changes nothing."""
         typed = Resources.of({key: value for key, value in given.items() if value is not None})
@@ -80,6 +90,10 @@ class Resources(Checked):
         if self.fixed and ("cores" in changes or "memory" in changes):
             raise LabproofError(
                 "This kind of node comes with fixed cores and memory. Choose another kind."
+            )
+        if self.fixed and changes.get("gpus", self.gpus) != self.gpus:
+            raise LabproofError(
+                f"This kind of node always comes with gpus = {self.gpus}. Choose another kind."
             )
         if "memory" in changes:
             changes["memory_per_core"] = 0

@@ -14,6 +14,7 @@ from labproof.settings import find_course, find_course_file
 from labproof.sites.profiles.personal import Personal, read_personal
 from labproof.sites.profiles.resources import Resources
 from labproof.sites.profiles.text_types import Line, Word
+from labproof.system.allocation import PRACTICE
 from labproof.system.checked import Checked
 
 FORMAT = 1
@@ -37,6 +38,17 @@ def _lower_case(value: object) -> str:
     return str(value).lower()
 
 
+def _cuda(value: object) -> str:
+    """Read a CUDA version, such as the 12.9 that nvidia-smi shows. Only its first number counts."""
+    text = str(value).strip().lower()
+    version = re.fullmatch(r"(?P<major>1[23])(?:\.\d+)*", text)
+    if version:
+        return version["major"]
+    if text != "none":
+        raise ValueError('give 12, 13 or "none"')
+    return text
+
+
 _Path = Annotated[Line, AfterValidator(_path)]
 _Scheduler = Annotated[Literal["none", "slurm", "pbs"], BeforeValidator(_lower_case)]
 
@@ -54,6 +66,7 @@ class Profile(Checked):
     scratch: _Path = "~"
     environment: _Path = ""
     setup: tuple[Line, ...] = ()
+    cuda: Annotated[str, BeforeValidator(_cuda)] = ""  # of its GPU nodes; without it, one is asked
     node_address: Word = ""
     poll_seconds: int = Field(20, ge=1, le=600)
     array_limit: int = Field(0, ge=0)
@@ -78,6 +91,11 @@ class Site:
     personal: Personal
     kinds: dict[str, Resources]  # of node, by name
     resources: Resources  # of the chosen kind
+    kind: str = ""  # the one that was named, if any
+
+    @property
+    def spec_with_kind(self) -> str:
+        return f"{self.spec}:{self.kind}" if self.kind else self.spec
 
     @property
     def hops(self) -> tuple[str, ...]:
@@ -99,12 +117,18 @@ class Site:
         return self.filled(self.profile.environment) or usual
 
     @property
-    def has_gpus(self) -> bool:
-        return any(kind.gpus for kind in self.kinds.values())
+    def is_practice(self) -> bool:
+        """Whether this is the practice cluster, whose GPUs are made up."""
+        return self.name.lower() == PRACTICE and "{cluster}" in self.profile.ssh_config
+
+    @property
+    def real_gpus(self) -> int:
+        """How many GPUs a job must be able to compute on."""
+        return 0 if self.is_practice else self.resources.gpus
 
     @property
     def has_groq_cards(self) -> bool:
-        return any("groq_accelerator" in kind.devices for kind in self.kinds.values())
+        return any(kind.has_groq_cards for kind in self.kinds.values())
 
     @property
     def missing(self) -> list[str]:
@@ -131,6 +155,15 @@ class Site:
         blanks = {key: f"YOUR_{key.upper()}" for key in self.missing}
         return replace(self, personal=self.personal.model_copy(update=blanks))
 
+    def on(self, kind: str) -> Self:
+        """Return a copy whose jobs go to this kind of node."""
+        return replace(self, kind=kind, resources=_resources_of(kind, self.kinds, self.name))
+
+    def with_cuda(self, version: str) -> Self:
+        """Return a copy whose profile gives this CUDA version."""
+        typed = Profile.of({"scheduler": self.profile.scheduler, "cuda": version})
+        return replace(self, profile=self.profile.model_copy(update={"cuda": typed.cuda}))
+
     def asking(self, **given: object) -> Self:
         """Return a copy whose jobs ask for these resources, such as time="5m"."""
         return replace(self, resources=self.resources.changed(**given))
@@ -152,6 +185,7 @@ def find_site(spec: str) -> Site:
         personal=read_personal(path.stem),
         kinds=kinds,
         resources=resources,
+        kind=kind.lower(),
     )
 
 
