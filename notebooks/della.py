@@ -30,7 +30,7 @@ term = ""
 # | T5 | `google-t5/t5-small` | words before the sentence |
 # | NLLB | `facebook/nllb-200-distilled-600M` | a code such as `deu_Latn`, forced as the first token |
 # | MADLAD | `google/madlad400-3b-mt` | a tag such as `<2de>` before the sentence |
-# | chat | `tencent/HY-MT1.5-1.8B` | an instruction, in its chat template |
+# | chat | `tencent/HY-MT1.5-1.8B` | an instruction, in its chat template; in Chinese, if either language is |
 
 # %%
 from labproof.lesson import (
@@ -75,6 +75,8 @@ from labproof.labs.della.tools import (
     earlier_runs,
     padding_percent,
     read_corpus,
+    require_placed,
+    require_room,
     serve,
     serving_figure,
     simulate,
@@ -123,10 +125,12 @@ config = transformers.AutoConfig.from_pretrained(folder)
 tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
 languages = (source_language, target_language)
 prompting = prompting_for(config, tokenizer, *languages)
+require_room(folder, config, hardware)  # stops here if the weights cannot fit
 model_class = getattr(transformers, auto_class(config))  # for T5, AutoModelForSeq2SeqLM
 model = model_class.from_pretrained(
     folder, device_map="cpu" if hardware.name == "cpu" else "auto", dtype=hardware.dtype
 )
+require_placed(model, hardware.device.type)
 
 chip = torch.cuda.get_device_name() if hardware.name == "cuda" else "cpu"
 device = f"{chip} {hardware.precision}"
@@ -134,9 +138,19 @@ print(f"{model.num_parameters():,} parameters (measured), for {device}")
 print("They are on:", getattr(model, "hf_device_map", model.device))
 
 # %% [markdown]
-# In a GPU job, read the second line. What does not fit on the GPU, `"auto"` leaves in the host's
-# memory or on disk, and copies in at every step. You get one warning and a very slow job. MADLAD's
-# 3 billion weights take 12 GB in fp32, so on a slice they need `precision = "bf16"`.
+# What does not fit on the GPU, `"auto"` leaves in the host's memory or on disk, and copies in at
+# every step. You get one warning and a very slow job. This lab stops instead; in a script of your
+# own, print `hf_device_map`. A weight takes 4 bytes in fp32 and 2 in bf16, so (*modelled*):
+#
+# | model | parameters | fp32 | bf16 | `della:cpu`, with 10G | `della:mig`, with 10 GB |
+# |---|---|---|---|---|---|
+# | T5 small | 0.06 billion | 0.2 GB | 0.1 GB | either | either |
+# | NLLB 600M | 0.6 billion | 2.5 GB | 1.2 GB | either | either |
+# | HY-MT 1.8B | 1.8 billion | 7.2 GB | 3.6 GB | either | either |
+# | MADLAD 3B | 2.9 billion | 11.8 GB | 5.9 GB | bf16, or fp32 with `--memory 16G` | only bf16 |
+#
+# A whole A100 holds any of them. The KV cache needs room too: if a batch runs out of memory, lower
+# `batch_size`.
 #
 # `"auto"` is also meant only for inference. It spreads one copy of the model over all the GPUs
 # that it sees. In data-parallel training each process needs a whole copy on a GPU of its own, and
@@ -428,11 +442,15 @@ else:
 #
 # | | asks for | because |
 # |---|---|---|
-# | CPU | `--mem-per-cpu=10G` | that suits a model of 2 to 4 billion parameters |
+# | CPU | `--mem-per-cpu=10G` | that holds about 2 billion parameters in fp32, or 4 billion in bf16 |
 # | MIG | `--partition=mig --gres=gpu:1` | a slice of an A100: always 1 core, 32 GB, and 10 GB on the GPU |
 # | A100 | `--gres=gpu:1 --constraint=gpu80` | Della picks the partition; never write `--partition=gpu` |
 # | all | `HF_HOME` on scratch | a few models would fill your home folder |
 # | all | `HF_HUB_OFFLINE=1` | compute nodes have no internet |
+#
+# On Della, `gfree` lists the free GPUs and how to ask for each. For the slice it prints
+# `--constraint=mig`, which you may write in place of `--partition=mig`. A whole 40 GB card is
+# `--constraint="nomig&gpu40"`, while `"intel&gpu40"` is a 40 GB slice of a larger card.
 #
 # Run the jobs in a terminal, from this notebook's folder, and then run the next cell. While they
 # wait in the queue, go on to part 5.

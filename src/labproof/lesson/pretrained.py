@@ -1,9 +1,13 @@
 """Models that several labs use, and loading one as the grader does: fp32, on the CPU."""
 
+import gc
 from functools import lru_cache
 from typing import Any
 
+from labproof.errors import LabproofError
+from labproof.lesson.memory import GB, HostMemory, Weights, host_memory, weights_of
 from labproof.lesson.models import Model
+from labproof.proof.verdict import Verdict
 from labproof.system.packages import require
 
 MODEL_FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
@@ -25,6 +29,23 @@ SMOLLM = Model(
     files=(*MODEL_FILES, "generation_config.json", "special_tokens_map.json"),
     megabytes=272,
 )
+_FP32_BYTES = 4
+
+
+class TooLarge(LabproofError):
+    """A model does not fit here. `verdict` is for a proof that so cannot be recomputed."""
+
+    def __init__(self, model: Model, weights: Weights, memory: HostMemory) -> None:
+        need = f"{weights.size / GB:.1f} GB for the weights of {model.repo} in fp32 (modelled)"
+        request = memory.advised_request(weights.size, weights.converted_from)
+        more = f"with `--memory {request}`" if memory.is_a_jobs else f"on a machine with {request}"
+        super().__init__(f"This needs {need}, and {memory}. Run it again {more}.")
+        self.verdict = Verdict.review(
+            "There is too little memory here to recompute the proof, which may well be right.",
+            expected=need,
+            found=f"that {memory}",
+            next_step=f"an instructor grades it again {more}, or decides on the review page",
+        )
 
 
 @lru_cache(maxsize=4)
@@ -39,4 +60,17 @@ def load(model: Model, auto_class: str) -> Any:
     loader = getattr(transformers, auto_class)
     if auto_class == "AutoTokenizer":
         return loader.from_pretrained(model.fetch(), trust_remote_code=False)
+    _make_room(model, auto_class)
     return loader.from_pretrained(model.fetch(), trust_remote_code=False, dtype="float32")
+
+
+def _make_room(model: Model, auto_class: str) -> None:
+    """Forget the models loaded before if that makes room for this one, or raise `TooLarge`."""
+    weights = weights_of(model.fetch(), auto_class, _FP32_BYTES)
+    if weights is None or host_memory().fits(weights.size):
+        return
+    load.cache_clear()
+    gc.collect()
+    memory = host_memory()
+    if not memory.fits(weights.size):
+        raise TooLarge(model, weights, memory)

@@ -1,10 +1,12 @@
 """How each family of models is told which languages to translate between."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from labproof.errors import LabproofError
+from labproof.labs.della.instructions import instruction_for
 from labproof.labs.della.languages import Language
 
 if TYPE_CHECKING:
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 _T5_TARGETS = ("German", "French", "Romanian")
 # Always the likeliest token, whatever the model's own settings say, so that it can be checked.
 _GREEDY = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0}
+_NLLB_CODE = re.compile("[a-z]{3}_[A-Z][a-z]{3}")
 _TOKENIZED_AT_ONCE = 1000  # the tokens of a whole corpus might not fit in memory
 
 
@@ -26,6 +29,11 @@ class Prompting:
     before: str = ""  # the text that goes before each sentence
     # Options of `generate`, each of which fixes one token at the start of the answer.
     forced: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def instruction(self) -> str:
+        """What a chat model is asked to do. It is empty for the other families."""
+        return self.before.removesuffix("\n\n") if self.family == "chat" else ""
 
     @property
     def generate_options(self) -> dict[str, Any]:
@@ -51,6 +59,8 @@ class Prompting:
         if self.family != "chat":
             return texts
         chats = [[{"role": "user", "content": text}] for text in texts]
+        # HY-MT's example passes False, and the 1.8B model's template then ends the chat with
+        # another token. True gives the token after which its training code puts the answer.
         return list(
             self.tokenizer.apply_chat_template(chats, tokenize=False, add_generation_prompt=True)
         )
@@ -90,8 +100,34 @@ def prompting_for(
     target: Language,
 ) -> Prompting:
     """Return the way to ask this model for these languages. It may set the tokenizer's options."""
+    instruction = ""
     if not config.is_encoder_decoder:
-        return _chat_prompting(tokenizer, target)
+        instruction = instruction_for(config.model_type, source, target)
+    prompting = prompting_with(instruction, config, tokenizer, source, target)
+    if prompting.family == "nllb":
+        for language in (source, target):
+            # Its vocabulary also holds "yo" and the like, but as pieces of words.
+            if not _NLLB_CODE.fullmatch(language.flores):
+                raise LabproofError(
+                    f"NLLB has no language {language.flores}. Give one of its own codes, which "
+                    "name the script too, as yor_Latn does."
+                )
+    return prompting
+
+
+def prompting_with(
+    instruction: str,
+    config: "PreTrainedConfig",
+    tokenizer: "PreTrainedTokenizerBase",
+    source: Language,
+    target: Language,
+) -> Prompting:
+    """Return the prompting of a run that gave a chat model this instruction, or used no chat model.
+
+    It takes all that the lab has ever run with, so that a stored proof can be recomputed.
+    """
+    if not config.is_encoder_decoder:
+        return _chat_prompting(tokenizer, instruction)
     vocabulary = tokenizer.get_vocab()
     if "eng_Latn" in vocabulary:
         _check_language_token(source.flores, vocabulary)
@@ -116,15 +152,11 @@ def _check_language_token(token: str, vocabulary: Mapping[str, int]) -> None:
         raise LabproofError(f"This model has no language {token}. Give one of its own codes.")
 
 
-def _chat_prompting(tokenizer: "PreTrainedTokenizerBase", target: Language) -> Prompting:
+def _chat_prompting(tokenizer: "PreTrainedTokenizerBase", instruction: str) -> Prompting:
     if not tokenizer.chat_template:
         raise LabproofError("This model neither translates nor chats. Choose another.")
     if not tokenizer.pad_token:
         tokenizer.pad_token = tokenizer.eos_token
-    # HY-MT's own wording, which other chat models follow too.
-    instruction = (
-        f"Translate the following segment into {target.name}, without additional explanation."
-    )
     return Prompting("chat", tokenizer, before=f"{instruction}\n\n")
 
 

@@ -15,6 +15,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from labproof import places
 from labproof.errors import LabproofError
+from labproof.labs.della.instructions import implied_instruction, instruction_for
+from labproof.labs.della.languages import Language
+from labproof.lesson.models import Model
 from labproof.system.locks import FileLock, LockIsHeld, file_lock
 
 FORMAT = 1
@@ -45,7 +48,11 @@ class Journal:
     """
 
     def __init__(self, work: object, device: str) -> None:
-        key = hashlib.sha256(repr((FORMAT, work)).encode()).hexdigest()[:24]
+        key = _key_of(work)
+        if instruction := _other_instruction(work):
+            if _files_left(key):
+                print("An earlier run used another prompt, so its translations are not used.")
+            key = _key_of((work, instruction))
         self._device = device
         self._path = _claim_file(key)
         self._batches = _recover(self._path)
@@ -113,6 +120,27 @@ class Journal:
         self._path.unlink(missing_ok=True)
 
 
+def _key_of(work: object) -> str:
+    return hashlib.sha256(repr((FORMAT, work)).encode()).hexdigest()[:24]
+
+
+def _other_instruction(work: object) -> str:
+    """Return the instruction for a chat model's work if it is not the implied one, or else "".
+
+    It is worked out here because the copies of the lab that students have do not pass it.
+    """
+    match work:
+        case (Model() as model, (Language() as source, Language() as target), _):
+            from transformers import AutoConfig
+
+            config = AutoConfig.from_pretrained(model.fetch(), trust_remote_code=False)
+            if not config.is_encoder_decoder:
+                instruction = instruction_for(config.model_type, source, target)
+                if instruction != implied_instruction(target):
+                    return instruction
+    return ""
+
+
 def _speed_of(batches: Sequence[_FinishedBatch]) -> DeviceSpeed:
     lines = sum(len(batch.pairs) for batch in batches)
     seconds = sum(batch.seconds for batch in batches)
@@ -135,11 +163,19 @@ def _claim_file(key: str) -> Path:
         return path
 
 
+def _folder() -> Path:
+    return places.home() / "della"
+
+
+def _files_left(key: str) -> list[Path]:
+    return sorted(_folder().glob(f"{key}-*.jsonl"))
+
+
 def _candidate_files(key: str) -> Iterator[Path]:
     """Yield the files that earlier runs left, and then new names without end."""
-    folder = places.home() / "della"
+    folder = _folder()
     folder.mkdir(parents=True, exist_ok=True)
-    yield from sorted(folder.glob(f"{key}-*.jsonl"))
+    yield from _files_left(key)
     for number in itertools.count():
         yield folder / f"{key}-{number}.jsonl"
 

@@ -1,7 +1,8 @@
 """Making and checking a proof of lab `della`.
 
 It holds two translations, with their tokens: "own" is of a sentence of the student's, and "drawn"
-is of the one that is drawn from their id.
+is of the one that is drawn from their id. It also holds a chat model's "instruction", unless that
+is the implied one.
 """
 
 import re
@@ -12,12 +13,14 @@ from numpy.typing import NDArray
 
 from labproof.errors import LabproofError
 from labproof.labs.della import scoring
-from labproof.labs.della.families import Prompting, auto_class, prompting_for
+from labproof.labs.della.families import Prompting, auto_class, prompting_with
+from labproof.labs.della.instructions import implied_instruction
 from labproof.labs.della.languages import Language, find_language
+from labproof.labs.della.placing import require_placed
 from labproof.lesson.claims import BadClaim, some_text
 from labproof.lesson.drawn_sentences import drawn_sentence
 from labproof.lesson.models import Model
-from labproof.lesson.pretrained import load
+from labproof.lesson.pretrained import TooLarge, load
 from labproof.proof.digest import compare
 from labproof.proof.identity import Identity
 from labproof.proof.record import Proof
@@ -48,8 +51,11 @@ def proof_parts(
     target: Language,
 ) -> ProofParts:
     """Translate `sentence` and the drawn sentence, and return a proof's inputs and outputs."""
+    require_placed(model, model.device.type)  # a student's own copy of the lab may not have asked
     sentence = sentence[:_MAX_CHARACTERS]
     inputs = {"source": source.code, "target": target.code, "sentence": sentence}
+    if prompting.instruction not in ("", implied_instruction(target)):
+        inputs["instruction"] = prompting.instruction
     outputs = []
     for name, text in {"own": sentence, "drawn": drawn_sentence(who)}.items():
         tokens = _translate(model, prompting, text)
@@ -69,7 +75,10 @@ def recompute_with(pinned: Model, proof: Proof) -> Verdict:
     except (ValueError, KeyError) as error:  # some other model that the cache happens to hold
         raise BadClaim(f"{pinned.repo} does not translate.") from error
     prompting = _claimed_prompting(proof, config, tokenizer)
-    model = load(pinned, auto_class(config))
+    try:
+        model = load(pinned, auto_class(config))
+    except TooLarge as error:
+        return error.verdict
 
     outputs = []
     for name, text in {"own": sentence, "drawn": proof.drawn}.items():
@@ -110,7 +119,9 @@ def _claimed_prompting(
     try:
         source = find_language(proof.inputs.get("source", ""))
         target = find_language(proof.inputs.get("target", ""))
-        return prompting_for(config, tokenizer, source, target)
+        instruction = proof.inputs.get("instruction", implied_instruction(target))
+        some_text("instruction", instruction, _MAX_CHARACTERS)
+        return prompting_with(instruction, config, tokenizer, source, target)
     except LabproofError as error:
         raise BadClaim(str(error)) from error
 

@@ -5,6 +5,7 @@ from labproof.labs.della.decoder import Decoder
 from labproof.labs.della.exercises import EXERCISES
 from labproof.labs.della.figures import batches_figure, padding_percent, serving_figure
 from labproof.labs.della.journal import Journal
+from labproof.labs.della.placing import require_placed, require_room
 from labproof.labs.della.runs import Usage, earlier_runs
 from labproof.labs.della.scheduler import simulate
 from labproof.labs.della.server import serve
@@ -18,6 +19,8 @@ __all__ = [
     "earlier_runs",
     "padding_percent",
     "read_corpus",
+    "require_placed",
+    "require_room",
     "serve",
     "serving_figure",
     "simulate",
