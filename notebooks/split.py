@@ -21,7 +21,6 @@ term = ""
 # %%
 from labproof.lesson import (
     Cost,
-    LabproofError,
     Link,
     Prediction,
     Roofline,
@@ -63,12 +62,13 @@ from labproof.labs.split.tools import (
     Plan,
     Sizes,
     attend,
-    bench,
+    bench_modes,
     gelu,
     gpus,
     has_llama_cpp,
     has_rpc,
     norm,
+    require_room_on_the_cpu,
     rpc_servers,
     sample_gguf,
     sample_sizes,
@@ -82,10 +82,14 @@ inputs = proof_inputs(text)
 who = whoami(student, course, term)
 group = Group(backend, processes)
 with_llama = has_llama_cpp()
+# In a job that holds GPUs, the lab stops here unless both PyTorch and llama.cpp can use them.
+names = gpus() if with_llama and group.backend != "cpu" else []
 path = gguf
 if with_llama and not path:
     path = sample_gguf()  # the first time, this installs llama.cpp and converts the model
 sizes = read_sizes(path) if path else sample_sizes()
+if with_llama and not names:
+    require_room_on_the_cpu(path)
 weights_mib = sum(sizes.weight_bytes) / 2**20
 label = "measured" if path else "modelled"
 print(f"The GGUF file has {sizes.layers} layers and {weights_mib:,.0f} MiB of weights ({label})")
@@ -152,26 +156,31 @@ for device in range(len(shares)):
 # GPUs the cell compares the split modes. Without them it uses two RPC servers on this machine, if
 # you have built them with `labproof install llama.cpp-rpc` (10 minutes). An RPC server obeys anyone
 # who can reach it, so never open one to a network.
+#
+# Not every mode works on every GPU. One that fails or hangs is reported in llama.cpp's own words,
+# and the lab goes on with the others. On Della, `--site della:2xa100` gives a job two GPUs.
 
 # %%
-names = gpus() if with_llama and backend != "cpu" else []
 if not with_llama:
     benches = {}
 elif len(names) > 1:
     both = f"-dev {names[0]}/{names[1]} -ngl 999"
-    benches = {"one GPU": bench(path, f"-dev {names[0]} -ngl 999 -sm none")}
-    try:
-        benches["two GPUs, rows"] = bench(path, f"{both} -sm row -ts 1/1")
-    except LabproofError as error:  # not every kind of GPU has this mode
-        print(f"The split by rows is left out. {error}")
-    benches["two GPUs, layers"] = bench(path, f"{both} -sm layer -ts 3/1")
+    modes = {
+        "one GPU": f"-dev {names[0]} -ngl 999 -sm none",
+        "two GPUs, rows": f"{both} -sm row -ts 1/1",
+        "two GPUs, layers": f"{both} -sm layer -ts 3/1",
+    }
+    benches = bench_modes(path, modes)
 elif has_rpc():
-    benches = {"one process": bench(path, with_rpc=True)}
     with rpc_servers(2) as servers:
-        flags = f"--rpc {','.join(servers)} -sm layer -ts 3/1"
-        benches["two RPC servers, layers"] = bench(path, flags, with_rpc=True)
+        modes = {
+            "one process": "",
+            "two RPC servers, layers": f"--rpc {','.join(servers)} -sm layer -ts 3/1",
+        }
+        benches = bench_modes(path, modes, with_rpc=True)
 else:
-    benches = {"one device": bench(path, "" if names else "-ngl 0")}
+    flags = f"-dev {names[0]} -ngl 999" if names else "-dev none -ngl 0"
+    benches = bench_modes(path, {"one device": flags})
     print("There are neither two GPUs nor RPC servers here, so llama.cpp's split is only modelled.")
 
 # %%

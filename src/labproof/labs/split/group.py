@@ -18,6 +18,7 @@ from labproof.labs.split.trials import Report, Split, try_splits
 from labproof.lesson.backends import backend_name
 from labproof.lesson.claims import within
 from labproof.lesson.pretrained import GPT2
+from labproof.system.allocation import gpus_asked, require_gpus_asked
 from labproof.system.platforms import is_linux, require_linux
 from labproof.system.processes import Command
 from labproof.system.workers import Call, local_python, results_of
@@ -40,20 +41,15 @@ _RELEASED_NAMES = {
 
 
 class Group:
-    """One process for each device: a GPU each if there are enough, or else a core each."""
+    """One process for each device: a GPU each if there are enough, or else a core each.
+
+    In a job that holds GPUs, too few are an error, unless the backend is cpu.
+    """
 
     def __init__(self, backend: str, size: int) -> None:
-        backend = backend_name(backend, _BACKENDS)
+        self.backend = backend_name(backend, _BACKENDS)
         self.size = within("processes", size, _SIZES)
-        if backend == "cuda":
-            require_linux("NCCL, which joins the GPUs,")
-        gpus = torch.cuda.device_count()
-        if backend == "cuda" and gpus < self.size:
-            raise LabproofError(
-                f"The backend is cuda, but PyTorch sees {gpus} GPU(s) and the split needs {size}. "
-                "Ask for more, or set backend to cpu."
-            )
-        self.on_gpus = backend != "cpu" and gpus >= self.size and is_linux()
+        self.on_gpus = self.backend != "cpu" and _takes_gpus(self.backend, self.size)
 
     def __str__(self) -> str:
         return f"{self.size} GPUs" if self.on_gpus else f"{self.size} CPU processes"
@@ -110,6 +106,32 @@ class Group:
             for count in schedules
         }
         return {**reports[-1], "pipeline": timelines}
+
+
+def _takes_gpus(backend: str, size: int) -> bool:
+    """Say whether each process gets a GPU, for auto or cuda. Raise if it must and cannot."""
+    if backend == "cuda":
+        require_linux("NCCL, which joins the GPUs,")
+    held = gpus_asked()
+    more = f"Ask for more with `--gpus {size}` (on Della, `--site della:2xa100` has two)"
+    if 0 < held < size:
+        raise LabproofError(
+            f"The job holds {held} GPU(s), and the split needs {size}, one for each process. "
+            f"{more}, or set backend to cpu (`-p backend cpu`)."
+        )
+    # The count comes from the driver, and includes GPUs that this build of PyTorch cannot use.
+    usable = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if usable >= size and is_linux():
+        return True
+    if held or backend == "cuda":
+        require_gpus_asked()  # which, in a job, knows the cause
+        raise LabproofError(
+            f"The backend is {backend}, but PyTorch sees {usable} GPU(s) and the split needs "
+            f"{size}. {more}, or set backend to cpu."
+        )
+    if usable:
+        print(f"GPT-2 runs on the CPU. Its split needs Linux and {size} GPUs, and sees {usable}.")
+    return False
 
 
 def _loopback_only() -> dict[str, str]:

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -13,13 +14,23 @@ from pathlib import Path
 from labproof import places
 from labproof.errors import LabproofError
 from labproof.labs.split.bench_output import Bench, read_bench
+from labproof.lesson.memory import GB, host_memory
 from labproof.lesson.pretrained import SMOLLM
+from labproof.system.allocation import gpus_asked, site_asked
 from labproof.system.environments import environment, installed
 from labproof.system.platforms import USE_WSL, is_windows
 from labproof.system.ports import free_port, listens
 from labproof.system.processes import Command, run_all, started
 
-__all__ = ["bench", "gpus", "has_llama_cpp", "has_rpc", "rpc_servers", "sample_gguf"]
+__all__ = [
+    "bench",
+    "gpus",
+    "has_llama_cpp",
+    "has_rpc",
+    "require_room_on_the_cpu",
+    "rpc_servers",
+    "sample_gguf",
+]
 
 _LISTED_GPU = re.compile(r"^\s+((?:CUDA|ROCm|Vulkan|MTL|Metal)\d*): ", re.MULTILINE)
 _DEFAULT_FLAGS = {
@@ -29,6 +40,9 @@ _DEFAULT_FLAGS = {
     "-t": "1",  # threads
 }
 _SERVER_START_SECONDS = 60
+_LISTING_SECONDS = 120
+_QUOTED_LINES = 8
+_QUOTED_LINE_LENGTH = 300
 
 
 def sample_gguf() -> Path:
@@ -41,7 +55,8 @@ def sample_gguf() -> Path:
     unfinished = path.with_name(f".{os.getpid()}.gguf")
     arguments = [str(SMOLLM.fetch()), "--outtype=q8_0", "--outfile", str(unfinished)]
     try:
-        _output_of("The GGUF converter", [sys.executable, str(converter), *arguments])
+        command = Command("The GGUF converter", [sys.executable, str(converter), *arguments])
+        run_all([command], lambda _number, _line: None, together=False)
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
@@ -61,19 +76,69 @@ def has_rpc() -> bool:
 
 
 def gpus() -> list[str]:
-    """Return the names of the GPUs that llama.cpp sees, such as CUDA0."""
-    listed = _output_of("llama-bench", [_bench_program(with_rpc=False), "--list-devices"])
-    return _LISTED_GPU.findall(listed)
+    """Return the names of the GPUs that llama.cpp sees, such as CUDA0.
+
+    In a job that holds GPUs, it is an error if llama.cpp cannot use them all.
+    """
+    asked = gpus_asked()
+    try:
+        listed = _output_of([_bench_program(with_rpc=False), "--list-devices"], _LISTING_SECONDS)
+    except LabproofError as error:
+        if not asked:
+            raise
+        listed = str(error)  # as when the driver is missing
+    names: list[str] = _LISTED_GPU.findall(listed)
+    # conda-forge's builds have Vulkan too, which lists the same cards again, and not only a job's.
+    cuda_names = [name for name in names if name.startswith("CUDA")]
+    if len(cuda_names) < asked:
+        raise _too_few_gpus(asked, len(cuda_names), listed)
+    return cuda_names or names
 
 
-def bench(model: str | Path, flags: str = "", *, with_rpc: bool = False) -> Bench:
-    """Run llama-bench and return what it measured. By default the test is short, on one thread."""
+def _too_few_gpus(asked: int, usable: int, listed: str) -> LabproofError:
+    site = site_asked()
+    if installed("llama.cpp-cuda"):
+        next_step = (
+            f"Run `labproof prepare {site} split`, and send the job again. If that does not help, "
+            f"show the site's staff what `labproof doctor --site {site} --job` prints."
+        )
+    else:
+        next_step = (
+            f"Its CUDA build is not installed. Run `labproof prepare {site} split`, which installs "
+            "it, and send the job again."
+        )
+    return LabproofError(
+        f"The job holds {asked} GPU(s), but llama.cpp can use {usable}. It says:\n"
+        f"{_last_words(listed)}\n{next_step}"
+    )
+
+
+def require_room_on_the_cpu(model: str | Path) -> None:
+    """Raise if a GGUF model is too large for the host's memory. No weight is read."""
+    size = Path(model).stat().st_size
+    memory = host_memory()
+    if not memory.fits(size):
+        more = "with" if memory.is_a_jobs else "on a cluster, with"
+        raise LabproofError(
+            f"The model does not fit. {Path(model).name} needs {size / GB:.1f} GB (modelled, from "
+            f"its size), and {memory}. Run it {more} `--memory {memory.advised_request(size)}`, "
+            "or set gguf to a smaller file."
+        )
+
+
+def bench(
+    model: str | Path, flags: str = "", *, with_rpc: bool = False, seconds: float | None = None
+) -> Bench:
+    """Run llama-bench and return what it measured. By default the test is short, on one thread.
+
+    With `seconds`, it is stopped after so long, which is an error.
+    """
     given = shlex.split(flags)
     words = [_bench_program(with_rpc=with_rpc), "-m", str(model)]
     for flag, value in _DEFAULT_FLAGS.items():
         if flag not in given:
             words += [flag, value]
-    return read_bench(_output_of("llama-bench", [*words, *given, "-v", "-o", "jsonl"]))
+    return read_bench(_output_of([*words, *given, "-v", "-o", "jsonl"], seconds))
 
 
 @contextmanager
@@ -105,10 +170,47 @@ def _wait_until_it_listens(server: "subprocess.Popen[str]", port: int, program: 
 
 
 def _bench_program(*, with_rpc: bool) -> str:
-    return str(environment("llama.cpp-rpc" if with_rpc else "llama.cpp") / "bin" / "llama-bench")
+    if with_rpc:
+        name = "llama.cpp-rpc"
+    elif installed("llama.cpp-cuda") and _has_a_gpu():  # that build cannot start without a driver
+        name = "llama.cpp-cuda"
+    else:
+        name = "llama.cpp"
+    return str(environment(name) / "bin" / "llama-bench")
 
 
-def _output_of(label: str, words: list[str]) -> str:
-    lines: list[str] = []
-    run_all([Command(label, words)], lambda _, line: lines.append(line), together=False)
-    return "\n".join(lines)
+def _has_a_gpu() -> bool:
+    import torch
+
+    return gpus_asked() > 0 or torch.cuda.is_available()
+
+
+def _output_of(words: list[str], seconds: float | None) -> str:
+    """Return what llama-bench prints, or raise an error that quotes its last words."""
+    # A backtrace would push the words that say what went wrong out of the quotation.
+    command = Command("llama-bench", words, env={"GGML_NO_BACKTRACE": "1"})
+    with started(command) as process:
+        try:
+            output, _ = process.communicate(timeout=seconds)
+        except subprocess.TimeoutExpired as error:
+            so_far = (error.output or b"").decode(errors="replace")
+            raise LabproofError(
+                f"llama-bench had not finished after {seconds:.0f} s, and was stopped.\n"
+                f"{_last_words(so_far)}"
+            ) from error
+        finally:
+            assert process.stdout
+            process.stdout.close()
+    status = process.returncode
+    if status < 0:
+        cause = signal.Signals(-status).name
+        raise LabproofError(f"llama-bench was killed by {cause}.\n{_last_words(output)}")
+    if status > 0:
+        raise LabproofError(f"llama-bench ended with exit status {status}.\n{_last_words(output)}")
+    return output
+
+
+def _last_words(output: str) -> str:
+    before_the_usage, _, _ = output.partition("\nusage: ")  # which follows an error in a flag
+    lines = before_the_usage.strip().splitlines()[-_QUOTED_LINES:]
+    return "\n".join(f"  {line[:_QUOTED_LINE_LENGTH]}" for line in lines)
