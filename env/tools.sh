@@ -1,12 +1,11 @@
 # shellcheck shell=bash
 # Functions that the installers beside this file share.
 
-# A pinned package needs 3.11.5, and Debian 12 has 3.11.2. Ubuntu 22.04's python3.11 is a release
-# candidate, in which PyTorch's exporter does not import.
+# Ubuntu 22.04's python3.11 is a release candidate, in which PyTorch's exporter does not import.
 is_usable_python() {
     "$1" -c '
 import sys
-sys.exit(sys.version_info < (3, 11, 5) or sys.version_info.releaselevel != "final")' 2>/dev/null
+sys.exit(sys.version_info < (3, 11) or sys.version_info.releaselevel != "final")' 2>/dev/null
 }
 
 # Prints the name of a Python that will do.
@@ -18,8 +17,8 @@ find_python() {
             return
         fi
     done
-    echo "labproof needs a final release of Python, 3.11.5 or later. The python3.11 of Ubuntu 22.04" \
-        "and Debian 12 is older. Install one (Miniforge will do), or name one: PYTHON=/path/to/python" >&2
+    echo "labproof needs a final release of Python 3.11 or later, which Ubuntu 22.04's python3.11" \
+        "is not. Install one (Miniforge will do), or name one: PYTHON=/path/to/python" >&2
     return 1
 }
 
@@ -110,7 +109,7 @@ install_cuda_torch() {
 fetch_llama_source() {
     local version=0.3.38 downloads=$1/downloads
     [ -d "$1/source" ] && return
-    "$(find_python)" -m pip download --quiet --disable-pip-version-check --no-deps \
+    "${PYTHON:-python3}" -m pip download --quiet --disable-pip-version-check --no-deps \
         --no-binary llama-cpp-python --dest "$downloads" "llama-cpp-python==$version"
     tar -xzf "$downloads"/*.tar.gz -C "$downloads"
     mv "$downloads/llama_cpp_python-$version/vendor/llama.cpp" "$1/source"

@@ -160,7 +160,10 @@ def _examine_model_cache() -> Finding:
     state = f"{cache_folder()} holds {len(models) - len(absent)} of the labs' {len(models)} models"
     if not absent:
         return Finding("model cache", state)
-    fix = f"a job cannot download {', '.join(absent)}: run `labproof prepare {site_asked()}`"
+    fix = (
+        f"a job cannot download {', '.join(absent)}: run `labproof prepare {site_asked()}`, with "
+        "the cache on a disk that the nodes share"
+    )
     return Finding("model cache", state, fix)
 
 

@@ -19,6 +19,9 @@ from labproof.course.layout import Layout
 from labproof.course.submissions import Submissions
 from labproof.errors import LabproofError
 from labproof.files import write_atomically
+from labproof.system.allocation import gpus_asked
+from labproof.system.gpu_trial import try_gpus
+from labproof.system.packages import is_installed
 
 
 def grade_share(exchange: Exchange, task: int) -> None:
@@ -41,8 +44,22 @@ def grade_share(exchange: Exchange, task: int) -> None:
     layout = Layout.of_coursedir(converter.coursedir)
     submissions = Submissions(layout, plan.assignment, plan.folder_names, Groups(plan.groups))
     homework = Homework.of(submissions, plan.templates, converter, preprocessors)
+    if warning := idle_gpu_warning(homework.options.gpu):
+        log.warning(warning)
     # The grader has already called the course's pre_convert_hook.
     grade_here(homework, plan.shares[task], before=lambda _: None, finish=exchange.hand_over)
+
+
+def idle_gpu_warning(course_uses_a_gpu: bool) -> str:
+    """Say why this task's GPU will stay idle, if it will. The course may not need PyTorch."""
+    if not gpus_asked():
+        return ""
+    if not course_uses_a_gpu:
+        return "Each task holds a GPU that no notebook gets. Set c.LabProof.gpu, or use CPU nodes."
+    if not is_installed("torch"):
+        return ""
+    trial = try_gpus()
+    return "" if trial.names else f"Code in PyTorch cannot use the task's GPU: {trial.cause}."
 
 
 def main(folder: str, task: str) -> None:

@@ -1,0 +1,58 @@
+"""In a work folder, `labproof run LAB` takes the notebook that the student has edited."""
+
+import shutil
+from contextlib import chdir
+from pathlib import Path
+
+import pytest
+
+from labproof import kit
+from labproof.settings import WORKSPACE_FILE
+from labproof.sites.jobs.record import find_job
+from support.commands import labproof, printed
+from support.sites import notebook
+
+
+@pytest.fixture(autouse=True)
+def work_folder():
+    Path(WORKSPACE_FILE).write_text("{}")
+    Path("labs").mkdir()
+    shutil.copy(kit.NOTEBOOKS / "setup.ipynb", "labs")
+    notebook("labs/minilm", "print('my own cell', x)")
+
+
+def test_a_job_runs_the_edited_notebook_and_says_so(cluster):
+    with chdir("labs"):
+        result = labproof("run", "minilm", "-p", "x", "1", "--site", "practice")
+        assert "It runs your minilm.ipynb, as it was last saved." in result.stderr
+        assert printed("labproof-out/minilm.ipynb") == "my own cell 1\n"
+
+
+def test_so_does_a_run_here_which_also_tells_of_typed_text():
+    Path("labs/minilm-typed.json").write_text("{}")
+    result = labproof("run", "minilm")
+    assert "This runs your labs/minilm.ipynb" in result.stderr
+    assert "Give that with -p" in result.stderr
+    assert printed("labproof-out/minilm.ipynb") == "my own cell \n"
+
+
+def test_an_untouched_notebook_is_the_kits(cluster):
+    result = labproof("run", "setup", "--site", "practice", "--hold")
+    assert "It runs the kit's own setup.ipynb." in result.stderr
+    assert not Path(find_job(None).folder, "setup.ipynb").exists()
+
+
+def test_a_dry_run_says_what_must_lie_beside_the_script():
+    result = labproof("run", "minilm", "--site", "practice", "--dry-run")
+    assert "lab=./minilm.ipynb" in result.stdout
+    assert "your labs/minilm.ipynb, which must be in the folder" in result.stderr
+
+
+def test_a_job_whose_folder_lies_in_a_work_folder_runs_what_was_sent(monkeypatch):
+    monkeypatch.setenv("LABPROOF_REPORT", "logs/0.report")
+    assert "lab=minilm\n" in labproof("run", "minilm", "--dry-run").stdout
+
+
+def test_outside_a_work_folder_a_name_is_the_kits_lab():
+    Path(WORKSPACE_FILE).unlink()
+    assert "lab=minilm\n" in labproof("run", "minilm", "--dry-run").stdout
