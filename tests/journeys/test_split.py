@@ -2,17 +2,20 @@
 
 import json
 import random
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+import nbformat
 import pytest
 
+from labproof import places
 from labproof.labs.split.gguf_file import read_sizes
 from labproof.labs.split.llama import bench, rpc_servers, sample_gguf
 from labproof.labs.split.planner import CPU, Device, Plan, assign, plan
 from labproof.lesson import Roofline
 from support.commands import conda_environment, figures_after, labproof, run_lab, shell
-from support.proofs import assert_forgeries_are_rejected
+from support.proofs import assert_forgeries_are_rejected, verdict_on
 
 LOGIT_TOLERANCE = 1e-3
 ALL_LAYERS = -1
@@ -48,6 +51,36 @@ def test_the_lab_predicts_where_the_layers_go(lab):
 def test_the_proof_is_verified_and_its_forgeries_are_not(lab):
     other_text = {"text": "Three cards are not always faster than"}
     assert_forgeries_are_rejected(lab.proof, "split", other_text)
+
+
+# It lists two GPUs, and runs the real program on the CPU. With no threads, that program aborts.
+CRASHES_BY_ROWS = """#!/bin/bash
+[ "$1" = --list-devices ] && exec printf '  CUDA0: a card\\n  CUDA1: a card\\n'
+case "$*" in *"-sm row"*) threads=0 ;; *) threads=1 ;; esac
+exec {program} -m "$2" -dev none -ngl 0 -p 4 -n 2 -r 1 -t $threads -v -o jsonl
+"""
+
+
+@pytest.mark.slow
+def test_a_mode_that_crashes_costs_the_lab_no_other_mode_figure_or_proof(monkeypatch, tmp_path):
+    real = conda_environment("llama.cpp")
+    model = sample_gguf()
+    monkeypatch.setenv("LABPROOF_HOME", str(tmp_path / "home"))
+    program = places.home() / "envs/llama.cpp/bin/llama-bench"
+    program.parent.mkdir(parents=True)
+    program.write_text(CRASHES_BY_ROWS.format(program=real / "bin/llama-bench"))
+    program.chmod(0o755)
+    shutil.copy(real / "labproof-installed", program.parents[1])
+
+    proof, printed = run_lab("split", out="out", gguf=model)
+    assert "The mode 'two GPUs, rows'" in printed
+    assert "GGML_ASSERT" in printed
+    cells = nbformat.read("out/split.ipynb", as_version=4).cells
+    (results,) = [cell.outputs for cell in cells if "prefill_bars =" in cell.source]
+    text = "".join(output.get("text", "") for output in results)
+    assert [line.partition(":")[0] for line in text.splitlines()] == ["one GPU", "two GPUs, layers"]
+    assert "image/png" in results[-1].data
+    assert verdict_on(proof, "split").outcome == "verified"
 
 
 def test_the_cache_is_what_llama_cpp_reports(sizes):
