@@ -221,6 +221,7 @@ def test_a_job_outlives_the_command_and_the_same_command_picks_it_up(cluster):
 def test_pbs_without_its_server_and_then_without_history(pbs):
     with pbs.switched("no-history"):
         job = submit(pbs.site, notebook("bad", "1 / 0"), "--hold")
+        assert states(job) == ["held"]
         with pbs.switched("down"):
             assert states(job) == ["unknown"]
         labproof("jobs", "release", job)

@@ -1,7 +1,7 @@
 """qsub, qstat, qhold, qrls and qdel, as far as labproof uses them. This is not PBS.
 
-It follows OpenPBS at commit cd7ab5e, in the places named below, and what a real server was measured
-to do: exit statuses 35 and 153, Exit_status -29 and 271, and the refusal of `-J 1-1`.
+It follows OpenPBS at commit cd7ab5e, in the places named below, and tests/sites/test_pbs_replies.py
+holds it to the replies of a real server. It has one node, and enforces no limit but the walltime.
 Run as `pbs_stand_in.py STATE_FOLDER COMMAND ...`. It shares no code with labproof.
 """
 
@@ -23,12 +23,15 @@ STATE = Path(sys.argv[1])
 COMMAND = sys.argv[2]
 ARGUMENTS = sys.argv[3:]
 OPTIONS = "a:A:c:C:e:fhIj:J:k:l:m:M:N:o:p:q:r:R:S:u:v:VW:XzP:"  # qsub_sup.c
-IN_A_CHUNK = {"ncpus", "mem", "ngpus", "groq_accelerator"}
+IN_A_CHUNK = {"ncpus", "mem", "mpiprocs", "ngpus"}  # a site has to define ngpus, and most do
 FOR_THE_WHOLE_JOB = {"select", "place", "walltime"}
 TASKS_AT_ONCE = 2
 LINE_WIDTH = 78
 EXIT_DELETED = 271
 EXIT_OVER_WALLTIME = -29
+# job.h
+SUBSTATE_OF_LETTER = {"Q": 10, "H": 20, "W": 30, "R": 42, "B": 70}
+TERMINATED, FINISHED, FAILED = 91, 92, 93
 # In place of a task's number: a job that is no array, and an array as a whole.
 NO_ARRAY = None
 WHOLE_ARRAY = ""
@@ -44,6 +47,7 @@ class Request:
     output: str
     seconds: int
     is_deferred: bool
+    at_once: int
 
     @classmethod
     def read(cls, folder):
@@ -56,6 +60,8 @@ class Progress:
 
     letter: str = "Q"
     exit_status: int | None = None
+    ended: float = 0
+    was_deleted: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,16 +97,22 @@ def resources_in(options):
 
 def check_resources(resources):
     """req_quejob.c: refuse unknown resources, and a node's resources beside select or place."""
-    in_select = re.findall(r"(\w+)=", resources.get("select", ""))
-    if unknown := {*resources, *in_select} - IN_A_CHUNK - FOR_THE_WHOLE_JOB:
+    in_select = dict(re.findall(r"(\w+)=([^:+]*)", resources.get("select", "")))
+    if unknown := resources.keys() - IN_A_CHUNK - FOR_THE_WHOLE_JOB:
+        fail(f"Unknown resource Resource_List.{min(unknown)}", 15035)
+    if misplaced := in_select.keys() & FOR_THE_WHOLE_JOB:
+        fail(f'Resource invalid in "select" specification: {min(misplaced)}', 15108)
+    if unknown := in_select.keys() - IN_A_CHUNK:
         fail(f"Unknown resource: {min(unknown)}", 15035)
+    if not re.fullmatch(r"(?i)\d+[kmgtp]?[bw]?", in_select.get("mem", "0")):
+        fail("Illegal attribute or resource value select.mem", 15014)
     if "select" not in resources and "place" not in resources:
         return
     if misplaced := resources.keys() & IN_A_CHUNK:
         refusal = '"-lresource=" cannot be used with "select" or "place"'
         fail(f"{refusal}, resource is: {min(misplaced)}", 15109)
     if "select" not in resources:
-        fail('Cannot have "place" without "select"', 15110)
+        fail('Cannot have "place" without "select"', 15111)
 
 
 def array_tasks(value):
@@ -134,7 +146,9 @@ def qsub():
     resources = resources_in(given)
     check_resources(resources)
     if options.get("-q", "workq") != "workq":
-        fail("Unknown queue", 15020)
+        fail("Unknown queue", 15018)
+    if "-J" in options and options.get("-r") == "n":
+        fail(" cannot submit non-rerunable Array Job", 2)
     if "-I" in options:
         os.chdir(Path.home())
         sys.exit(subprocess.call(["bash"], env=os.environ | {"PBS_JOBID": "0.standin"}))
@@ -146,6 +160,7 @@ def qsub():
         output=options.get("-o", ""),
         seconds=seconds_in(resources.get("walltime", "3600")),
         is_deferred="-a" in options,
+        at_once=min(TASKS_AT_ONCE, int(options.get("-J", "").partition("%")[2] or TASKS_AT_ONCE)),
     )
     folder = new_job_folder()
     (folder / "script").write_text(script)
@@ -178,10 +193,10 @@ def serve():
         is_deleted = (folder / "deleted").exists()
         if is_deleted:
             for task in queued:
-                save_progress(folder, task, Progress("F"))
+                save_progress(folder, task, Progress("F", was_deleted=True))
             queued = []
         must_wait = (folder / "held").exists() or request.is_deferred
-        if queued and len(running) < TASKS_AT_ONCE and not must_wait:
+        if queued and len(running) < request.at_once and not must_wait:
             task = queued.pop(0)
             running[task] = start(folder, request, task)
         for task, started in list(running.items()):
@@ -189,7 +204,7 @@ def serve():
             if exit_status is not None:
                 del running[task]
                 stage_out(folder, request, task)
-                save_progress(folder, task, Progress("F", exit_status))
+                save_progress(folder, task, Progress("F", exit_status, time.time(), is_deleted))
         time.sleep(0.05)
 
 
@@ -260,23 +275,36 @@ def is_over(folder):
     return all(progress.letter == "F" for progress in progress_by_task(folder).values())
 
 
+def keeps_history():
+    return not (STATE / "no-history").exists()
+
+
 def find(name, finished_too=False):
     """Return a job's folder, or fail as PBS does for a job that it does not show."""
     folder = STATE / re.match(r"\d*", name).group()
-    if not (folder / "job").exists() or (is_over(folder) and (STATE / "no-history").exists()):
-        fail(f"Unknown Job Id {name}", 15001)
+    if not (folder / "job").exists() or (is_over(folder) and not keeps_history()):
+        fail(f"Unknown Job Id {with_server(name)}", 15001)
     if is_over(folder) and not finished_too:
-        fail(f"{name} Job has finished, use -x or -H to obtain historical job information", 15139)
+        message = {
+            "qstat": f"{name} Job has finished, use -x or -H to obtain historical job information",
+            "qdel": f"Job has finished {name}",
+        }
+        fail(message.get(COMMAND, "Job has finished"), 15139)
     return folder
+
+
+def with_server(name):
+    return name if "." in name else f"{name}.standin"
 
 
 def qstat():
     options, names = getopt.getopt(ARGUMENTS, "xftBu:")
     flags = dict(options)
     if (STATE / "down").exists():
-        fail("cannot connect to server standin (errno=15010)", 15010)
-    if "-x" in flags and (STATE / "no-history").exists():
-        fail("PBS is not configured to maintain job history", 15140)
+        print("Connection refused", file=sys.stderr)
+        fail("cannot connect to server standin (errno=15010)", 255)
+    if "-x" in flags and not keeps_history():  # qstat.c does not count this as a failure
+        fail(f"PBS is not configured to maintain job history {with_server(names[0])}", 0)
     if names:
         show_job(find(names[0], finished_too="-x" in flags), with_tasks="-t" in flags)
     elif "-u" in flags:
@@ -291,36 +319,85 @@ def list_jobs():
 
 
 def show_job(folder, with_tasks):
-    is_held = (folder / "held").exists()
     tasks = progress_by_task(folder)
     if NO_ARRAY in tasks:
-        progress = tasks[NO_ARRAY]
-        letter = "H" if is_held and progress.letter == "Q" else progress.letter
-        show(job_id(folder, NO_ARRAY), letter, is_held=is_held, exit_status=progress.exit_status)
+        show(job_id(folder, NO_ARRAY), job_fields(folder, tasks[NO_ARRAY]))
         return
-    # pbs_job_attributes.7B: B for an array that has begun, X for its finished subjobs.
-    letters = {progress.letter for progress in tasks.values()}
-    if letters == {"F"}:
-        array_letter = "F"
-    elif letters == {"Q"}:
-        array_letter = "H" if is_held else "Q"
-    else:
-        array_letter = "B"
-    show(job_id(folder, WHOLE_ARRAY), array_letter, is_held=is_held)
+    array = array_fields(folder, list(tasks.values()))
+    show(job_id(folder, WHOLE_ARRAY), array)
     if with_tasks:
         for task, progress in tasks.items():
-            letter = "X" if progress.letter == "F" and array_letter == "B" else progress.letter
-            show(job_id(folder, task), letter, exit_status=progress.exit_status)
+            show(job_id(folder, task), subjob_fields(folder, progress, array))
 
 
-def show(name, letter, is_held=False, exit_status=None):
+def hold_fields(folder):
+    return {"Hold_Types": "u" if (folder / "held").exists() else "n"}
+
+
+def state_fields(letter):
+    return {"job_state": letter, "substate": SUBSTATE_OF_LETTER[letter]}
+
+
+def waiting_letter(folder):
+    if (folder / "held").exists():
+        return "H"
+    return "W" if Request.read(folder).is_deferred else "Q"
+
+
+def job_fields(folder, progress):
+    if progress.letter == "Q":
+        return state_fields(waiting_letter(folder)) | hold_fields(folder)
+    return run_fields(progress) | hold_fields(folder)
+
+
+def run_fields(progress):
+    """Return the fields of a task that has left the queue."""
+    if progress.letter == "R":
+        return state_fields("R") | {"exec_host": "node1/0"}
+    if progress.was_deleted:
+        fields = {"job_state": "F", "substate": TERMINATED}
+    else:
+        fields = {"job_state": "F", "substate": FAILED if progress.exit_status else FINISHED}
+    if progress.exit_status is not None:
+        fields |= {"exec_host": "node1/0", "Exit_status": progress.exit_status}
+    return fields
+
+
+def array_fields(folder, tasks):
+    """pbs_job_attributes.7B: B is for an array that has begun."""
+    letters = {task.letter for task in tasks}
+    if letters == {"F"}:
+        substate = FAILED if any(task.exit_status for task in tasks) else FINISHED
+        is_deleted = any(task.was_deleted for task in tasks)
+        fields = {"job_state": "F", "substate": TERMINATED if is_deleted else substate}
+    elif letters == {"Q"} or (folder / "held").exists():
+        fields = state_fields(waiting_letter(folder))
+    else:
+        fields = state_fields("B")
+    # array_func.c, update_sj_parent: each subjob that ends sets the array's status anew.
+    latest = max(tasks, key=lambda task: task.ended).exit_status
+    if latest is not None:
+        fields["Exit_status"] = 2 if latest < 0 else min(latest, 1)
+    return fields | hold_fields(folder)
+
+
+def subjob_fields(folder, progress, array):
+    """stat_job.c, status_subjob: a subjob that has no record gets the fields of its array."""
+    if progress.letter == "Q":
+        return array | state_fields("Q")
+    if progress.letter == "R":
+        return run_fields(progress)
+    letter = "F" if array["job_state"] == "F" else "X"
+    # qdel drops the records of the subjobs that had already ended.
+    was_dropped = (folder / "deleted").exists() and not progress.was_deleted
+    if keeps_history() and progress.exit_status is not None and not was_dropped:
+        return run_fields(progress) | {"job_state": letter}
+    return array | {"job_state": letter, "comment": "Subjob finished"}
+
+
+def show(name, fields):
     """Print one block of `qstat -f`, with its long lines wrapped as PBS wraps them."""
-    fields = {"job_state": letter, "Hold_Types": "u" if is_held else "n"}
-    if exit_status is not None:
-        fields["Exit_status"] = exit_status
-    if letter == "R":
-        fields["exec_host"] = "node1/0"
-    fields["Variable_List"] = "PBS_O_SHELL=/bin/bash," * 9
+    fields = fields | {"Variable_List": "PBS_O_SHELL=/bin/bash," * 9}
     print(f"Job Id: {name}")
     for key, value in fields.items():
         line = f"    {key} = {value}"

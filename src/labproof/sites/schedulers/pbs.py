@@ -1,8 +1,8 @@
-"""OpenPBS and PBS Professional."""
+"""OpenPBS and PBS Professional. Torque has commands of the same names, but other options."""
 
 import re
 
-from labproof.sites.profiles.resources import size_text
+from labproof.sites.profiles.resources import Resources, size_text
 from labproof.sites.profiles.site import Site
 from labproof.sites.schedulers.common import Scheduler, TaskState, TaskStatus, array_range
 
@@ -14,33 +14,46 @@ _WAITING = {
     "H": TaskState.HELD,
 }
 _FINISHED = ("F", "X")  # X is a finished task of an array that goes on
-_STATE_OF_EXIT_STATUS = {
-    0: TaskState.COMPLETED,
-    -26: TaskState.OUT_OF_MEMORY,
-    -27: TaskState.OUT_OF_MEMORY,
-    -28: TaskState.TIME_LIMIT,
-    -29: TaskState.TIME_LIMIT,
-    271: TaskState.CANCELLED,
+_MOVED = "M"  # to another server, of which this one learns only when the job is over
+_SUBSTATE_DELETED = "91"
+_SUBSTATE_FINISHED = "92"
+_TOO_MANY_CORES = TaskStatus(TaskState.FAILED, "PBS killed it for using more cores than its ncpus")
+_STATUS_OF_EXIT = {
+    0: TaskStatus(TaskState.COMPLETED),
+    -24: _TOO_MANY_CORES,
+    -25: _TOO_MANY_CORES,
+    -26: TaskStatus(TaskState.OUT_OF_MEMORY),
+    -27: TaskStatus(TaskState.OUT_OF_MEMORY),
+    # A longer --time would not help, since that sets only the walltime.
+    -28: TaskStatus(TaskState.FAILED, "PBS killed it at its limit of CPU time, cput"),
+    -29: TaskStatus(TaskState.TIME_LIMIT),
+    271: TaskStatus(TaskState.CANCELLED),
 }
 
 
-def _resource_options(site: Site) -> list[str]:
-    resources = site.resources
-    megabytes = resources.memory or resources.memory_per_core * resources.cores
+def _select(resources: Resources) -> str:
+    """Return the request for one node. Beside select or place, its resources must be inside."""
+    megabytes = resources.megabytes
     chunk = {
-        "ncpus": resources.cores,
         "mem": f"{size_text(megabytes).lower()}b" if megabytes else None,
         "ngpus": resources.gpus,
         **resources.devices,
     }
-    # Beside select or place, PBS takes a node's resources only inside the select.
-    select = ":".join(f"{name}={value}" for name, value in chunk.items() if value)
+    named = [f"{name}={value}" for name, value in chunk.items() if value]
+    if not named and "cores" not in resources.model_fields_set:
+        return "select=1"  # all is left to the site, as where nodes are lent whole
+    return ":".join(["select=1", f"ncpus={resources.cores}", *named])
+
+
+def _resource_options(site: Site) -> list[str]:
+    resources = site.resources
     options = []
     if site.personal.account:
         options.append(f"-A {site.personal.account}")
     if resources.queue:
         options.append(f"-q {resources.queue}")
-    return [*options, f"-l select=1:{select}", f"-l walltime={resources.clock}", *resources.options]
+    options += [f"-l {_select(resources)}", f"-l walltime={resources.clock}"]
+    return [*options, *resources.options]
 
 
 def _batch_options(site: Site, tasks: int) -> list[str]:
@@ -55,17 +68,23 @@ def _batch_options(site: Site, tasks: int) -> list[str]:
 
 
 def _read_status(text: str) -> dict[int, TaskStatus] | None:
-    """Return each task's status from what `qstat -f` printed, or None if that is no answer."""
+    """Return each task's status from what `qstat -f` printed, or None if that is no answer.
+
+    A task is left out if it is over and PBS does not know how it ended.
+    """
     tasks = {}
     array_is_held = False
     unwrapped = text.replace("\n\t", "")
     _preamble, *blocks = unwrapped.split("Job Id: ")
     for block in blocks:
         fields = dict(re.findall(r"(?m)^ {4}(\S+) = (.*)$", block))
-        status = _status(fields)
         if re.match(r"\d+\[\]", block):  # the array as a whole, which is what qhold holds
-            has_user_hold = "u" in fields.get("Hold_Types", "")
-            array_is_held = status.state is TaskState.HELD or has_user_hold
+            if _goes_on_elsewhere(fields):
+                return None  # its tasks are on the other server
+            array_is_held = fields.get("job_state") == "H" or "u" in fields.get("Hold_Types", "")
+            continue
+        status = _status(fields)
+        if status is None:
             continue
         if array_is_held and status.state is TaskState.QUEUED:
             status = TaskStatus(TaskState.HELD)
@@ -73,27 +92,45 @@ def _read_status(text: str) -> dict[int, TaskStatus] | None:
         task = int(in_array["task"]) if in_array else 0
         tasks[task] = status
     is_forgotten = "Unknown Job Id" in text or "Job has finished" in text
-    return tasks if tasks or is_forgotten else None
+    return tasks if blocks or is_forgotten else None
 
 
-def _status(fields: dict[str, str]) -> TaskStatus:
+def _status(fields: dict[str, str]) -> TaskStatus | None:
     letter = fields.get("job_state", "")
     if letter in _WAITING:
         return TaskStatus(_WAITING[letter], fields.get("comment", ""))
-    if letter in _FINISHED:
-        return TaskStatus(_final_state(fields.get("Exit_status", "")))
+    if _goes_on_elsewhere(fields):
+        return TaskStatus(TaskState.UNKNOWN, "it was moved to another PBS server")
+    if letter in (*_FINISHED, _MOVED):
+        return _ending(fields)
     node, _, _cores = fields.get("exec_host", "").partition("/")
     return TaskStatus(TaskState.RUNNING, f"on {node}" if node else "")
 
 
-def _final_state(exit_status: str) -> TaskState:
-    if not re.fullmatch(r"-?\d{1,9}", exit_status):
-        return TaskState.CANCELLED  # deleted before it began
-    number = int(exit_status)
-    if number in _STATE_OF_EXIT_STATUS:
-        return _STATE_OF_EXIT_STATUS[number]
+def _goes_on_elsewhere(fields: dict[str, str]) -> bool:
+    return fields.get("job_state") == _MOVED and fields.get("substate") != _SUBSTATE_FINISHED
+
+
+def _ending(fields: dict[str, str]) -> TaskStatus | None:
+    """Return how a finished task ended, or None if PBS does not know."""
+    exit_status = _own_exit_status(fields)
+    if exit_status in _STATUS_OF_EXIT:
+        return _STATUS_OF_EXIT[exit_status]
+    if fields.get("substate") == _SUBSTATE_DELETED:
+        return TaskStatus(TaskState.CANCELLED)
+    if exit_status is None:
+        return None
     # A negative status is PBS's own, and any other is the script's.
-    return TaskState.LOST if number < 0 else TaskState.FAILED
+    return TaskStatus(TaskState.LOST if exit_status < 0 else TaskState.FAILED)
+
+
+def _own_exit_status(fields: dict[str, str]) -> int | None:
+    # For a task of which it has kept no record, PBS lists the array's fields under the comment
+    # "Subjob finished". Their Exit_status tells only of whichever task ended last.
+    if fields.get("comment", "").startswith("Subjob "):
+        return None
+    text = fields.get("Exit_status", "")
+    return int(text) if re.fullmatch(r"-?\d{1,9}", text) else None
 
 
 PBS = Scheduler(
@@ -104,8 +141,9 @@ PBS = Scheduler(
     commands={
         "submit": "qsub",
         "submit held": "qsub -h",
-        # A finished job needs -x, which a server that keeps no history refuses.
-        "status": 'qstat -x -f -t "$id" || qstat -f -t "$id"',
+        # A finished job needs -x. That must come second: where the server keeps no history, it
+        # lists not even a running job, and still exits with 0.
+        "status": 'qstat -f -t "$id" || qstat -x -f -t "$id"',
         "hold": 'qhold "$id"',
         "release": 'qrls "$id"',
         "cancel": 'qdel "$id"',
