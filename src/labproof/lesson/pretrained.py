@@ -44,7 +44,8 @@ class TooLarge(LabproofError):
             "There is too little memory here to recompute the proof, which may well be right.",
             expected=need,
             found=f"that {memory}",
-            next_step=f"an instructor grades it again {more}, or decides on the review page",
+            next_step=f"an instructor grades it again, with --force, on a machine or a kind of "
+            f"node with {request} of memory, or decides on the review page",
         )
 
 
