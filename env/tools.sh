@@ -24,11 +24,14 @@ find_python() {
 
 # conda_create PREFIX PACKAGE...: from conda-forge alone, with whichever conda tool is here.
 conda_create() {
-    local tool
+    local tool said
     for tool in micromamba mamba conda "${MAMBA_EXE-}" "${CONDA_EXE-}" "$HOME"/mini{forge,conda}3/bin/conda; do
         if command -v "$tool" >/dev/null; then
-            "$tool" create --yes --quiet --override-channels --channel conda-forge --prefix "$@"
-            return
+            # With --quiet, micromamba would not say why it fails.
+            said=$("$tool" create --yes --override-channels --channel conda-forge --prefix "$@" 2>&1) &&
+                return
+            tail -n 15 <<<"$said" >&2
+            return 1
         fi
     done
     echo "This needs micromamba, mamba or conda. Install one (Miniforge will do) and try again." >&2

@@ -85,8 +85,9 @@ def test_pip_swaps_a_build_that_does_not_fit_and_keeps_one_that_does():
 
 
 def test_llama_cpps_cuda_build_is_asked_for_where_there_is_no_driver():
-    programs = gpus.program_in("bin", "micromamba", 'echo "$CONDA_OVERRIDE_CUDA" "$@"')
-    asked = tools(f'"{kit.ENV}/llama.cpp-cuda.sh" prefix', programs).stdout.split()
+    # It fails, so that what it prints must also reach the user.
+    programs = gpus.program_in("bin", "micromamba", 'echo "$CONDA_OVERRIDE_CUDA" "$@"; exit 1')
+    asked = tools(f'"{kit.ENV}/llama.cpp-cuda.sh" prefix', programs, status=1).stderr.split()
     assert (asked[0], asked[-1]) == ("12.9", "llama.cpp=9222=cuda129*")
 
 
