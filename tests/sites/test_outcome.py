@@ -14,7 +14,7 @@ from labproof.sites.schedulers.common import TaskState, TaskStatus
 
 JOB = Job(name="a", site="practice", folder="/f", made="", seconds=600)
 PIECES_OF_PBS = ["Job Id: ", "[", "]", "\t", "    job_state = ", "F", "    Exit_status = "]
-PIECES_OF_SLURM = ["1", "_", "|", "\n", "PENDING"]
+PIECES_OF_SLURM = ["1", "_", "|", "\n", "PENDING", "_[", "-", ",", "%", "From sacct:"]
 SLURM_FORGOT = "slurm_load_jobs error: Invalid job id specified\n"
 SLURM_TIME_LIMIT = (
     "slurmstepd: error: *** JOB 7 ON n CANCELLED AT 2027-01-01T00:00:00 DUE TO TIME LIMIT ***"
@@ -48,7 +48,7 @@ def test_any_answer_of_a_scheduler_is_read(scheduler, pieces):
 
 
 def test_slurm_without_accounting_forgets_a_job():
-    assert read_slurm(SLURM_FORGOT + "Slurm accounting storage is disabled") == {}
+    assert read_slurm(SLURM_FORGOT + "From sacct:\nSlurm accounting storage is disabled") == {}
 
 
 def test_a_slurm_out_of_reach_gives_no_answer():
@@ -56,8 +56,10 @@ def test_a_slurm_out_of_reach_gives_no_answer():
 
 
 def test_slurms_accounting_knows_a_job_that_its_queue_forgot():
-    tasks = read_slurm(SLURM_FORGOT + "7_0|CANCELLED by 5|None|n1\n7_1|OUT_OF_MEMORY|None|n2\n")
-    assert [status.state for status in tasks.values()] == ["cancelled", "out of memory"]
+    rows = "7_0|OUT_OF_MEMORY|None|n2\n7_[1,3-4%2]|CANCELLED by 5|None|None assigned\n"
+    tasks = read_slurm(f"{SLURM_FORGOT}From sacct:\n{rows}")
+    states = {task: status.state for task, status in tasks.items()}
+    assert states == {0: "out of memory", 1: "cancelled", 3: "cancelled", 4: "cancelled"}
 
 
 @pytest.mark.parametrize(

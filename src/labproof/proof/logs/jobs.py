@@ -6,19 +6,20 @@ from itertools import pairwise
 
 from labproof.proof.logs.terminal import unwrapped
 
-# How each scheduler's messages begin.
+# How each scheduler's messages begin. From Slurm 25.05, none begins with "slurmstepd".
 _MESSAGE_STARTS = {
     "pbs": re.compile(r"PBS: job killed|qsub: (?:waiting for )?job|Exit_status|Job Id: |PBS_JOBID"),
     "slurm": re.compile(
         r"slurmstepd|\*\*\* (?:JOB|STEP) |srun: |salloc: |Submitted batch job|JobState="
         r"|SLURM_JOB_ID|State: (?=[A-Z_]{6})|oom.kill event"
+        r"|Exceeded job memory limit|StepId=\S{1,40} exceeded"
     ),
 }
 # Tried in order on a message with its spaces removed. The later ones are often mere effects.
 _ENDINGS = {
     "time limit": r"walltime\d+exceeded|Exit_status=-29|TIMELIMIT|State[=:]TIMEOUT",
-    "out of memory": r"mem\w+exceeded|xceeded(?:job)?memorylimit|Exit_status=-2[67]|oom.kill"
-    r"|OutOfMemory|OUT_OF_MEMORY",
+    "out of memory": r"mem\w+exceeded|xceeded(?:job|virtual)?memorylimit|Exit_status=-2[67]"
+    r"|oom.kill|OutOfMemory|OUT_OF_MEMORY",
     "resource limit": r"jobkilled",
     "preempted": r"PREEMPT",
     "node failure": r"NODE_?FAIL",

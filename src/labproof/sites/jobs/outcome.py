@@ -8,22 +8,29 @@ from dataclasses import dataclass
 from labproof.proof.logs.jobs import find_jobs
 from labproof.sites.jobs.record import Job
 from labproof.sites.report import RunReport, mentions_lack_of_memory, read_reports
-from labproof.sites.schedulers.common import TaskState, TaskStatus
+from labproof.sites.schedulers.common import NODE_FAILED, PREEMPTED, TaskState, TaskStatus
 
 _EXIT_LINE = re.compile(
     r"(?m)^logs/(?P<task>\d{1,9})\.exit:(?P<status>\d{1,9}) (?P<seconds>\d{1,9})$"
 )
 # Our own logs and Slurm's end in the task's number, and PBS's have it in brackets.
 _TASK_OF_LOG = re.compile(r"_(?P<at_end>\d{1,9})\.(?:out|err)$|\[(?P<in_brackets>\d{1,9})\]")
-_STATE_OF_LOGGED_ENDING = {
-    "time limit": TaskState.TIME_LIMIT,
-    "out of memory": TaskState.OUT_OF_MEMORY,
-    "cancelled": TaskState.CANCELLED,
-    "preempted": TaskState.LOST,
-    "node failure": TaskState.LOST,
+_STATUS_OF_LOGGED_ENDING = {
+    "time limit": TaskStatus(TaskState.TIME_LIMIT),
+    "out of memory": TaskStatus(TaskState.OUT_OF_MEMORY),
+    "cancelled": TaskStatus(TaskState.CANCELLED),
+    "preempted": PREEMPTED,
+    "node failure": NODE_FAILED,
 }
+_KILLED_BY_PBS = re.compile("PBS: job killed.*")
 # The first counts, since a scheduler that kills a job for its memory may also call it cancelled.
-_CAUSES = (TaskState.OUT_OF_MEMORY, TaskState.TIME_LIMIT, TaskState.LOST, TaskState.CANCELLED)
+_CAUSES = (
+    TaskState.OUT_OF_MEMORY,
+    TaskState.TIME_LIMIT,
+    TaskState.LOST,
+    TaskState.FAILED,
+    TaskState.CANCELLED,
+)
 _KILLED = 137  # the exit status after SIGKILL
 _TERMINATED = 143  # and after SIGTERM
 # The job's own clock starts a little after the scheduler's.
@@ -66,9 +73,7 @@ _ADVICE = {
     TaskState.TIME_LIMIT: _Advice("reached its time limit", "Run it again with a longer --time"),
     TaskState.OUT_OF_MEMORY: _Advice("ran out of memory", "Run it again with more --memory"),
     TaskState.CANCELLED: _Advice("was cancelled", "If you did not mean that, run it again"),
-    TaskState.LOST: _Advice(
-        "was lost: it left no result and no reason, as when a node fails", "Run it again"
-    ),
+    TaskState.LOST: _Advice("was lost", "Run it again"),
     TaskState.REFUSED: _Advice("was not accepted", "Correct that and run it again"),
     TaskState.UNSENT: _Advice("never reached the site", "Run the same command again to send it"),
 }
@@ -114,6 +119,8 @@ def advice(subject: str, status: TaskStatus) -> str:
     """Return what happened to a task that is over and did not complete, and the next step."""
     words = _ADVICE[status.state]
     detail = f" ({status.detail.rstrip('.')})" if status.detail else ""
+    if status.state is TaskState.LOST and not detail:
+        detail = ": it left no result and no reason, as when a node fails"
     return f"{subject} {words.happened}{detail}. {words.next_step}."
 
 
@@ -153,20 +160,37 @@ def _status(job: Job, task: _Evidence) -> TaskStatus:
         ended_unseen = task.exit is not None and task.listed.state is TaskState.UNKNOWN
         if not ended_unseen:
             return task.listed
-    if cause := _cause_given_by_scheduler(task):
-        return TaskStatus(cause)
-    return _status_from_own_files(job, task)
+    return _cause_given_by_scheduler(task) or _status_from_own_files(job, task)
 
 
-def _cause_given_by_scheduler(task: _Evidence) -> TaskState | None:
+def _cause_given_by_scheduler(task: _Evidence) -> TaskStatus | None:
     """Return why the scheduler ended the task, if its listing or its lines in the logs say."""
-    states = {_STATE_OF_LOGGED_ENDING.get(logged.ended) for logged in find_jobs(task.errors)}
-    if task.listed:
-        states.add(task.listed.state)
+    given = _logged_causes(task.errors)
+    if task.listed and _explains_the_ending(task.listed, task.exit):
+        given.append(task.listed)
     for cause in _CAUSES:
-        if cause in states:
-            return cause
+        for status in given:
+            if status.state is cause:
+                return status
     return None
+
+
+def _logged_causes(errors: str) -> list[TaskStatus]:
+    endings = [logged.ended for logged in find_jobs(errors)]
+    causes = [status for ending, status in _STATUS_OF_LOGGED_ENDING.items() if ending in endings]
+    if "resource limit" in endings and (message := _KILLED_BY_PBS.search(errors)):
+        causes.append(TaskStatus(TaskState.FAILED, message[0].strip()))
+    return causes
+
+
+def _explains_the_ending(listed: TaskStatus, own_exit: _Exit | None) -> bool:
+    """Return whether a finished task's listing counts for more than its own files."""
+    if listed.state is TaskState.FAILED:
+        return listed.detail != ""
+    if listed.state is TaskState.CANCELLED:
+        # When an array is deleted, PBS says so also of the tasks that had already failed.
+        return own_exit is None or own_exit.status in (_KILLED, _TERMINATED)
+    return True
 
 
 def _status_from_own_files(job: Job, task: _Evidence) -> TaskStatus:

@@ -186,7 +186,7 @@ def _find_programs() -> dict[str, str]:
 
 def _start(folder: Path, programs: dict[str, str]) -> None:
     """Write the cluster's files, and start each daemon once those that it needs are ready."""
-    ports = write_files(folder)
+    ports = write_files(folder, programs["slurmd"])
     munge = [
         programs["munged"],
         "--foreground",

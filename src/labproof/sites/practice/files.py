@@ -1,20 +1,23 @@
 """The keys and configuration of a new practice cluster."""
 
 import os
+import re
 import secrets
 import shutil
 import subprocess
 from pathlib import Path
 
+from labproof.errors import LabproofError
 from labproof.sites.shell import render
 from labproof.system.model_cache import cache_folder
 from labproof.system.ports import free_ports
 
 HOSTS = ("login", "head")
 NODES = ("cpu1", "mig1", "gpu1")
+_FIRST_SLURM_TO_DO_WITHOUT_CGROUPS = (24, 5)
 
 
-def write_files(folder: Path) -> dict[str, int]:
+def write_files(folder: Path, slurmd: str) -> dict[str, int]:
     """Fill a new cluster's folder, and return the port of each host and Slurm daemon."""
     listeners = [*HOSTS, "controller", *NODES]
     ports = dict(zip(listeners, free_ports(len(listeners)), strict=True))
@@ -23,8 +26,27 @@ def write_files(folder: Path) -> dict[str, int]:
     _make_keys(folder)
     for name, text in _configuration(folder, ports).items():
         (folder / name).write_text(text, encoding="utf-8")
+    (folder / "cgroup.conf").write_text(f"CgroupPlugin={_cgroup_plugin(slurmd)}\n")
     (folder / "bin/ssh").chmod(0o700)
     return ports
+
+
+def _cgroup_plugin(slurmd: str) -> str:
+    """Return the plugin with which this slurmd leaves the machine's cgroups alone.
+
+    An old Slurm must have one, and its cgroup/v1 does nothing unasked. From 25.05 that plugin lifts
+    the memory limit of the cgroup in which root starts it.
+    """
+    printed = subprocess.run([slurmd, "-V"], capture_output=True, text=True)
+    version = re.search(r"(\d+)\.(\d+)\.\d", printed.stdout)
+    if not version:
+        raise LabproofError(
+            f"`{slurmd} -V` gave no version, so install Slurm again. It said:\n"
+            f"{printed.stdout}{printed.stderr}"
+        )
+    if (int(version[1]), int(version[2])) >= _FIRST_SLURM_TO_DO_WITHOUT_CGROUPS:
+        return "disabled"
+    return "cgroup/v1"
 
 
 def _make_keys(folder: Path) -> None:
@@ -63,7 +85,6 @@ def _configuration(folder: Path, ports: dict[str, int]) -> dict[str, str]:
         # Empty, so that the login host reaches no Slurm, not even one that this machine is part of.
         "login.conf": "",
         "job_submit.lua": filled("job_submit.lua"),
-        "cgroup.conf": "CgroupPlugin=cgroup/v1\n",
         "gres.conf": filled("gres.conf"),
     }
     for host in HOSTS:

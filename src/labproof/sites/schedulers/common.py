@@ -36,6 +36,10 @@ class TaskStatus:
     detail: str = ""
 
 
+PREEMPTED = TaskStatus(TaskState.LOST, "a more urgent job took its place")
+NODE_FAILED = TaskStatus(TaskState.LOST, "its node failed")
+
+
 @dataclass(frozen=True)
 class Scheduler:
     """All that differs between one scheduler and another."""
@@ -43,7 +47,7 @@ class Scheduler:
     title: str
     directive: str  # what starts a line of options in a job script
     task_variable: str  # holds the task's number in an array
-    commands: Mapping[str, str]  # bash, in which $id is the job's id
+    commands: Mapping[str, str]  # bash: $id is the job's id, and $tasks, if set, an array's size
     name_option: str  # with a {name} to fill in
     resource_options: Callable[[Site], list[str]]
     batch_options: Callable[[Site, int], list[str]]  # logs, mail, and an array of so many tasks

@@ -5,7 +5,14 @@ import shlex
 
 from labproof.sites.profiles.resources import size_text
 from labproof.sites.profiles.site import Site
-from labproof.sites.schedulers.common import Scheduler, TaskState, TaskStatus, array_range
+from labproof.sites.schedulers.common import (
+    NODE_FAILED,
+    PREEMPTED,
+    Scheduler,
+    TaskState,
+    TaskStatus,
+    array_range,
+)
 
 # Any other state is one on the way: CONFIGURING, COMPLETING, SUSPENDED and so on.
 _STATES = {
@@ -19,16 +26,31 @@ _STATES = {
     "DEADLINE": TaskState.TIME_LIMIT,
     "OUT_OF_MEMORY": TaskState.OUT_OF_MEMORY,
     "CANCELLED": TaskState.CANCELLED,
-    "NODE_FAIL": TaskState.LOST,
-    "BOOT_FAIL": TaskState.LOST,
-    "PREEMPTED": TaskState.LOST,
 }
+_LOST = {"NODE_FAIL": NODE_FAILED, "BOOT_FAIL": NODE_FAILED, "PREEMPTED": PREEMPTED}
 _ROW = re.compile(
-    r"(?m)^\d+(?:_(?P<task>\d{1,9}))?"
+    r"(?m)^\d+(?:_(?P<task>\d{1,9})|_\[(?P<ranges>[\d,-]+)(?:%\d+)?\])?"
     r"\|(?P<state>[A-Z_]+)[^|\n]*"  # sacct may add who did it: CANCELLED by 5
     r"\|(?P<reason>[^|\n]*)"
     r"\|(?P<node>.*)$"
 )
+_RANGE = re.compile(r"(?P<first>\d{1,4})(?:-(?P<last>\d{1,4}))?")
+_HISTORY_HEADING = "From sacct:"
+# squeue forgets each task five minutes after its end. Only some sites have sacct, and its database
+# is asked only when squeue has too few rows.
+_STATUS_COMMAND = f"""\
+rows=$(squeue --noheader --array --states=all --jobs="$id" --format='%i|%T|%r|%N')
+echo "$rows"
+if [ "$(grep -c '|' <<<"$rows")" -lt "${{tasks:-1}}" ]; then
+    echo '{_HISTORY_HEADING}'
+    SLURM_BITSTR_LEN=0 sacct -nXP --jobs="$id" --format=JobID,State,Reason,NodeList
+fi"""
+
+
+def _scontrol(verb: str) -> str:
+    # If one task of an array is over, scontrol deals with the others and still ends in failure.
+    real_errors = "grep -v -e 'Job has already finished' -e 'No error' <<<\"$reply\""
+    return f'reply=$(scontrol {verb} "$id" 2>&1) || ! {real_errors}'
 
 
 def _resource_options(site: Site) -> list[str]:
@@ -63,16 +85,36 @@ def _batch_options(site: Site, tasks: int) -> list[str]:
 
 
 def _read_status(text: str) -> dict[int, TaskStatus] | None:
-    """Return each task's status from what squeue or sacct printed, or None if it is no answer."""
-    tasks = {}
+    """Return each task's status from what the status command printed, or None for no answer."""
+    queue, _, history = text.partition(_HISTORY_HEADING)
+    listed = _read_rows(queue)
+    is_forgotten = not queue.strip() or "Invalid job id" in queue
+    if not listed and not is_forgotten:
+        return None
+    # What has left the queue is over, even if the database has not heard of its end.
+    ended = {task: status for task, status in _read_rows(history).items() if status.state.is_over}
+    return ended | listed
+
+
+def _read_rows(text: str) -> dict[int, TaskStatus]:
+    tasks: dict[int, TaskStatus] = {}
     for row in _ROW.finditer(text):
-        tasks[int(row["task"] or 0)] = _status(row["state"], row["reason"], row["node"])
-    is_forgotten = not text.strip() or "Invalid job id" in text
-    return tasks if tasks or is_forgotten else None
+        status = _status(row["state"], row["reason"], row["node"])
+        if row["ranges"]:  # tasks that never began share a row, such as 7_[2-5,8%2]
+            for span in _RANGE.finditer(row["ranges"]):
+                for task in range(int(span["first"]), int(span["last"] or span["first"]) + 1):
+                    tasks.setdefault(task, status)
+        else:
+            tasks[int(row["task"] or 0)] = status
+    return tasks
 
 
 def _status(slurm_state: str, reason: str, node: str) -> TaskStatus:
+    if slurm_state in _LOST:
+        return _LOST[slurm_state]
     state = _STATES.get(slurm_state, TaskState.RUNNING)
+    if state.is_over:
+        return TaskStatus(state)
     if state is TaskState.QUEUED and (reason.startswith("JobHeld") or "held" in reason):
         state = TaskState.HELD
     if state in (TaskState.QUEUED, TaskState.HELD) and reason != "None":
@@ -88,11 +130,9 @@ SLURM = Scheduler(
     commands={
         "submit": "sbatch --parsable",
         "submit held": "sbatch --parsable --hold",
-        # squeue forgets a job after five minutes, and only some sites have sacct.
-        "status": "squeue --noheader --array --states=all --jobs=\"$id\" --format='%i|%T|%r|%N' "
-        '|| sacct -nXP --jobs="$id" --format=JobID,State,Reason,NodeList',
-        "hold": 'scontrol hold "$id"',
-        "release": 'scontrol release "$id"',
+        "status": _STATUS_COMMAND,
+        "hold": _scontrol("hold"),
+        "release": _scontrol("release"),
         "cancel": 'scancel "$id"',
         "interactive": "srun {options} --pty bash",
         "ping": "sinfo --summarize",
