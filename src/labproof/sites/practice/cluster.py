@@ -38,6 +38,10 @@ _START_SECONDS = 60
 _LOG_CHARACTERS_SHOWN = 600
 
 
+class _FolderGone(Exception):
+    """Another process has stopped the cluster and removed its folder."""
+
+
 def is_up() -> bool:
     return len(running_daemons(places.practice_cluster())) == len(_DAEMONS)
 
@@ -79,12 +83,12 @@ def stop_if_abandoned() -> bool:
     folder = places.practice_cluster()
     if not (folder / _BORROWERS).is_dir():
         return True
-    with _locked(folder):
+    with suppress(_FolderGone), _locked(folder, make=False):
         if still_running(folder / _BORROWERS):
             return False
         if (folder / _BORROWERS).is_dir():  # or else `up` has just taken it over
             _stop(folder)
-        return True
+    return True
 
 
 def down() -> bool:
@@ -99,13 +103,15 @@ def down() -> bool:
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def _locked(folder: Path, make: bool = True) -> Iterator[None]:
     """Let one process at a time start or stop the cluster. A folder left empty is removed."""
     import fcntl  # Windows has none, and can still use this module's name for the site
 
     if not re.fullmatch(r"/[\w./+-]{1,70}", str(folder)):
         raise LabproofError(f"Set {places.CLUSTER_VARIABLE} to a short, whole path with no spaces.")
     while True:
+        if not make and not folder.exists():
+            raise _FolderGone
         descriptor = os.open(places.make_private(folder), os.O_RDONLY)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
