@@ -4,7 +4,9 @@ tests/sites/test_papermill_contract.py holds each internal of another package th
 """
 
 import os
+import shutil
 import signal
+import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from tempfile import TemporaryDirectory
@@ -93,7 +95,8 @@ def _kill_kernel_on_signal(client: PapermillNotebookClient) -> Iterator[list[sig
     """
     received: list[signal.Signals] = []
 
-    def kill_if_signalled(**_: object) -> None:
+    def on_start(**_: object) -> None:
+        _attach_to_pbs_job(client)
         if received:
             _kill_kernel(client)
 
@@ -101,7 +104,7 @@ def _kill_kernel_on_signal(client: PapermillNotebookClient) -> Iterator[list[sig
         received.append(signal.Signals(number))
         _kill_kernel(client)
 
-    client.on_notebook_start = kill_if_signalled  # the signal may come before there is a kernel
+    client.on_notebook_start = on_start  # the signal may come before there is a kernel
     previous_handlers = {}
     for number in (signal.SIGTERM, signal.SIGINT):
         previous_handlers[number] = signal.signal(number, handle)
@@ -110,6 +113,17 @@ def _kill_kernel_on_signal(client: PapermillNotebookClient) -> Iterator[list[sig
     finally:
         for number, handler in previous_handlers.items():
             signal.signal(number, handler)
+
+
+def _attach_to_pbs_job(client: PapermillNotebookClient) -> None:
+    """Have PBS count the kernel's memory and CPU time, and end it with the job.
+
+    Without cgroups PBS follows only the job's own session, and Jupyter gives a kernel a new one.
+    """
+    job = os.environ.get("PBS_JOBID")
+    process = getattr(client.km.provisioner, "process", None)
+    if job and process and shutil.which("pbs_attach"):
+        subprocess.run(["pbs_attach", "-j", job, "-p", str(process.pid)], capture_output=True)
 
 
 def _kill_kernel(client: PapermillNotebookClient) -> None:
