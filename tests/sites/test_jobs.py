@@ -235,10 +235,10 @@ def test_a_cancelled_job_that_pbs_forgot_is_not_called_lost(pbs):
         wait_until(lambda: states(job) == ["cancelled"])
 
 
-def test_an_interactive_job(site):
-    asked = 'echo "in $SLURM_JOB_ID$PBS_JOBID, $(command -v labproof)"; exit 7\n'
+def test_an_interactive_job(cluster):
+    asked = 'echo "in $SLURM_JOB_ID, $(command -v labproof)"; exit 7\n'
     result = subprocess.run(
-        ["labproof", "connect", site, "--node"],
+        ["labproof", "connect", cluster.site, "--node"],
         input=asked,
         text=True,
         capture_output=True,
@@ -248,6 +248,23 @@ def test_an_interactive_job(site):
     answer = re.search(r"in \d\S*, (?P<program>/.*labproof)", result.stdout)
     assert answer, f"the shell had no job id, or no labproof: {result.stdout}"
     assert os.path.samefile(answer["program"], shutil.which("labproof"))
+
+
+def test_an_interactive_pbs_job_has_the_kits_path_and_folder(pbs, tmp_path):
+    Path(".bash_profile").write_text("PATH=/usr/bin:/bin\n")  # as Debian's /etc/profile does
+    keyboard, terminal = os.openpty()
+    with open(keyboard, "w") as typing, open(terminal, "rb") as line:
+        print(
+            'printf "%s\\n" "$PBS_JOBID" "$(command -v labproof)" >seen; exit',
+            file=typing,
+            flush=True,
+        )
+        command = ["labproof", "connect", pbs.site, "--node"]
+        env = os.environ | {"HOME": str(tmp_path)}
+        subprocess.run(command, stdin=line, stdout=line, env=env, check=True, timeout=120)
+    job, program = (pbs.folder / "my scratch/labproof/seen").read_text().splitlines()
+    assert job == "0.standin"
+    assert os.path.samefile(program, shutil.which("labproof"))
 
 
 def test_the_time_limit(site, overdue):

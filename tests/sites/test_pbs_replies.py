@@ -85,6 +85,13 @@ def test_only_a_server_with_history_tells_how_a_job_ended(scenario, expected):
     assert listed(WITHOUT_HISTORY[f"{scenario}: over"]) == {}
 
 
+@pytest.mark.parametrize("exit_status", [143, 271])
+def test_a_deleted_job_is_cancelled_with_either_status_that_the_server_gave(exit_status):
+    reply = WITH_HISTORY["deleted_while_running: over"]
+    text = re.sub(r"Exit_status = \d+", f"Exit_status = {exit_status}", reply.text)
+    assert listed(replace(reply, text=text)) == {0: "cancelled"}
+
+
 @on_either_server
 @pytest.mark.parametrize(
     ("scenario", "words"),
@@ -175,7 +182,8 @@ def comparable(reply):
     text = re.sub(r"(?m)^    comment = (?!Subjob finished).*\n", "", text)
     text = re.sub(r"exec_host = .*", "exec_host = NODE", text)
     text = re.sub(r"walltime \d+ exceeded", "walltime N exceeded", text)
-    text = text.replace("logs/7.server.OU:Terminated\n", "")  # from bash, if it outlives its child
+    # PBS signals a job's processes in turn, so bash may outlive its child and report on it.
+    text = text.replace("logs/7.server.OU:Terminated\n", "").replace("= 143", "= 271")
     # The order of a job's fields does not matter.
     return reply.command, reply.status, [sorted(block.splitlines()) for block in text.split("\n\n")]
 

@@ -167,6 +167,7 @@ def refused(job):
     for step, options in {
         "an array of one": "-J 1-1",
         "an array that cannot be run again": "-J 0-1 -r n",
+        "an interactive job with no terminal": "-I",
         "an unknown queue": "-q absent",
         "an unknown resource": "-l absent=1",
         "an unknown resource in a select": "-l select=1:absent=1",

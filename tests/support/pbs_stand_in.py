@@ -140,7 +140,8 @@ def new_job_folder():
 
 def qsub():
     typed, files = getopt.getopt(ARGUMENTS, OPTIONS)
-    script = Path(files[0]).read_text() if files else ""
+    has_script = files and "--" not in ARGUMENTS
+    script = Path(files[0]).read_text() if has_script else ""
     given = [*directives(script), *typed]
     options = dict(given)
     resources = resources_in(given)
@@ -150,8 +151,8 @@ def qsub():
     if "-J" in options and options.get("-r") == "n":
         fail(" cannot submit non-rerunable Array Job", 2)
     if "-I" in options:
-        os.chdir(Path.home())
-        sys.exit(subprocess.call(["bash"], env=os.environ | {"PBS_JOBID": "0.standin"}))
+        interact(["bash", "--login"] if has_script or not files else files)
+        return
 
     request = Request(
         tasks=array_tasks(options["-J"]) if "-J" in options else [NO_ARRAY],
@@ -175,6 +176,16 @@ def qsub():
         start_new_session=True,
     )
     print(job_id(folder, WHOLE_ARRAY if "-J" in options else NO_ARRAY))
+
+
+def interact(command):
+    """start_exec.c: the command starts in the home folder. Its exit status is not passed on."""
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        sys.exit(
+            "qsub:\tstandard input and output must be a terminal for\n\tinteractive job submission"
+        )
+    env = os.environ | {"PBS_JOBID": "0.standin", "PBS_O_WORKDIR": os.getcwd()}
+    subprocess.call(command, cwd=Path.home(), env=env)
 
 
 def job_id(folder, task):

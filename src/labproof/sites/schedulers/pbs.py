@@ -29,6 +29,8 @@ _STATUS_OF_EXIT = {
     -29: TaskStatus(TaskState.TIME_LIMIT),
     271: TaskStatus(TaskState.CANCELLED),
 }
+# PBS's own choice is a login shell in the home folder, whose start-up files may reset the PATH.
+_SHELL_IN_PLACE = """/bin/bash -c 'cd "$PBS_O_WORKDIR" && exec bash'"""
 
 
 def _select(resources: Resources) -> str:
@@ -147,7 +149,7 @@ PBS = Scheduler(
         "hold": 'qhold "$id"',
         "release": 'qrls "$id"',
         "cancel": 'qdel "$id"',
-        "interactive": "qsub -I -V {options}",  # -V takes our variables along
+        "interactive": f"qsub -I -V {{options}} -- {_SHELL_IN_PLACE}",  # -V takes our variables
         "ping": "qstat -B",
     },
     resource_options=_resource_options,
