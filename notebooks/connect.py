@@ -155,12 +155,14 @@ print(f"Bandwidth: at least {link.bytes_per_second / 1e6:.0f} MB/s (measured)")
 # %%
 def both_scripts(cores, memory_gb, minutes, device):
     resources = {"cores": cores, "memory": f"{memory_gb}G", "time": f"{minutes}m"}
+    pbs_options, slurm_options = [], []
     if device == "GPU":
         resources["gpus"] = 1
-    elif device == "Groq card":
-        resources["devices"] = {"groq_accelerator": 1}
-    pbs_directives = request_lines("pbs", **resources)
-    slurm_directives = request_lines("slurm", **resources)
+    elif device == "whole node":
+        resources = {"time": f"{minutes}m"}  # its cores, memory and cards all come with it
+        pbs_options, slurm_options = ["-l place=excl"], ["--exclusive", "--mem=0"]
+    pbs_directives = request_lines("pbs", options=pbs_options, **resources)
+    slurm_directives = request_lines("slurm", options=slurm_options, **resources)
     return f"""PBS
 
 #!/bin/bash
@@ -181,10 +183,13 @@ explore(
     cores=widgets.IntSlider(1, min=1, max=32),
     memory_gb=widgets.IntSlider(4, min=1, max=128),
     minutes=widgets.IntSlider(30, min=5, max=480, step=5),
-    device=widgets.Dropdown(options=["none", "GPU", "Groq card"]),
+    device=widgets.Dropdown(options=["none", "GPU", "whole node"]),
 )
 
 # %% [markdown]
+# ALCF lends its Groq cards by the whole node, as in `qsub -l select=1,place=excl FILE` (quoted from
+# its user guide). Older tutorials ask for `groq_accelerator=1`, which that guide no longer has.
+#
 # Four traps:
 #
 # - Both schedulers stop reading directives at the first command.
@@ -394,7 +399,8 @@ explore(
 #
 # So ask for little. But a job that asks for too little is killed, and leaves two clues: its **state**
 # in the scheduler's accounts, and its **log**. PBS gives an exit status in place of a state, such as
-# -29 for the time limit. This lab turns that into Slurm's words.
+# -29 for the time limit. This lab turns that into Slurm's words. A PBS server that keeps no history
+# forgets a job at once, and then the state is `UNKNOWN`, unless the log says that PBS killed it.
 
 # %%
 after_a_crash = Prediction(
@@ -525,7 +531,7 @@ steps_left.compare(
 
 # %%
 print("The first job ended with:", *doomed_log.splitlines()[-2:], sep="\n  ")
-print("Its cause:", diagnose(dict(doomed_row), doomed_log)[0])
+print(f"Its state: {doomed_row['state']}. Its cause:", diagnose(dict(doomed_row), doomed_log)[0])
 resumed_lines = resumed_log.splitlines()
 print("The second job:", resumed_lines[0], "...", *resumed_lines[-2:], sep="\n  ")
 

@@ -14,6 +14,12 @@ from labproof.lesson import expect, read_pbs, read_slurm
 # What the schedulers' variables stand for.
 INDEX = "the task's number"
 FOLDER = "the folder of submission"
+# What a whole node brings, by its name in a select. ALCF's guide named the cards until 2024.
+IN_A_NODE = {
+    "ncpus": "cores on a node",
+    "mem": "memory_gb on a node",
+    "groq_accelerator": "devices on a node",
+}
 
 
 def asked_for(script, scheduler):
@@ -95,7 +101,9 @@ def _pbs_facts(job, launch):
     expect("+" not in select, "a select with one kind of chunk", select)
     processes = re.search(r"mpiprocs=(\d+)", select)
     in_all = job.nodes * (int(processes[1]) if processes else 1)
-    is_spread = job.nodes == 1 or "scatter" in options.get("place", "").split(":")
+    place = set(options.get("place", "").split(":"))
+    is_spread = job.nodes == 1 or "scatter" in place
+    unnamed = [fact for name, fact in IN_A_NODE.items() if f"{name}=" not in select.lower()]
 
     warning = None
     if "timeout" in launch:
@@ -110,6 +118,7 @@ def _pbs_facts(job, launch):
         "nodes": job.nodes if is_spread else "chunks that may share a node",
         "cores on a node": job.cores,
         "devices on a node": job.devices.get("groq_accelerator", 0),
+        "comes with a whole node": unnamed if place & {"excl", "exclhost"} else [],
         "copies of work.sh": _copies(launch, in_all) if re.search("mpi(exec|run)", launch) else 1,
         "has its own log": options.get("o", "logs").rstrip("/") in ("logs", "./logs"),
         "array": _array(options.get("J")),
@@ -164,6 +173,9 @@ def check_script(script, scheduler, wanted):
         return
     found = asked_for(script, scheduler)
     for fact, value in wanted.items():
+        # Only a job that needs cards has a reason to take whole nodes.
+        if wanted.get("devices on a node") and fact in found.get("comes with a whole node", []):
+            continue
         is_right = found[fact] == value
         if fact == "memory_gb on a node":  # memory for each core may have been rounded
             is_right = math.isclose(found[fact], value, rel_tol=0.01)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shutil
 import signal
 import subprocess
@@ -142,6 +143,44 @@ def test_the_homework_submits_the_students_own_script(cluster, variant):
     assert f"CPUs/Task={needs.cores} " in job
     assert f"MinMemoryNode={needs.memory_gb}G " in job
     assert f"TimeLimit={needs.minutes // 60:02}:{needs.minutes % 60:02}:00 " in job
+
+
+def check_spread(*directives):
+    """Check a PBS script with these directives against the worked example of task `spread`."""
+    checks = runpy.run_path(str(kit.ASSIGNMENTS / "jobs/jobs_checks.py"))
+    _, (_, wanted) = checks["script_examples"]("spread")
+    header = "".join(f"#PBS {line}\n" for line in ("-N demo -l walltime=1:29:00", *directives))
+    script = f'{header}cd "$PBS_O_WORKDIR"\nmpiexec -n 9 bash work.sh'
+    checks["check_script"](script, "pbs", wanted)
+
+
+@pytest.mark.parametrize(
+    "select", ["3", "3:ncpus=12:mem=18gb:mpiprocs=3", "3:ncpus=12:mem=18gb:groq_accelerator=3"]
+)
+def test_the_homework_takes_whole_nodes_for_their_cards(select):
+    check_spread(f"-l select={select},place=scatter:excl")
+    with pytest.raises(AssertionError, match="nodes = 3"):
+        check_spread(f"-l select={select},place=excl")
+
+
+def test_the_homework_still_takes_cards_by_name_on_shared_nodes():
+    check_spread("-l select=3:ncpus=12:mem=18gb:groq_accelerator=3", "-l place=scatter")
+    with pytest.raises(AssertionError, match="devices on a node = 3"):
+        check_spread("-l select=3:ncpus=12:mem=18gb", "-l place=scatter")
+
+
+@pytest.mark.parametrize("wrong", ["ncpus=4", "mem=6gb", "groq_accelerator=1"])
+def test_what_a_script_names_must_be_right_on_whole_nodes_too(wrong):
+    with pytest.raises(AssertionError, match=" on a node = "):
+        check_spread(f"-l select=3:{wrong},place=scatter:excl")
+
+
+def test_a_job_that_pbs_killed_and_forgot_has_its_state_from_its_log(pbs):
+    with pbs.switched("no-history"):
+        site = open_terminal(pbs.site, whoami("ada"))
+        slow = site.submit("slow", "sleep 600", "-l walltime=1")
+        quick = site.submit("quick", "true")
+        assert [site.accounting(job)["state"] for job in (slow, quick)] == ["TIMEOUT", "UNKNOWN"]
 
 
 def test_the_homework_measures_the_students_own_plan():

@@ -128,6 +128,23 @@ def test_pbs_spellings(directives):
 
 
 @pytest.mark.parametrize(
+    ("directives", "nodes", "place"),
+    [
+        ("-l  select=1,place=excl", 1, "excl"),
+        ("-IV -l walltime=24:00:00 -l select=1,place=excl", 1, "excl"),
+        (
+            "-l select=2:system=polaris\n#PBS -l place=scatter -l filesystems=home:eagle",
+            2,
+            "scatter",
+        ),
+    ],
+)
+def test_pbs_as_alcfs_guide_writes_it(directives, nodes, place):
+    job = read_pbs(f"#PBS {directives}\n")
+    assert (job.nodes, job.options["place"], job.devices) == (nodes, place, {})
+
+
+@pytest.mark.parametrize(
     ("directives", "message"),
     [
         ("-l select=1 -l ncpus=2", "beside select"),

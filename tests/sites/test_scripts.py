@@ -119,12 +119,25 @@ def test_only_a_mig_slice_has_fixed_cores():
     assert "fixed cores" in refused.stderr
 
 
-def test_the_groq_card_is_asked_for_inside_the_select(pbs):
-    text = script("alcf-groq")
-    assert "#PBS -l select=1:ncpus=1:groq_accelerator=1\n" in text
+def resources_in(text):
+    return re.findall(r"(?m)^#PBS -l (.*)", text)
+
+
+def test_alcf_is_asked_for_a_whole_node_as_its_guide_says(pbs):
+    assert resources_in(script("alcf-groq")) == ["select=1", "walltime=01:00:00", "place=excl"]
     assert shell("qsub", "-h", "job.sh").stdout == "1.standin\n"
-    Path("job.sh").write_text(text.replace(":groq_accelerator", "\n#PBS -l groq_accelerator"))
-    assert "cannot be used with" in shell("qsub", "-h", "job.sh", status=5).stderr
+    assert find_site("alcf-groq").has_groq_cards
+
+
+def test_typed_cores_go_inside_the_select():
+    assert "select=1:ncpus=4" in resources_in(script("alcf-groq", "--cores", "4"))
+
+
+def test_a_profile_that_names_the_groq_card_still_asks_for_it():
+    profile = 'scheduler = "pbs"\n[nodes.groq]\ndevices = { groq_accelerator = 1 }'
+    Path("older.toml").write_text(profile)
+    assert "select=1:ncpus=1:groq_accelerator=1" in resources_in(script("older.toml"))
+    assert find_site("older.toml").has_groq_cards
 
 
 def test_a_pbs_array_needs_two_tasks():

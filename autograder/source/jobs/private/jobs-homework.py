@@ -109,9 +109,10 @@ from labproof.lesson import (
 # - Slurm takes `--nodes`, `--ntasks-per-node` and `--gres=gpu:N`. `--gres` and `--mem` are for a node,
 #   but `--cpus-per-task` is for a process. `srun bash work.sh` starts all the processes. Name no
 #   partition: Della chooses it for a job with GPUs, and refuses `--partition=gpu`.
-# - PBS takes `select=NODES:...`, in which all figures are for a node. Add `groq_accelerator=N` there,
-#   and `mpiprocs=N` for the processes. Without `-l place=scatter`, PBS may put two of these chunks on
-#   one node. `mpiexec bash work.sh` starts all the processes.
+# - PBS takes `select=NODES:...`, in which all figures are for a node. Add `mpiprocs=N` there for the
+#   processes. ALCF lends its cards by the whole node, so name none, and write `-l place=scatter:excl`.
+#   `excl` gives you all of each node, so here you may leave out the cores and memory too. Without
+#   `scatter`, PBS may put two of these chunks on one node. `mpiexec bash work.sh` starts all the processes.
 #
 # **Special cases.** A node may run out of cores or memory before it runs out of devices. The processes
 # may not fill their nodes, or may need only one.
@@ -198,8 +199,8 @@ def job_script(request):
             processes -= 1
         nodes = request["devices"] // processes
         minutes = math.ceil(request["device_minutes"] / request["devices"])
-        options.append(f"--gres=gpu:{processes}" if is_slurm else "-l place=scatter")
-        in_select = f":groq_accelerator={processes}:mpiprocs={processes}"
+        options.append(f"--gres=gpu:{processes}" if is_slurm else "-l place=scatter:excl")
+        in_select = f":mpiprocs={processes}"
         command = f"srun {command}" if is_slurm else f"mpiexec {command}"
     elif script_task == "chained":
         minutes = math.ceil(1.25 * max(request["past_minutes"]))
@@ -628,7 +629,8 @@ if not os.environ.get("NBGRADER_EXECUTION"):  # the grader measures nothing
 #   takes the block from there. You can also paste it in the answer cell below.
 # - **From your own script.** Set `submit_to` to `"practice"`, or to a site where you have an account. The
 #   cell after it gives your `job_script` a small request that is drawn from your id, submits the
-#   script, and prints the job's output. Save the notebook with that output in it.
+#   script, and prints the job's output. Save the notebook with that output in it. `mpiexec` works only
+#   at a site that has MPI on your `PATH`, so if yours has none, use `"practice"`.
 
 # %%
 submit_to = ""

@@ -25,8 +25,8 @@ def job_script(request):
             and all(count * request[size] <= node[size] for size in ("cores", "memory_gb"))
         )
         nodes, minutes = devices // on_a_node, math.ceil(request["device_minutes"] / devices)
-        slurm, pbs = [f"-n {devices}", "--gpus-per-task 1"], ["-l place=scatter"]
-        in_chunk = f":mpiprocs={on_a_node}:groq_accelerator={on_a_node}"
+        slurm, pbs = [f"-n {devices}", "--gpus-per-task 1"], ["-l place=exclhost:scatter"]
+        in_chunk = f":mpiprocs={on_a_node}"
         run = f"srun -l {run}" if is_slurm else f"mpiexec -n {devices} --ppn {on_a_node} {run}"
     elif script_task == "chained":
         minutes = math.ceil(1.25 * max(request["past_minutes"]))

@@ -6,6 +6,10 @@
 # - int(min(node["devices"], *room))
 # + node["devices"]
 
+# %% wrong="shares its nodes, and so has no cards" cell="job_script" variant="spread"
+# - place=scatter:excl
+# + place=scatter
+
 # %% wrong="a timeout counts as success" cell="job_script" variant="chained"
 # - if state == "COMPLETED" else
 # + if state != "FAILED" else

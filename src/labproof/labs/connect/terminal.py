@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from labproof.errors import LabproofError
 from labproof.proof.identity import Identity
+from labproof.proof.logs.jobs import find_jobs
 from labproof.sites.jobs.script import directives
 from labproof.sites.practice import cluster
 from labproof.sites.profiles.resources import Resources
@@ -29,6 +30,7 @@ _STATE_WORDS = {
     TaskState.CANCELLED: "CANCELLED",
     TaskState.LOST: "NODE_FAIL",
 }
+_STATE_WORDS_OF_LOGGED_KILL = {"time limit": "TIMEOUT", "out of memory": "OUT_OF_MEMORY"}
 
 
 class Terminal:
@@ -49,6 +51,7 @@ class Terminal:
         self._environment = script_for(self._site, "environment.sh.j2")
         self._work = self._work_script(who)
         self._asked_by_job: dict[str, Resources] = {}
+        self._log_of_job: dict[str, str] = {}
         self._move_to_new_folder(self._site.home)
 
     def run(self, command: str, show: bool = True) -> str:
@@ -97,6 +100,7 @@ class Terminal:
         job = _id_in(self._run_as(command, f"{writing}\n{noting}", show=False))
         print(f"$ {command}\n{job}")
         self._asked_by_job[job] = asking.resources
+        self._log_of_job[job] = f"{self._folder}/logs/{name}.out"
         return job
 
     def wait(self, job: str, or_until_file: str = "") -> None:
@@ -115,16 +119,17 @@ class Terminal:
     def accounting(self, job: str) -> dict[str, str | int]:
         """Wait for a job from `submit` to end, and return its state and what it asked for.
 
-        The state is UNKNOWN where the scheduler keeps no history, and NODE_FAIL for a job that
-        was preempted too.
+        Where the scheduler keeps no history, the state is UNKNOWN unless the log tells of a kill.
+        It is NODE_FAIL for a job that was preempted too.
         """
         self.wait(job)
         tasks = self._tasks_of(job)
+        state = _STATE_WORDS.get(tasks[0].state) if tasks and 0 in tasks else None
         asked = self._asked_by_job[job]
         return {
-            "state": _STATE_WORDS.get(tasks[0].state, "UNKNOWN") if tasks else "UNKNOWN",
+            "state": state or self._state_in_log(job),
             "minutes": asked.time // 60,
-            "memory_mb": asked.memory or asked.memory_per_core * asked.cores,
+            "memory_mb": asked.megabytes,
         }
 
     def log_in_again(self) -> None:
@@ -161,6 +166,13 @@ class Terminal:
         resources = self._scheduler.resource_options(asking)
         header = directives(self._scheduler, [*naming, *resources, *options])
         return "\n".join(["#!/bin/bash", *header, *commands]) + "\n"
+
+    def _state_in_log(self, job: str) -> str:
+        last_lines = self._remote.run(f"tail -n 50 {remote_path(self._log_of_job[job])}").text
+        for logged in find_jobs(last_lines):
+            if logged.ended in _STATE_WORDS_OF_LOGGED_KILL:
+                return _STATE_WORDS_OF_LOGGED_KILL[logged.ended]
+        return "UNKNOWN"
 
     def _tasks_of(self, job: str) -> dict[int, TaskStatus] | None:
         ask_status = f"id={quote(_id_in(job))}\n{self._scheduler.commands['status']}"

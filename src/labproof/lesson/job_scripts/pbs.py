@@ -8,7 +8,8 @@ from labproof.lesson.job_scripts.syntax import read_options, split_script, whole
 
 # qsub's options, as getopt takes them: a letter before a colon has a value.
 _OPTIONS = "a:A:c:C:e:fhIj:J:k:l:m:M:N:o:p:q:r:R:S:u:v:VW:XzP:"
-# These belong inside the select, if the script has one.
+# These belong inside the select, if the script has one. Some are not PBS's own but a site's: ngpus,
+# `system` (ALCF's name of a machine) and groq_accelerator (ALCF's cards, in its guide until 2024).
 _NODE_RESOURCES = {
     "ncpus",
     "mem",
@@ -18,6 +19,8 @@ _NODE_RESOURCES = {
     "mpiprocs",
     "ompthreads",
     "host",
+    "vnode",
+    "system",
 }
 _JOB_RESOURCES = {"select", "place", "nodes", "walltime", "cput", "filesystems"}
 _DEVICE_OF_RESOURCE = {"ngpus": "gpu", "groq_accelerator": "groq_accelerator"}

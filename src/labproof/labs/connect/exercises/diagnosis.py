@@ -51,17 +51,20 @@ class Ending:
     lines: str
 
 
-_CANCELLED = "slurmstepd: error: *** JOB 41 ON cpu1 CANCELLED AT 2026-03-02T09:14:07"
+# As Slurm words them from version 25.05. Earlier ones begin with "slurmstepd: error:".
+_ERROR = "[2026-03-02T09:14:07.123] error:"
+_CANCELLED = f"{_ERROR} *** JOB 41 ON cpu1 CANCELLED AT 2026-03-02T09:14:07"
 _TRACEBACK = 'Traceback (most recent call last):\n  File "train.py", line 58, in <module>\n'
-_OOM_KILL = "slurmstepd: error: Detected 1 oom_kill event in StepId=41.0."
-_OVER_LIMIT = "slurmstepd: error: Exceeded job memory limit"
+_OOM_KILL = f"{_ERROR} Detected 1 oom_kill event in StepId=41.0."
+_OVER_LIMIT = f"{_ERROR} Exceeded job memory limit"
 _CARD_FULL = f"{_TRACEBACK}torch.OutOfMemoryError: CUDA out of memory."
+_BY_A_USER = f"{_CANCELLED} DUE to SIGNAL Terminated ***"
 _OUT_OF_TIME = Ending("time", "TIMEOUT", f"{_CANCELLED} DUE TO TIME LIMIT ***")
 # By the size of case. First come those whose state tells the whole story.
 _ENDINGS = (
     (Ending("none", "COMPLETED", "done"), Ending("bug", "FAILED", "pyhton: command not found")),
     (
-        Ending("stopped", "CANCELLED", f"{_CANCELLED} ***"),
+        Ending("stopped", "CANCELLED", _BY_A_USER),
         Ending("stopped", "PREEMPTED", f"{_CANCELLED} DUE TO PREEMPTION ***"),
         Ending("stopped", "NODE_FAIL", ""),
     ),
@@ -70,7 +73,7 @@ _ENDINGS = (
     (
         Ending("gpu memory", "FAILED", _CARD_FULL),
         Ending("bug", "COMPLETED", f"{_TRACEBACK}KeyError: 'memory'\ndone"),
-        Ending("stopped", "CANCELLED", f"{_CANCELLED} ***\n{_TRACEBACK}BrokenPipeError"),
+        Ending("stopped", "CANCELLED", f"{_BY_A_USER}\n{_TRACEBACK}BrokenPipeError"),
     ),
     (
         Ending("memory", "FAILED", _OVER_LIMIT),
@@ -81,8 +84,8 @@ _ENDINGS = (
     (
         Ending("time", "TIMEOUT", f"{_OUT_OF_TIME.lines}\n{_TRACEBACK}BrokenPipeError"),
         Ending("memory", "OUT_OF_MEMORY", f"{_TRACEBACK}RuntimeError: a worker died\n{_OOM_KILL}"),
-        Ending("memory", "CANCELLED", f"{_OVER_LIMIT}\n{_CANCELLED} ***"),
-        Ending("gpu memory", "CANCELLED", f"{_CARD_FULL}\n{_CANCELLED} ***"),
+        Ending("memory", "CANCELLED", f"{_OVER_LIMIT}\n{_BY_A_USER}"),
+        Ending("gpu memory", "CANCELLED", f"{_CARD_FULL}\n{_BY_A_USER}"),
     ),
 )
 
