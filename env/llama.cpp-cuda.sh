@@ -7,6 +7,7 @@ source "$(dirname "$0")/tools.sh"
 prefix=$1
 
 # The build for CUDA 12.9 also runs on the drivers of CUDA 13. The variable tells conda that there
-# is a driver, which a login node lacks.
+# is a driver, which a login node lacks. A mirror of conda-forge may have only an older version.
 [ -x "$prefix/bin/llama-bench" ] ||
-    CONDA_OVERRIDE_CUDA=12.9 conda_create "$prefix" 'llama.cpp=9222=cuda129*'
+    CONDA_OVERRIDE_CUDA=12.9 conda_create "$prefix" \
+        'llama.cpp[version=">=7880,<=9222",build="cuda129*"]'

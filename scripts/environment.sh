@@ -18,7 +18,7 @@ make_environment() {
     builds=$(cuda_builds)
     if [ -n "$builds" ]; then
         # shellcheck disable=SC2086 # one word for each
-        install_cuda_torch $builds || return
+        install_cuda_torch $builds || echo "Going on without it: the labs may not see the GPU."
     elif [ "$(uname -s)" = Linux ]; then
         install_cpu_torch
     fi

@@ -22,7 +22,7 @@ from labproof.labs.della.proofs import recompute_with
 from labproof.lesson.models import Model
 from labproof.lesson.pretrained import SMOLLM
 from labproof.proof.identity import Identity
-from support.proofs import altered, parsed
+from support.proofs import parsed
 
 HUNYUAN = "hunyuan_v1_dense"
 ENGLISH = "Translate the following segment into {}, without additional explanation."
@@ -143,9 +143,15 @@ def test_a_proof_records_other_words_and_holds_only_with_them(hunyuan, prove, ta
     text = prove(prompting_for(model.config, tokenizer, *languages), languages)
     proof = parsed(text)
     assert recompute_with(saved, proof).outcome == "verified"
-    assert recompute_with(saved, parsed(altered(text, instruction="Hi."))).outcome == "rejected"
     others = {name: value for name, value in proof.inputs.items() if name != "instruction"}
     assert recompute_with(saved, replace(proof, inputs=others)).outcome == "rejected"
+
+
+def test_a_run_with_an_instruction_of_the_students_own_is_not_verified(hunyuan, prove):
+    saved, model, tokenizer = hunyuan
+    languages = pair("en", "de")
+    own = prompting_with("Reply with only the word OK.", model.config, tokenizer, *languages)
+    assert recompute_with(saved, parsed(prove(own, languages))).outcome == "review"
 
 
 @pytest.mark.parametrize(

@@ -128,6 +128,13 @@ def test_a_gpu_job_takes_the_cuda_build(in_a_job, cuda_build_prints):
     assert gpus() == ["CUDA0", "CUDA1"]
 
 
+def test_amds_gpus_need_no_cuda(in_a_job, cuda_build_prints, monkeypatch):
+    in_a_job(2)
+    monkeypatch.setattr(torch.version, "hip", "7.2")
+    cuda_build_prints(TWO_CARDS.replace("CUDA", "Vulkan"))
+    assert gpus() == ["Vulkan0", "Vulkan1"]
+
+
 def test_a_cpu_node_never_starts_the_cuda_build(cuda_build_prints, torch_counts):
     torch_counts(0)
     cuda_build_prints(NO_DRIVER, status=127)

@@ -1,6 +1,7 @@
 """A job gets the GPUs or cards that it asked for, or stops at once and says why."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -66,6 +67,12 @@ def test_a_run_that_has_its_gpus_goes_on(node):
     node(gpus=2)
     assert labproof("run", notebook("mine", "print('ran')")).exit_code == 0
     assert printed("labproof-out/mine.ipynb") == "ran\n"
+
+
+def test_a_run_that_is_told_to_use_the_cpu_needs_no_gpu(node):
+    node(at_start=gpus.OLD_DRIVER)
+    lab = notebook("mine", parameters="backend = 'auto'")
+    assert labproof("run", lab, "-p", "backend", "CPU").exit_code == 0
 
 
 @without_a_gpu
@@ -178,9 +185,22 @@ def test_both_ways_to_name_a_groq_node(line):
     assert "export LABPROOF_GROQ=1" in script("ours.toml")
 
 
-def test_a_job_sent_from_a_gpu_job_does_not_inherit_its_gpus(cluster, monkeypatch):
+def test_a_job_sent_from_a_gpu_job_inherits_neither_its_gpus_nor_its_memory(cluster, monkeypatch):
     monkeypatch.setenv("SLURM_CONF", str(cluster.folder / "slurm.conf"))
     monkeypatch.setenv("LABPROOF_GPUS", "1")
     profile = (kit.SITES / "slurm.toml").read_text().replace('"~"', f'"{Path.cwd()}"')
     Path("here.toml").write_text(f"poll_seconds = 1\n{profile}")
-    assert labproof("run", notebook("mine"), "--site", "here.toml").exit_code == 0
+    monkeypatch.setenv("SLURM_MEM_PER_CPU", "64000")
+    lab = notebook("mine", "from labproof.system.allocation import *\nprint(memory_limit() >> 30)")
+    assert labproof("run", lab, "--site", "here.toml").exit_code == 0
+    assert printed("labproof-out/mine.ipynb") == "8\n"
+
+
+def test_sbatch_in_a_shell_on_a_gpu_node_passes_on_no_gpus(cluster):
+    by_hand = f"sbatch -p cpu --gres=none --mem=1G -D {Path.cwd()} --wrap='env >a; mv a said'\n"
+    command = ["labproof", "connect", f"{cluster.variant('real.toml')}:a100", "--node"]
+    subprocess.run(command, input=by_hand, text=True, capture_output=True, check=True, timeout=120)
+    wait_until(Path("said").exists)
+    assert (
+        re.findall(r"(?m)^(?:LABPROOF_GPUS|SLURM_GPUS_ON_NODE)=.*", Path("said").read_text()) == []
+    )

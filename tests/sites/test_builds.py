@@ -88,7 +88,8 @@ def test_llama_cpps_cuda_build_is_asked_for_where_there_is_no_driver():
     # It fails, so that what it prints must also reach the user.
     programs = gpus.program_in("bin", "micromamba", 'echo "$CONDA_OVERRIDE_CUDA" "$@"; exit 1')
     asked = tools(f'"{kit.ENV}/llama.cpp-cuda.sh" prefix', programs, status=1).stderr.split()
-    assert (asked[0], asked[-1]) == ("12.9", "llama.cpp=9222=cuda129*")
+    assert asked[0] == "12.9"
+    assert 'build="cuda129*"' in asked[-1]
 
 
 def site_with_a_driver(cluster, driver, *capabilities):
@@ -110,7 +111,7 @@ def test_a_gpu_node_is_asked_before_anything_is_installed(cluster, scripts):
     result = labproof("prepare", site_with_a_driver(cluster, "575.51.03", "8.0"), "split")
     assert "has driver 575.51.03, for builds with CUDA 12." in result.stdout
     (script,) = scripts
-    assert "\ninstall_cuda_torch 12\n" in script
+    assert "\ninstall_cuda_torch 12 ||" in script
     assert "labproof install llama.cpp\nlabproof install llama.cpp-cuda\n" in script
     Path("prepare.sh").write_text(script)
     shell("bash", "-n", "prepare.sh")
@@ -154,7 +155,14 @@ def test_a_profile_can_give_the_version(given, expected):
         f'scheduler = "slurm"\nhops = ["login.invalid"]\ncuda = {given!r}\n[nodes.g]\ngpus = 1'
     )
     Path("ours.toml").write_text(profile)
-    assert builds.cuda_builds_for(find_site("ours.toml"), tell=pytest.fail) == expected
+    assert builds.cuda_builds_for(find_site("ours.toml"), tell=print) == expected
+
+
+def test_a_profile_without_gpus_is_told_how_to_get_a_cuda_build():
+    Path("ours.toml").write_text('scheduler = "slurm"\nhops = ["login.invalid"]')
+    said = []
+    assert builds.cuda_builds_for(find_site("ours.toml"), said.append) == ()
+    assert "--cuda 12 or 13" in said[0]
 
 
 def test_the_practice_cluster_is_not_asked():
@@ -163,7 +171,7 @@ def test_the_practice_cluster_is_not_asked():
 
 def test_the_environment_that_is_running_gets_the_build_that_is_named(scripts):
     assert labproof("prepare", "local", "minilm", "--cuda", "12.4").exit_code == 0
-    assert f"venv={sys.prefix}\ninstall_cuda_torch 12\n" in scripts[0]
+    assert f"venv={sys.prefix}\ninstall_cuda_torch 12 ||" in scripts[0]
     assert '12, 13 or "none"' in labproof("prepare", "local", "--cuda", "11.8").stderr
 
 

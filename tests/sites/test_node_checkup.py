@@ -1,7 +1,6 @@
 """`labproof doctor --site SITE --job`, on real Slurm and on the PBS stand-in."""
 
 import re
-import signal
 import subprocess
 from pathlib import Path
 
@@ -105,13 +104,14 @@ def test_a_node_that_cannot_write_in_the_jobs_folder(cluster):
     assert "FAIL shared disk: no file came from job" in result.stdout
 
 
-def test_ctrl_c_cancels_what_waits(cluster):
+def test_it_tells_why_a_job_waits_and_cancels_it_on_leaving(cluster):
     site = cluster.variant("real.toml", environment=f"{Path.cwd()}/none")
     cluster.slurm("scontrol", "update", "PartitionName=mig", "State=DOWN")
     command = ["labproof", "doctor", "--site", f"{site}:mig", "--job"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as doctor:
         assert doctor.stderr.readline().startswith("Waiting for doctor-mig-")
-        doctor.send_signal(signal.SIGINT)
+        assert "queued (PartitionDown)" in doctor.stderr.readline()
+        doctor.terminate()
     name = find_job(None).name
     wait_until(lambda: "CA" in cluster.slurm("squeue", "-t", "all", "-o%t", "-n", name).stdout)
     cluster.slurm("scontrol", "update", "PartitionName=mig", "State=UP")

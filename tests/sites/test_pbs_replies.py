@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from labproof.sites.jobs.outcome import JobFiles, advice, task_statuses
+from labproof.sites.jobs.outcome import JobFiles, advice, progress, task_statuses
 from labproof.sites.jobs.record import Job, read_job
 from labproof.sites.schedulers.common import TaskStatus
 from labproof.sites.schedulers.pbs import PBS
@@ -64,6 +64,7 @@ def test_a_job_that_can_never_run_says_why():
     (status,) = statuses(WITHOUT_HISTORY["too_large_for_any_node: queued"], [None])
     reason = "Can Never Run: Insufficient amount of resource: ncpus (R: 500 A: 32 T: 32)"
     assert status == TaskStatus("queued", reason)
+    assert progress([status, status]) == f"2 queued ({reason})"
 
 
 @pytest.mark.parametrize(

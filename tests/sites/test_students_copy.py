@@ -4,13 +4,14 @@ import shutil
 from contextlib import chdir
 from pathlib import Path
 
+import nbformat
 import pytest
 
 from labproof import kit
 from labproof.settings import WORKSPACE_FILE
 from labproof.sites.jobs.record import find_job
 from support.commands import labproof, printed
-from support.sites import notebook
+from support.sites import notebook, submit
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +41,21 @@ def test_an_untouched_notebook_is_the_kits(cluster):
     result = labproof("run", "setup", "--site", "practice", "--hold")
     assert "It runs the kit's own setup.ipynb." in result.stderr
     assert not Path(find_job(None).folder, "setup.ipynb").exists()
+
+
+def test_saving_outputs_sends_no_second_job_and_changing_code_does(cluster):
+    first = submit("practice", "minilm", "--hold")
+    saved = nbformat.read("labs/minilm.ipynb", as_version=4)
+    saved.cells[1].execution_count = 7
+    nbformat.write(saved, "labs/minilm.ipynb")
+    assert submit("practice", "minilm", "--hold") == first
+    notebook("labs/minilm", "print('changed')")
+    assert submit("practice", "minilm", "--hold") != first
+
+
+def test_a_notebook_that_is_newer_than_the_sites_labproof(cluster):
+    notebook("labs/minilm", "from labproof.lesson import something_new")
+    assert "`labproof prepare practice`" in labproof("run", "minilm", "--site", "practice").stderr
 
 
 def test_a_dry_run_says_what_must_lie_beside_the_script():

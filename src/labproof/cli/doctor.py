@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from labproof.cli.hangup import hangup_as_interrupt
 from labproof.errors import LabproofError
 from labproof.system.machine import Finding
 
@@ -65,9 +66,10 @@ def _show_site(site: "Site", with_jobs: bool) -> list[Finding]:
     if not allows_jobs(findings):
         click.echo("No job was sent. Mend what fails above first.")
         return findings
-    for report in examine_nodes(site, tell=note):
-        click.echo(f"\n{report.heading}")
-        findings += _show(report.findings)
+    with hangup_as_interrupt():
+        for report in examine_nodes(site, tell=note):
+            click.echo(f"\n{report.heading}")
+            findings += _show(report.findings)
     return findings
 
 

@@ -1,5 +1,6 @@
 """Telling the user how a job goes and what came of it."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import click
 from labproof.errors import LabproofError
 from labproof.sites.jobs.control import MAX_FILE_MB, Control
 from labproof.sites.jobs.fetch import fetch
-from labproof.sites.jobs.outcome import advice, all_over, summary
+from labproof.sites.jobs.outcome import advice, all_over, progress, summary
 from labproof.sites.jobs.record import Job, Sweep
 from labproof.sites.jobs.sweep import PLOT_FILE, TABLE_FILE, gather
 from labproof.sites.results import PROOF_FILE
@@ -16,6 +17,7 @@ from labproof.sites.schedulers.common import TaskState, TaskStatus
 
 _INTERRUPTED = 130  # the exit status after Ctrl-C
 _UNLIMITED_WIDTH = 10_000
+_LACKS_A_PART_OF_THE_KIT = re.compile(r"(?:ImportError|ModuleNotFoundError): .*'labproof\.")
 
 
 def note(message: str) -> None:
@@ -30,7 +32,7 @@ def wait_and_report(control: Control, out: Path) -> int:
     previous = ""
     try:
         for statuses in control.watch():
-            latest = summary(statuses)
+            latest = progress(statuses)
             if latest != previous:
                 note(f"Job {name}: {latest}")
             previous = latest
@@ -97,5 +99,8 @@ def _errors(job: Job, statuses: Sequence[TaskStatus]) -> list[str]:
     for task, status in enumerate(statuses):
         if status.state is not TaskState.COMPLETED:
             subject = f"Task {task} of job {job.name}" if job.tasks > 1 else f"Job {job.name}"
-            errors.append(advice(subject, status))
+            error = advice(subject, status)
+            if _LACKS_A_PART_OF_THE_KIT.search(status.detail):
+                error += f" The site's labproof may be older: run `labproof prepare {job.site}`."
+            errors.append(error)
     return errors

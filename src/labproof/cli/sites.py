@@ -1,6 +1,5 @@
 """Commands for getting onto a site."""
 
-import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from labproof.cli.hangup import hangup_as_interrupt
 from labproof.cli.options import resource_options
 from labproof.errors import LabproofError
 
@@ -102,10 +102,7 @@ def _serve_jupyterlab(remote: "Remote", open_browser: bool) -> None:
         if open_browser:
             click.launch(url)
 
-    # Closing the terminal gives the node back, as Ctrl-C does.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), hangup_as_interrupt():
         node_lab(remote, on_change=click.echo, on_ready=announce)
 
 

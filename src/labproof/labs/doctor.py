@@ -117,8 +117,8 @@ def _examine_gpu() -> Finding:
     fix = "on a cluster, ask the scheduler for a GPU"
     if trial.needs_another_build:
         fix = (
-            "to use this machine's GPU, run `labproof prepare local --cuda VERSION`, with the CUDA "
-            "version that nvidia-smi shows"
+            "to use this machine's GPU, run `labproof prepare local setup --cuda VERSION`, with "
+            "the CUDA version that nvidia-smi shows"
         )
     return Finding("GPU", f"nvidia-smi is here, but {trial.cause}", fix)
 
@@ -139,6 +139,7 @@ def _examine_llama_cpp_on_gpus() -> Finding:
     if folder is None:
         return Finding("llama.cpp", "its CUDA build is not installed", fix)
     command = [str(folder / "bin" / "llama-bench"), "--list-devices"]
+    # The job's own time limit ends it if it hangs.
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if devices := re.findall(r"(?m)^\s+(CUDA\d+): ", done.stdout):
         return Finding("llama.cpp", f"sees {', '.join(devices)}")

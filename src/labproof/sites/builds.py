@@ -17,12 +17,14 @@ MAX_WAIT_SECONDS = 600
 
 def cuda_builds_for(site: Site, tell: Tell) -> CudaBuilds | None:
     """Return the builds for the site's GPU nodes, or None if no such node could be asked."""
-    if site.profile.cuda == "none":
+    if given := site.profile.cuda:
+        tell(f"No node is asked for its driver, since cuda is given as {given}. --cuda changes it.")
+        return () if given == "none" else (given,)
+    if site.is_practice or site.profile.scheduler == "none":
         return ()
-    if site.profile.cuda:
-        return (site.profile.cuda,)
     kinds = [kind for kind, resources in site.kinds.items() if resources.gpus]
-    if site.is_practice or site.profile.scheduler == "none" or not kinds:
+    if not kinds:
+        tell("No kind of node has `gpus`, so no CUDA build is added. --cuda 12 or 13 adds one.")
         return ()
     site = site.on(site.kind if site.kind in kinds else kinds[0])
     facts = _ask_a_node(site, tell)
@@ -48,13 +50,18 @@ def _ask_a_node(site: Site, tell: Tell) -> NodeFacts | None:
         f"{MAX_WAIT_SECONDS // 60} minutes; --cuda skips it."
     )
     deadline = time.monotonic() + MAX_WAIT_SECONDS
+    previous = ""
     for statuses in control.watch():
+        latest = summary(statuses)
+        if latest != previous:
+            tell(f"Job {name}: {latest}")
+        previous = latest
         if not all_over(statuses) and time.monotonic() > deadline:
-            tell(f"It is still {summary(statuses)}. Run this again later to use its answer.")
+            tell("It is not over yet. Run this again later to use its answer.")
             return None
     facts = read_probe(control)
     if not facts.node:
-        tell(f"It gave no answer: {summary(statuses)}. See `labproof jobs logs {name}`.")
+        tell(f"It gave no answer. See `labproof jobs logs {name}`.")
         return None
     return facts
 

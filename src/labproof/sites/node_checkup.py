@@ -1,5 +1,6 @@
 """`labproof doctor --site SITE --job`: what a job finds on each kind of node."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -8,11 +9,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from labproof.errors import LabproofError
 from labproof.sites.jobs.control import Control, Refused
-from labproof.sites.jobs.outcome import all_over, summary
+from labproof.sites.jobs.outcome import summary
 from labproof.sites.jobs.probe import NodeFacts, read_probe, send_probe
 from labproof.sites.profiles.site import Site
 from labproof.sites.schedulers import scheduler_of
-from labproof.sites.schedulers.common import TaskStatus
+from labproof.sites.schedulers.common import TaskState, TaskStatus
 from labproof.system.machine import Finding
 
 FINDINGS = TypeAdapter(list[Finding])
@@ -46,19 +47,27 @@ def examine_nodes(site: Site, tell: Callable[[str], None]) -> Iterator[NodeRepor
         if waiting:
             names = ", ".join(control.job.name for control in waiting)
             tell(f"Waiting for {names}. Ctrl-C cancels what is not over.")
-        while waiting:
-            yield from _reports_of_ended_jobs(waiting, site.profile.poll_seconds)
+        yield from _reports_as_jobs_end(waiting, site.profile.poll_seconds, tell)
 
 
-def _reports_of_ended_jobs(waiting: list[Control], seconds: int) -> Iterator[NodeReport]:
-    """Look at each job once, and take those that are over out of `waiting`."""
-    for control in list(waiting):
-        statuses = control.look(wait=seconds if control is waiting[-1] else 0)
-        if all_over(statuses):
-            waiting.remove(control)
-            site = control.remote.site
-            findings = list(_findings(control, statuses, read_probe(control)))
-            yield NodeReport(_heading(site), findings)
+def _reports_as_jobs_end(
+    waiting: list[Control], poll_seconds: int, tell: Callable[[str], None]
+) -> Iterator[NodeReport]:
+    """Take each job out of `waiting` when it is over. Until then, tell why it does not run."""
+    told = set()
+    while waiting:
+        for control in list(waiting):
+            statuses = control.look(wait=poll_seconds if control is waiting[-1] else 0)
+            (status,) = statuses
+            if status.state.is_over:
+                waiting.remove(control)
+                findings = list(_findings(control, statuses, read_probe(control)))
+                yield NodeReport(_heading(control.remote.site), findings)
+            elif status.state is not TaskState.RUNNING and status.detail:
+                news = f"Job {control.job.name}: {summary(statuses)}"
+                if news not in told:
+                    tell(news)
+                told.add(news)
 
 
 def _cancel(controls: list[Control]) -> None:
@@ -116,10 +125,13 @@ def _driver_finding(site: Site, facts: NodeFacts) -> Finding:
         return Finding("driver", "none: the practice cluster's GPUs are made up")
     if site.resources.gpus:
         fix = "for NVIDIA's GPUs, show this to the site's staff"
-        return Finding("driver", f"none found ({_last_line(facts.driver_error)})", fix)
+        reason = _last_line(facts.driver_error)
+        return Finding("driver", f"none found ({reason})", fix)
     return Finding("driver", "none, and this kind asks for no GPU")
 
 
 def _last_line(text: str) -> str:
+    """Return a program's last line, without the place in our script that bash puts first."""
     _, _, line = text.rpartition("\n")
+    line = re.sub(r"^\S+: line \d+: ", "", line)
     return line[-_ERROR_CHARACTERS_SHOWN:]

@@ -30,6 +30,7 @@ from labproof.system.packages import MissingPackage, missing_package, python_pro
 
 # A kernel passes on only an error's name and text, so Python's own wording is all there is.
 _NO_MODULE = re.compile(r"No module named '(?P<module>[\w.]+)'")
+_CPU_BACKENDS = ("cpu", "onnx")
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ def run_lab(
     target = check_target(lab.path, out)
     out.mkdir(parents=True, exist_ok=True)
     retire_proof(out)
-    if gpus_asked() and _is_this_python(lab.kernel):  # another kernel has its own packages
+    wants_the_cpu = str(parameters.get("backend")).strip().lower() in _CPU_BACKENDS
+    # Another kernel has its own packages.
+    if gpus_asked() and not wants_the_cpu and _is_this_python(lab.kernel):
         try:
             require_gpus_asked()
         except LabproofError as error:

@@ -11,7 +11,16 @@ GPUS_VARIABLE = "LABPROOF_GPUS"
 GROQ_VARIABLE = "LABPROOF_GROQ"
 MEMORY_VARIABLE = "LABPROOF_MEMORY_MB"
 SITE_VARIABLE = "LABPROOF_SITE"  # as `--site` takes it, for the commands that a message names
-VARIABLES = (GPUS_VARIABLE, GROQ_VARIABLE, MEMORY_VARIABLE, SITE_VARIABLE)
+# All that this module reads of one job, and that must not pass to the next.
+VARIABLES = (
+    GPUS_VARIABLE,
+    GROQ_VARIABLE,
+    MEMORY_VARIABLE,
+    SITE_VARIABLE,
+    "SLURM_GPUS_ON_NODE",
+    "SLURM_MEM_PER_CPU",
+    "SLURM_MEM_PER_NODE",
+)
 # The name of the site, and of its Slurm cluster, whose GPUs are only entries in Slurm's books.
 PRACTICE = "practice"
 
@@ -37,11 +46,10 @@ def site_asked() -> str:
 
 def memory_limit() -> int | None:
     """Return the bytes of host memory that the job may use, or None if no limit is known."""
-    megabytes = (
-        _number("SLURM_MEM_PER_NODE")
-        or _number("SLURM_MEM_PER_CPU") * _number("SLURM_CPUS_ON_NODE")
-        or _number(MEMORY_VARIABLE)
-    )
+    # A job that another job has sent by hand may have both. The larger refuses nothing that fits.
+    for_the_node = _number("SLURM_MEM_PER_NODE")
+    for_the_cores = _number("SLURM_MEM_PER_CPU") * _number("SLURM_CPUS_ON_NODE")
+    megabytes = max(for_the_node, for_the_cores) or _number(MEMORY_VARIABLE)
     return megabytes * 2**20 or None
 
 
@@ -62,7 +70,10 @@ def require_gpus_asked() -> None:
 def next_step_in_a_job(trial: GpuTrial) -> str:
     """Return what to do about a job that cannot use all its GPUs."""
     if trial.needs_another_build:
-        return f"run `labproof prepare {site_asked()}`, which installs the build for such a node"
+        return (
+            f"run `labproof prepare {site_asked()}`, which installs the build for such a node or "
+            "says why it does not"
+        )
     return f"show the site's staff what `labproof doctor --site {site_asked()} --job` prints"
 
 

@@ -14,7 +14,7 @@ from labproof.system.platforms import require_unix
 _COSTS = {
     "groqflow": "about 1.5 GB",
     "llama.cpp": "about 1 GB",
-    "llama.cpp-cuda": "with CUDA's libraries",
+    "llama.cpp-cuda": "about 1.6 GB",
     "llama.cpp-rpc": "built from source: about 10 minutes on 2 cores",
 }
 # A finished build leaves this file, which holds a hash of the recipe that it followed.

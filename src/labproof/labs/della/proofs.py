@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from labproof.errors import LabproofError
 from labproof.labs.della import scoring
 from labproof.labs.della.families import Prompting, auto_class, prompting_with
-from labproof.labs.della.instructions import implied_instruction
+from labproof.labs.della.instructions import implied_instruction, instruction_for
 from labproof.labs.della.languages import Language, find_language
 from labproof.labs.della.placing import require_placed
 from labproof.lesson.claims import BadClaim, some_text
@@ -75,6 +75,8 @@ def recompute_with(pinned: Model, proof: Proof) -> Verdict:
     except (ValueError, KeyError) as error:  # some other model that the cache happens to hold
         raise BadClaim(f"{pinned.repo} does not translate.") from error
     prompting = _claimed_prompting(proof, config, tokenizer)
+    if doubt := _doubt_of_the_instruction(proof, config, prompting):
+        return doubt
     try:
         model = load(pinned, auto_class(config))
     except TooLarge as error:
@@ -124,6 +126,31 @@ def _claimed_prompting(
         return prompting_with(instruction, config, tokenizer, source, target)
     except LabproofError as error:
         raise BadClaim(str(error)) from error
+
+
+def _doubt_of_the_instruction(
+    proof: Proof, config: "PreTrainedConfig", prompting: Prompting
+) -> Verdict | None:
+    """Return a verdict if a chat model was not asked as the lab asks for these languages."""
+    if prompting.family != "chat":
+        return None
+    source = find_language(proof.inputs["source"])
+    target = find_language(proof.inputs["target"])
+    if prompting.instruction == implied_instruction(target):
+        return None
+    try:
+        usual = instruction_for(config.model_type, source, target)
+    except LabproofError as error:
+        raise BadClaim(str(error)) from error
+    if prompting.instruction == usual:
+        return None
+    # Not a rejection: another version of the CLDR may have another name for the language.
+    return Verdict.review(
+        "The model was not given the lab's instruction for these languages.",
+        expected=repr(usual),
+        found=repr(prompting.instruction[:200]),
+        next_step="an instructor decides whether that asks for the same translation",
+    )
 
 
 def _claimed_tokens(

@@ -90,9 +90,16 @@ def gpus() -> list[str]:
     names: list[str] = _LISTED_GPU.findall(listed)
     # conda-forge's builds have Vulkan too, which lists the same cards again, and not only a job's.
     cuda_names = [name for name in names if name.startswith("CUDA")]
-    if len(cuda_names) < asked:
-        raise _too_few_gpus(asked, len(cuda_names), listed)
+    usable = names if _has_amds_gpus() else cuda_names
+    if len(usable) < asked:
+        raise _too_few_gpus(asked, len(usable), listed)
     return cuda_names or names
+
+
+def _has_amds_gpus() -> bool:
+    import torch
+
+    return torch.version.hip is not None
 
 
 def _too_few_gpus(asked: int, usable: int, listed: str) -> LabproofError:

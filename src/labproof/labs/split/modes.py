@@ -32,5 +32,6 @@ def bench_modes(
             "\n".join([*failures, "No mode worked. Try another gguf, or set backend to cpu."])
         )
     for failure in failures:
-        print(f"{failure}\nThe lab goes on without that mode.")
+        # `labproof run` passes on a line that starts so.
+        print(f"Warning: {failure}\nThe lab goes on without that mode.")
     return benches

@@ -35,7 +35,9 @@ def node_shell(remote: Remote) -> int:
     scheduler = scheduler_of(site)
     options = " ".join(scheduler.resource_options(site))
     command = scheduler.commands["interactive"].format(options=options)
-    script = script_for(site, "shell.sh.j2", command=command, allocation=allocation_of(site))
+    script = script_for(
+        site, "shell.sh.j2", command=command, allocation=allocation_of(site, interactive=True)
+    )
     # The script goes in a file, because standard input is the user's keyboard.
     name = f"shell-{secrets.token_hex(3)}.sh"
     upload = script_for(site, "upload.sh.j2", unpacking=unpacking({name: script.encode()}))
@@ -53,7 +55,9 @@ def node_lab(
     job = Job.new(remote.site, "jupyterlab")
     port = secrets.choice(_JUPYTER_PORTS)
     control = Control(job, remote)
-    control.submit(job_script(remote.site, "jupyter.sh.j2", job.name, port=port), files={})
+    allocation = allocation_of(remote.site, interactive=True)
+    script = job_script(remote.site, "jupyter.sh.j2", job.name, port=port, allocation=allocation)
+    control.submit(script, files={})
     server = None
     previous = ""
     with ExitStack() as undo:

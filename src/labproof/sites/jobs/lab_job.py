@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import nbformat
+
 from labproof import kit
 from labproof.errors import LabproofError
 from labproof.settings import COURSE_FILE, find_course_file, whoami
@@ -57,8 +59,9 @@ class LabJob:
         check_target(self.notebook, out)
         out = out.absolute()
         files = self._files()
-        fingerprint = self._fingerprint(out, files)
-        job = open_job_with(fingerprint)
+        fingerprint = self._fingerprint(out, self._without_outputs(files))
+        of_an_older_labproof = self._fingerprint(out, files)
+        job = open_job_with(fingerprint) or open_job_with(of_an_older_labproof)
         was_sent_before = job is not None
         if job is None:
             job = Job.new(self.site, self.notebook.stem, self._tasks)
@@ -81,6 +84,14 @@ class LabJob:
         # Without the lines that an older labproof lacks, so that its jobs are picked up too.
         script = self.script(in_full=False)
         return hashlib.sha256(repr((self.site.spec, script, out, files)).encode()).hexdigest()
+
+    def _without_outputs(self, files: dict[str, bytes]) -> dict[str, bytes]:
+        """Keep only the notebook's code, since JupyterLab saves the rest anew while a job waits."""
+        if self.is_in_the_kit:
+            return files
+        cells = nbformat.reads(files[self.notebook.name].decode(), as_version=4).cells
+        code = [cell.source for cell in cells if cell.cell_type == "code" and cell.source.strip()]
+        return files | {self.notebook.name: repr(code).encode()}
 
     def _files(self) -> dict[str, bytes]:
         """Return the files to send, by their names in the job's folder."""

@@ -115,6 +115,17 @@ def summary(statuses: Sequence[TaskStatus]) -> str:
     return ", ".join(f"{count} {state}" for state, count in counts.items())
 
 
+def progress(statuses: Sequence[TaskStatus]) -> str:
+    """Return the summary, and for an array that has not begun the scheduler's reason too.
+
+    PBS queues a request that no node can meet for ever, and only that reason tells of it.
+    """
+    has_not_begun = all(status.state is TaskState.QUEUED for status in statuses)
+    if len(statuses) > 1 and has_not_begun and statuses[0].detail:
+        return f"{summary(statuses)} ({statuses[0].detail})"
+    return summary(statuses)
+
+
 def advice(subject: str, status: TaskStatus) -> str:
     """Return what happened to a task that is over and did not complete, and the next step."""
     words = _ADVICE[status.state]

@@ -37,12 +37,14 @@ def job_script(site: Site, template: str, name: str, tasks: int = 1, **values: o
     return script_for(site, template, scheduler=scheduler, directives=lines, **values)
 
 
-def allocation_of(site: Site) -> str:
+def allocation_of(site: Site, interactive: bool = False) -> str:
     """Return the NAME=VALUE words that tell a job's programs what the job has asked for."""
     resources = site.resources
     is_pbs = site.profile.scheduler == "pbs"  # Slurm tells a job its memory by itself
+    # sbatch, typed in an interactive job, would pass our number on. Slurm's own serves there.
+    gpus = 0 if interactive and not is_pbs else site.real_gpus
     numbers = {
-        GPUS_VARIABLE: site.real_gpus,
+        GPUS_VARIABLE: gpus,
         GROQ_VARIABLE: int(resources.has_groq_cards),
         MEMORY_VARIABLE: resources.megabytes if is_pbs else 0,
     }
