@@ -103,6 +103,9 @@ def _pbs_facts(job, launch):
     in_all = job.nodes * (int(processes[1]) if processes else 1)
     place = set(options.get("place", "").split(":"))
     is_spread = job.nodes == 1 or "scatter" in place
+    has_whole_nodes = bool(place & {"excl", "exclhost"}) and "shared" not in place
+    if "gpu" in job.devices:  # which leads to other nodes than those with the cards
+        has_whole_nodes = False
     unnamed = [fact for name, fact in IN_A_NODE.items() if f"{name}=" not in select.lower()]
 
     warning = None
@@ -118,7 +121,7 @@ def _pbs_facts(job, launch):
         "nodes": job.nodes if is_spread else "chunks that may share a node",
         "cores on a node": job.cores,
         "devices on a node": job.devices.get("groq_accelerator", 0),
-        "comes with a whole node": unnamed if place & {"excl", "exclhost"} else [],
+        "comes with a whole node": unnamed if has_whole_nodes else [],
         "copies of work.sh": _copies(launch, in_all) if re.search("mpi(exec|run)", launch) else 1,
         "has its own log": options.get("o", "logs").rstrip("/") in ("logs", "./logs"),
         "array": _array(options.get("J")),

@@ -175,6 +175,12 @@ def test_what_a_script_names_must_be_right_on_whole_nodes_too(wrong):
         check_spread(f"-l select=3:{wrong},place=scatter:excl")
 
 
+@pytest.mark.parametrize("asked", ["3:ngpus=1,place=scatter:excl", "3,place=scatter:excl:shared"])
+def test_other_nodes_and_shared_ones_bring_no_cards(asked):
+    with pytest.raises(AssertionError, match=" on a node = "):
+        check_spread(f"-l select={asked}")
+
+
 def test_a_job_that_pbs_killed_and_forgot_has_its_state_from_its_log(pbs):
     with pbs.switched("no-history"):
         site = open_terminal(pbs.site, whoami("ada"))

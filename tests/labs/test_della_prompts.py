@@ -143,6 +143,7 @@ def test_a_proof_records_other_words_and_holds_only_with_them(hunyuan, prove, ta
     text = prove(prompting_for(model.config, tokenizer, *languages), languages)
     proof = parsed(text)
     assert recompute_with(saved, proof).outcome == "verified"
+    assert recompute_with(saved, parsed(altered(text, instruction="Hi."))).outcome == "rejected"
     others = {name: value for name, value in proof.inputs.items() if name != "instruction"}
     assert recompute_with(saved, replace(proof, inputs=others)).outcome == "rejected"
 

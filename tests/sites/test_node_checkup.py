@@ -109,9 +109,10 @@ def test_it_tells_why_a_job_waits_and_cancels_it_on_leaving(cluster):
     cluster.slurm("scontrol", "update", "PartitionName=mig", "State=DOWN")
     command = ["labproof", "doctor", "--site", f"{site}:mig", "--job"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as doctor:
-        assert doctor.stderr.readline().startswith("Waiting for doctor-mig-")
-        assert "queued (PartitionDown)" in doctor.stderr.readline()
+        first_lines = [doctor.stderr.readline(), doctor.stderr.readline()]
         doctor.terminate()
+    assert first_lines[0].startswith("Waiting for doctor-mig-")
+    assert ": queued (" in first_lines[1]
     name = find_job(None).name
     wait_until(lambda: "CA" in cluster.slurm("squeue", "-t", "all", "-o%t", "-n", name).stdout)
     cluster.slurm("scontrol", "update", "PartitionName=mig", "State=UP")

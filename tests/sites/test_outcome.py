@@ -47,6 +47,14 @@ def test_any_answer_of_a_scheduler_is_read(scheduler, pieces):
         assert isinstance(status, TaskStatus)
 
 
+@pytest.mark.parametrize(
+    ("exit_status", "state"), [(143, "unknown"), (137, "unknown"), (1, "failed")]
+)
+def test_a_task_that_may_be_requeued_is_not_over_while_the_scheduler_is_silent(exit_status, state):
+    (status,) = task_statuses(JOB, None, JobFiles(exits=f"logs/0.exit:{exit_status} 15\n"))
+    assert status.state == state
+
+
 def test_slurm_without_accounting_forgets_a_job():
     assert read_slurm(SLURM_FORGOT + "From sacct:\nSlurm accounting storage is disabled") == {}
 

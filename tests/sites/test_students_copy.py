@@ -25,7 +25,7 @@ def work_folder():
 def test_a_job_runs_the_edited_notebook_and_says_so(cluster):
     with chdir("labs"):
         result = labproof("run", "minilm", "-p", "x", "1", "--site", "practice")
-        assert "It runs your minilm.ipynb, as it was last saved." in result.stderr
+        assert "This runs your minilm.ipynb, as it was last saved." in result.stderr
         assert printed("labproof-out/minilm.ipynb") == "my own cell 1\n"
 
 
@@ -39,18 +39,19 @@ def test_so_does_a_run_here_which_also_tells_of_typed_text():
 
 def test_an_untouched_notebook_is_the_kits(cluster):
     result = labproof("run", "setup", "--site", "practice", "--hold")
-    assert "It runs the kit's own setup.ipynb." in result.stderr
+    assert "This runs the kit's own setup.ipynb." in result.stderr
     assert not Path(find_job(None).folder, "setup.ipynb").exists()
 
 
-def test_saving_outputs_sends_no_second_job_and_changing_code_does(cluster):
-    first = submit("practice", "minilm", "--hold")
-    saved = nbformat.read("labs/minilm.ipynb", as_version=4)
+@pytest.mark.parametrize("lab", ["minilm", "setup"], ids=["edited", "untouched"])
+def test_saving_outputs_sends_no_second_job_and_changing_code_does(cluster, lab):
+    first = submit("practice", lab, "--hold")
+    saved = nbformat.read(f"labs/{lab}.ipynb", as_version=4)
     saved.cells[1].execution_count = 7
-    nbformat.write(saved, "labs/minilm.ipynb")
-    assert submit("practice", "minilm", "--hold") == first
-    notebook("labs/minilm", "print('changed')")
-    assert submit("practice", "minilm", "--hold") != first
+    nbformat.write(saved, f"labs/{lab}.ipynb")
+    assert submit("practice", lab, "--hold") == first
+    notebook(f"labs/{lab}", "print('changed')")
+    assert submit("practice", lab, "--hold") != first
 
 
 def test_a_notebook_that_is_newer_than_the_sites_labproof(cluster):

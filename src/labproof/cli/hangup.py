@@ -8,7 +8,9 @@ from contextlib import contextmanager
 @contextmanager
 def hangup_as_interrupt() -> Iterator[None]:
     """Let closing the terminal, or a plain `kill`, raise KeyboardInterrupt as Ctrl-C does."""
-    numbers = (signal.SIGTERM, signal.SIGHUP)
+    numbers = [signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
     previous = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
     try:
         yield

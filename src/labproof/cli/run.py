@@ -79,33 +79,44 @@ def run(
     elif detach or hold or send or any(value is not None for value in resources.values()):
         raise LabproofError("That option is for a job. Name a site with --site.")
     else:
-        if notebook.path != Path(lab) and not lab_job.is_in_the_kit:
-            _say_which_notebook(lab_job, "This")
+        if _copy_in_the_work_folder(lab):
+            _say_which_notebook(lab_job)
         if swept:
             sys.exit(_sweep_here(notebook, parameters, swept, out))
         sys.exit(_run_here(notebook, parameters, out).status)
 
 
 def _chosen_notebook(lab: str) -> "LabNotebook":
-    from labproof.sites.notebooks import find_notebook, students_copy
+    from labproof.sites.notebooks import find_notebook, is_as_the_kits
+
+    copy = _copy_in_the_work_folder(lab)
+    if copy is None or is_as_the_kits(copy):
+        return find_notebook(lab)
+    return find_notebook(str(copy))
+
+
+def _copy_in_the_work_folder(lab: str) -> Path | None:
+    from labproof.sites.notebooks import students_copy
     from labproof.sites.report import REPORT_VARIABLE
 
     # The sender of a job has chosen already, and the job's folder may lie in some work folder.
-    is_a_job = REPORT_VARIABLE in os.environ
-    copy = None if is_a_job else students_copy(lab, Path.cwd())
-    return find_notebook(str(copy or lab))
+    if REPORT_VARIABLE in os.environ:
+        return None
+    return students_copy(lab, Path.cwd())
 
 
-def _say_which_notebook(lab_job: "LabJob", subject: str) -> None:
+def _say_which_notebook(lab_job: "LabJob", was_sent_before: bool = False) -> None:
     from labproof.cli.job_report import note
 
     path = lab_job.notebook
     if lab_job.is_in_the_kit:
-        note(f"{subject} runs the kit's own {path.name}.")
-        return
-    note(f"{subject} runs your {os.path.relpath(path)}, as it was last saved.")
-    if path.with_name(f"{path.stem}-typed.json").exists():
-        note("What you typed in its boxes does not go along. Give that with -p NAME VALUE.")
+        note(f"This runs the kit's own {path.name}.")
+    else:
+        when = "it was when first sent" if was_sent_before else "it was last saved"
+        note(f"This runs your {os.path.relpath(path)}, as {when}.")
+    copy = _copy_in_the_work_folder(path.stem)
+    if copy and copy.with_name(f"{path.stem}-typed.json").exists():
+        note("What you typed in the lab's boxes is not used. Give that with -p NAME VALUE.")
 
 
 def _check_parameters(
@@ -140,7 +151,7 @@ def _run_as_job(lab_job: "LabJob", out: Path, *, detach: bool, hold: bool) -> in
     job = sent.control.job
     how = "This command had already been sent" if sent.was_sent_before else "Submitted"
     note(f"{how} to {lab_job.site.name} as job {job.name} (id {job.id}).")
-    _say_which_notebook(lab_job, "It")
+    _say_which_notebook(lab_job, sent.was_sent_before)
     if not (detach or hold):
         return wait_and_report(sent.control, out)
     click.echo(job.name)

@@ -24,7 +24,7 @@ from labproof.lesson.pretrained import TooLarge, load
 from labproof.proof.digest import compare
 from labproof.proof.identity import Identity
 from labproof.proof.record import Proof
-from labproof.proof.verdict import Verdict
+from labproof.proof.verdict import Outcome, Verdict
 
 if TYPE_CHECKING:
     from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
@@ -75,8 +75,6 @@ def recompute_with(pinned: Model, proof: Proof) -> Verdict:
     except (ValueError, KeyError) as error:  # some other model that the cache happens to hold
         raise BadClaim(f"{pinned.repo} does not translate.") from error
     prompting = _claimed_prompting(proof, config, tokenizer)
-    if doubt := _doubt_of_the_instruction(proof, config, prompting):
-        return doubt
     try:
         model = load(pinned, auto_class(config))
     except TooLarge as error:
@@ -95,7 +93,10 @@ def recompute_with(pinned: Model, proof: Proof) -> Verdict:
                 next_step="run the lab again from the top, and hand in its proof unchanged",
             )
         outputs.append(scoring.summary(logits))
-    return compare(proof, outputs, TOLERANCE, check_size=True)
+    verdict = compare(proof, outputs, TOLERANCE, check_size=True)
+    if verdict.outcome is Outcome.VERIFIED:
+        return _doubt_of_the_instruction(proof, config, prompting) or verdict
+    return verdict
 
 
 def _translate(model: "PreTrainedModel", prompting: Prompting, sentence: str) -> list[int]:
@@ -146,7 +147,7 @@ def _doubt_of_the_instruction(
         return None
     # Not a rejection: another version of the CLDR may have another name for the language.
     return Verdict.review(
-        "The model was not given the lab's instruction for these languages.",
+        "The recomputation agrees, but the model was not given the lab's own instruction.",
         expected=repr(usual),
         found=repr(prompting.instruction[:200]),
         next_step="an instructor decides whether that asks for the same translation",

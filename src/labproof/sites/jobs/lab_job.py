@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import nbformat
-
 from labproof import kit
 from labproof.errors import LabproofError
 from labproof.settings import COURSE_FILE, find_course_file, whoami
 from labproof.sites.jobs.control import MAX_FILE_MB, Control
 from labproof.sites.jobs.record import Job, Sweep, open_job_with
 from labproof.sites.jobs.script import allocation_of, job_name, job_script
+from labproof.sites.notebooks import written_part
 from labproof.sites.parameters import Parameter
 from labproof.sites.profiles.site import Site
 from labproof.sites.remote import Remote
@@ -89,9 +88,7 @@ class LabJob:
         """Keep only the notebook's code, since JupyterLab saves the rest anew while a job waits."""
         if self.is_in_the_kit:
             return files
-        cells = nbformat.reads(files[self.notebook.name].decode(), as_version=4).cells
-        code = [cell.source for cell in cells if cell.cell_type == "code" and cell.source.strip()]
-        return files | {self.notebook.name: repr(code).encode()}
+        return files | {self.notebook.name: written_part(self.notebook, ["code"]).encode()}
 
     def _files(self) -> dict[str, bytes]:
         """Return the files to send, by their names in the job's folder."""

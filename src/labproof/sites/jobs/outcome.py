@@ -168,8 +168,9 @@ def _status(job: Job, task: _Evidence) -> TaskStatus:
     if task.exit and task.exit.status == 0:
         return TaskStatus(TaskState.COMPLETED)
     if task.listed and not task.listed.state.is_over:
-        ended_unseen = task.exit is not None and task.listed.state is TaskState.UNKNOWN
-        if not ended_unseen:
+        # A task that a signal has ended may have been put back in the queue.
+        ended_by_itself = task.exit is not None and task.exit.status not in (_KILLED, _TERMINATED)
+        if not (ended_by_itself and task.listed.state is TaskState.UNKNOWN):
             return task.listed
     return _cause_given_by_scheduler(task) or _status_from_own_files(job, task)
 
