@@ -22,7 +22,7 @@ from labproof.labs.della.proofs import recompute_with
 from labproof.lesson.models import Model
 from labproof.lesson.pretrained import SMOLLM
 from labproof.proof.identity import Identity
-from support.proofs import parsed
+from support.proofs import altered, parsed
 
 HUNYUAN = "hunyuan_v1_dense"
 ENGLISH = "Translate the following segment into {}, without additional explanation."
