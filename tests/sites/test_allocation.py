@@ -16,12 +16,9 @@ from labproof.sites.jobs.record import find_job
 from labproof.system import allocation
 from support import gpus
 from support.commands import labproof, printed, python_path_with, wait_until
-from support.sites import notebook, submit
+from support.sites import PROVE, notebook, submit
 
 without_a_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="needs to have no GPU")
-PROVE = """from labproof.labs.setup import LAB
-from labproof.settings import whoami
-print(LAB.prove(whoami(), {}, [1.0], backend=x, measured={}))"""
 
 
 @pytest.fixture

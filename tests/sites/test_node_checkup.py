@@ -82,11 +82,11 @@ def test_a_kind_that_the_scheduler_refuses(report):
 
 
 def test_a_site_that_is_not_prepared_still_tells_of_its_nodes(cluster):
-    site = cluster.variant("real.toml", environment=f"{Path.cwd()}/none", setup=["PATH=/usr/bin"])
+    site = cluster.variant("real.toml", environment=f"{Path.cwd()}/none")
     cpu = sections(labproof("doctor", "--site", f"{site}:cpu", "--job").stdout)
     assert list(cpu) == ["cpu"]
     assert "ok   shared disk" in cpu["cpu"]
-    assert re.search("FAIL environment: .*labproof: command not found", cpu["cpu"])
+    assert re.search("FAIL environment: .*labproof: No such file", cpu["cpu"])
 
 
 def test_a_setup_line_that_fails_only_on_the_nodes(cluster):
@@ -111,8 +111,10 @@ def test_it_tells_why_a_job_waits_and_cancels_it_on_leaving(cluster):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as doctor:
         first_lines = [doctor.stderr.readline(), doctor.stderr.readline()]
         doctor.terminate()
+        doctor.communicate()
     assert first_lines[0].startswith("Waiting for doctor-mig-")
     assert ": queued (" in first_lines[1]
+    assert doctor.returncode == 130
     name = find_job(None).name
     wait_until(lambda: "CA" in cluster.slurm("squeue", "-t", "all", "-o%t", "-n", name).stdout)
     cluster.slurm("scontrol", "update", "PartitionName=mig", "State=UP")
@@ -126,8 +128,18 @@ def test_a_groq_node_without_cards_under_pbs(pbs):
 
 
 def test_no_job_is_sent_to_a_site_that_cannot_take_one(cluster):
-    result = labproof("doctor", "--site", cluster.variant("bad.toml", setup=["false"]), "--job")
+    site = cluster.variant("bad.toml", setup=["no-such-module"], scratch=f"{Path.cwd()}/$TYPO/x")
+    result = labproof("doctor", "--site", site, "--job")
+    assert "$TYPO/x has a variable that is not set" in result.stdout
+    assert "no-such-module: command not found" in result.stdout
     assert result.stdout.endswith("No job was sent. Mend what fails above first.\n")
+
+
+@pytest.mark.parametrize("command", [["run", "setup", "--site"], ["prepare", "--cuda", "none"]])
+def test_a_variable_in_scratch_that_is_not_set_makes_no_folder(cluster, command):
+    site = cluster.variant("typo.toml", scratch=f"{Path.cwd()}/$TYPO/x")
+    assert labproof(*command, site).exit_code == 2
+    assert not Path("x").exists()
 
 
 def test_this_machine_takes_no_job():

@@ -21,6 +21,11 @@ from labproof.system.model_cache import cache_folder
 from support.commands import labproof, lacking, shell, wait_until
 from support.courses import KERNEL
 
+# A cell that prints a proof whose backend is the parameter x.
+PROVE = """from labproof.labs.setup import LAB
+from labproof.settings import whoami
+print(LAB.prove(whoami(), {}, [1.0], backend=x, measured={}))"""
+
 
 @dataclass(frozen=True)
 class Cluster:

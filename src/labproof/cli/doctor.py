@@ -3,6 +3,7 @@
 import platform
 import sys
 from collections.abc import Iterable
+from contextlib import closing
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
@@ -50,7 +51,7 @@ def _examine_here() -> list[Finding]:
 
 
 def _show_site(site: "Site", with_jobs: bool) -> list[Finding]:
-    from labproof.cli.job_report import note
+    from labproof.cli.job_report import INTERRUPTED, note
     from labproof.labs import all_labs
     from labproof.sites.checkup import allows_jobs, examine_site
     from labproof.sites.kit_wheel import fingerprint, kit_files
@@ -66,10 +67,14 @@ def _show_site(site: "Site", with_jobs: bool) -> list[Finding]:
     if not allows_jobs(findings):
         click.echo("No job was sent. Mend what fails above first.")
         return findings
-    with hangup_as_interrupt():
-        for report in examine_nodes(site, tell=note):
-            click.echo(f"\n{report.heading}")
-            findings += _show(report.findings)
+    try:
+        with hangup_as_interrupt(), closing(examine_nodes(site, tell=note)) as reports:
+            for report in reports:
+                click.echo(f"\n{report.heading}")
+                findings += _show(report.findings)
+    except KeyboardInterrupt:
+        note("\nStopped. The jobs that were not over are cancelled.")
+        sys.exit(INTERRUPTED)
     return findings
 
 

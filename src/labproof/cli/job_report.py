@@ -12,10 +12,11 @@ from labproof.sites.jobs.fetch import fetch
 from labproof.sites.jobs.outcome import advice, all_over, progress, summary
 from labproof.sites.jobs.record import Job, Sweep
 from labproof.sites.jobs.sweep import PLOT_FILE, TABLE_FILE, gather
+from labproof.sites.kept_proofs import keep_proof
 from labproof.sites.results import PROOF_FILE
 from labproof.sites.schedulers.common import TaskState, TaskStatus
 
-_INTERRUPTED = 130  # the exit status after Ctrl-C
+INTERRUPTED = 130  # the exit status after Ctrl-C
 _UNLIMITED_WIDTH = 10_000
 _LACKS_A_PART_OF_THE_KIT = re.compile(r"(?:ImportError|ModuleNotFoundError): .*'labproof\.")
 
@@ -38,7 +39,7 @@ def wait_and_report(control: Control, out: Path) -> int:
             previous = latest
     except KeyboardInterrupt:
         note(f"\n{later} `labproof jobs cancel {name}` stops it.")
-        return _INTERRUPTED
+        return INTERRUPTED
     except LabproofError as error:
         raise LabproofError(f"{error}\n{later}") from error
     return report(control, statuses, out)
@@ -60,6 +61,7 @@ def report(control: Control, statuses: Sequence[TaskStatus], out: Path) -> int:
         print_sweep(job.sweep, [status.state for status in statuses], out)
     elif (out / PROOF_FILE).exists():
         click.echo((out / PROOF_FILE).read_text(encoding="utf-8"), nl=False)
+        keep_proof(out)
     errors = _errors(job, statuses)
     for error in errors:
         note(f"Error: {error}")

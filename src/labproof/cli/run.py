@@ -107,16 +107,20 @@ def _copy_in_the_work_folder(lab: str) -> Path | None:
 
 def _say_which_notebook(lab_job: "LabJob", was_sent_before: bool = False) -> None:
     from labproof.cli.job_report import note
+    from labproof.lesson.form import typed_in_boxes
 
     path = lab_job.notebook
+    copy = _copy_in_the_work_folder(path.stem)
     if lab_job.is_in_the_kit:
-        note(f"This runs the kit's own {path.name}.")
+        why = ", as your saved copy has no edits" if copy else ""
+        note(f"This runs the kit's own {path.name}{why}.")
     else:
         when = "it was when first sent" if was_sent_before else "it was last saved"
         note(f"This runs your {os.path.relpath(path)}, as {when}.")
-    copy = _copy_in_the_work_folder(path.stem)
-    if copy and copy.with_name(f"{path.stem}-typed.json").exists():
-        note("What you typed in the lab's boxes is not used. Give that with -p NAME VALUE.")
+    given = {parameter.name for parameter in lab_job.parameters}
+    typed = typed_in_boxes(copy.parent, path.stem) if copy else []
+    if options := [f"-p {name} TEXT" for name in typed if name not in given]:
+        note(f"What you typed in the lab's boxes is not used. Give it with {' '.join(options)}.")
 
 
 def _check_parameters(
@@ -165,6 +169,7 @@ def _run_here(
 ) -> "LabRun":
     """Run the lab on this machine, tell the user how it went, and return the run."""
     from labproof.cli.job_report import note
+    from labproof.sites.kept_proofs import keep_proof
     from labproof.sites.parameters import typed_values
     from labproof.sites.report import REPORT_VARIABLE, write_report
     from labproof.sites.results import PROOF_FILE
@@ -185,6 +190,8 @@ def _run_here(
         note(warning)
     if result.proof and show_proof:
         click.echo(result.proof)
+        if not report_file:  # in a job, that is left to whoever fetches it
+            keep_proof(out)
     proof = f"the proof in {out / PROOF_FILE}" if result.proof else "it printed no proof"
     note(f"The notebook is in {result.notebook}, and {proof}.")
     return result

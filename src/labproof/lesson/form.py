@@ -24,6 +24,17 @@ _NOT_READY = {"text/plain": "Working... If this stays, run this cell again."}
 _refresh_printed: dict[Path, Callable[[], None]] = {}
 
 
+def typed_in_boxes(folder: Path, name: str) -> list[str]:
+    """Return the parameters over which a student has typed other text, in the form of this name."""
+    from pydantic import TypeAdapter
+
+    try:
+        saved = TypeAdapter(_SavedForm).validate_json((folder / f"{name}-typed.json").read_bytes())
+    except (FileNotFoundError, ValueError):  # the form itself reports a damaged file
+        return []
+    return [key for key, text in saved.typed.items() if text != saved.over.get(key)]
+
+
 class Form:
     """One box for each parameter. What is typed is kept in `NAME-typed.json`.
 

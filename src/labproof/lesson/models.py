@@ -58,9 +58,9 @@ class Model:
             raise LabproofError(
                 f"{self.repo} is not in the model cache ({cache_folder()}) and could not be "
                 f"downloaded ({type(error).__name__}). Run `labproof download` where there is "
-                "internet (on a cluster, the login node), with the same HF_HOME and without "
-                "HF_HUB_OFFLINE. For a model that is not the lab's default, add the lab's name "
-                f"and --model {self.repo}."
+                "internet, with the same HF_HOME and without HF_HUB_OFFLINE, or for a cluster "
+                "`labproof prepare SITE`. For a model that is not the lab's default, add the lab's "
+                f"name and --model {self.repo}."
             ) from error
 
     def pinned(self) -> "Model":

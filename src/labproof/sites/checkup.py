@@ -45,10 +45,11 @@ def _examine_last_host(remote: Remote, labs: Sequence[str]) -> Iterator[Finding]
     answers = {name: content.decode(errors="replace").strip() for name, content in sent.items()}
 
     yield _scheduler_finding(scheduler.title, answers)
-    yield _scratch_finding(answers)
+    yield _scratch_finding(site, answers)
     if "setup-failed" in answers:
         fix = "try the profile's setup lines by hand at the site; a module may have a new version"
-        yield Finding("setup lines", "one of them fails", fix, blocks_labs=True)
+        error = answers["setup-failed"][-_ERROR_CHARACTERS_SHOWN:] or "with no message"
+        yield Finding("setup lines", f"one of them fails: {error}", fix, blocks_labs=True)
     yield _environment_finding(site, answers)
     if "labproof-runs" in answers:
         for lab in labs:
@@ -64,7 +65,10 @@ def _scheduler_finding(title: str, answers: Mapping[str, str]) -> Finding:
     return Finding(title, error, fix, blocks_labs=True)
 
 
-def _scratch_finding(answers: Mapping[str, str]) -> Finding:
+def _scratch_finding(site: Site, answers: Mapping[str, str]) -> Finding:
+    if "unset-variable" in answers:
+        state = f"{site.scratch} has a variable that is not set there"
+        return Finding("scratch", state, "correct the profile's scratch", blocks_labs=True)
     folder = answers["scratch"]
     free_kib = answers.get("free-kib", "")
     if not free_kib.isdigit():
@@ -82,7 +86,8 @@ def _environment_finding(site: Site, answers: Mapping[str, str]) -> Finding:
     fix = f"run `labproof prepare {site.spec}`"
     if "labproof-runs" not in answers:
         return Finding(_ENVIRONMENT, "labproof does not run there", fix, blocks_labs=True)
-    if "fingerprint" in answers and answers["fingerprint"] != fingerprint(kit_files()):
+    # An environment that `prepare` did not make has no fingerprint.
+    if answers.get("fingerprint") and answers["fingerprint"] != fingerprint(kit_files()):
         return Finding(_ENVIRONMENT, "holds another version of labproof than this one", fix)
     return Finding(_ENVIRONMENT, "labproof runs there")
 

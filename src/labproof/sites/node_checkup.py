@@ -1,7 +1,7 @@
 """`labproof doctor --site SITE --job`: what a job finds on each kind of node."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
@@ -28,7 +28,7 @@ class NodeReport:
     findings: Sequence[Finding]
 
 
-def examine_nodes(site: Site, tell: Callable[[str], None]) -> Iterator[NodeReport]:
+def examine_nodes(site: Site, tell: Callable[[str], None]) -> Generator[NodeReport]:
     """Send a job to the kind that was named, or to each kind, and yield a report as each ends.
 
     Leaving early cancels the jobs that are not over.
@@ -102,6 +102,8 @@ def _findings(
         yield Finding("python3", facts.python)
         reason = _last_line(facts.findings_error) or summary(statuses)
         fix = f"run `labproof prepare {site.spec}`; its environment must lie on a shared disk"
+        if statuses[0].state is TaskState.OUT_OF_MEMORY:
+            fix = "give this kind more memory in the profile"
         yield Finding("environment", f"gave no report there ({reason})", fix, blocks_labs=True)
 
 
@@ -127,7 +129,7 @@ def _driver_finding(site: Site, facts: NodeFacts) -> Finding:
         fix = "for NVIDIA's GPUs, show this to the site's staff"
         reason = _last_line(facts.driver_error)
         return Finding("driver", f"none found ({reason})", fix)
-    return Finding("driver", "none, and this kind asks for no GPU")
+    return Finding("driver", "none, and this kind has no `gpus`")
 
 
 def _last_line(text: str) -> str:

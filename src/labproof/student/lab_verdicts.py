@@ -13,7 +13,7 @@ from labproof.proof.block import render
 from labproof.proof.files.document import Document
 from labproof.proof.verdict import Outcome
 from labproof.student.fresh_process import in_a_fresh_process
-from labproof.student.proofs import copies_of_the_lab, last_proofs_in
+from labproof.student.proofs import last_proofs_in, places_of_proofs
 from labproof.student.verdicts import NotJudged, verdict_on
 
 FORMAT = 1
@@ -32,7 +32,7 @@ class _Kept(BaseModel):
 
 @dataclass(frozen=True)
 class SavedProof:
-    """The last proof in a lab's saved notebook, and whose it should be."""
+    """The latest proof of a lab, from its saved notebook or a run, and whose it should be."""
 
     lab: str
     notebook: Path
@@ -48,7 +48,7 @@ class SavedProof:
 
 def saved_proof(lab: str, notebook: Path, student: str, groups: GroupList) -> SavedProof | None:
     workspace = notebook.parents[1]
-    proofs = last_proofs_in([notebook, *copies_of_the_lab(workspace, lab)], lab)
+    proofs = last_proofs_in([notebook, *places_of_proofs(workspace, lab)], lab)
     return SavedProof(lab, notebook, render(proofs[-1]), student, groups) if proofs else None
 
 

@@ -10,6 +10,7 @@ from labproof.proof.files.notebook import printed_text
 from labproof.proof.record import Proof
 from labproof.proof.scan import find_blocks
 from labproof.settings import find_workspace
+from labproof.sites.kept_proofs import kept_proof
 from labproof.student.homework import Homework
 
 COPIED_PROOF = "proof-from-the-lab.txt"
@@ -32,14 +33,23 @@ def latest_proofs(homework: Homework) -> list[Proof]:
     if not homework.lab:
         return []
     workspace = find_workspace(homework.folder) or homework.folder.parent
-    places = copies_of_the_lab(workspace, homework.lab)
-    places += [workspace / _FROM_LABPROOF_RUN, workspace / "labs" / _FROM_LABPROOF_RUN]
+    places = places_of_proofs(workspace, homework.lab)
     if not homework.has_its_own_folder:
         places += [
             *homework.folder.glob(f"{homework.lab}*.ipynb"),
             homework.folder / _FROM_LABPROOF_RUN,
         ]
     return last_proofs_in([path for path in places if path != homework.open_notebook], homework.lab)
+
+
+def places_of_proofs(workspace: Path, lab: str) -> list[Path]:
+    """Return the files of a work folder in which JupyterLab or `labproof run` leaves a proof."""
+    return [
+        *copies_of_the_lab(workspace, lab),
+        workspace / _FROM_LABPROOF_RUN,
+        workspace / "labs" / _FROM_LABPROOF_RUN,
+        kept_proof(workspace, lab),
+    ]
 
 
 def copies_of_the_lab(workspace: Path, lab: str) -> list[Path]:
@@ -50,7 +60,9 @@ def copies_of_the_lab(workspace: Path, lab: str) -> list[Path]:
 
 
 def last_proofs_in(files: list[Path], lab: str) -> list[Proof]:
-    proofs = [proof for path in files for proof in proofs_in(path, lab)[-1:]]
+    proofs: list[Proof] = []
+    for path in files:
+        proofs += [proof for proof in proofs_in(path, lab)[-1:] if proof not in proofs]
     return sorted(proofs, key=lambda proof: proof.made)
 
 
