@@ -80,6 +80,20 @@ def test_a_reload_shows_new_work_and_names_what_cannot_be_read(course, link):
     assert "of b: hw.ipynb is not a readable notebook" in text
 
 
+def test_a_comparison_that_ends_while_the_page_is_made_is_shown(link, monkeypatch):
+    assert "a and b" in section(link).text
+    make_page = alike.AlikeAnswers.page
+
+    def overtaken(self, *arguments):
+        page = make_page(self, *arguments)
+        if self.matches:
+            self.matches = []
+        return page
+
+    monkeypatch.setattr(alike.AlikeAnswers, "page", overtaken)
+    assert b"a and b" not in request(address_of(link, "alike")).body
+
+
 def test_the_page_opens_when_the_answers_cannot_be_compared(course, link):
     (course.root / "release/ps/hw.ipynb").write_text("cut off")
     assert "could not be compared" in section(link).text

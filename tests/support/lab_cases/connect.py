@@ -1,6 +1,6 @@
 from support.lab_cases import Mistake
 
-CELL_TO_INTERRUPT = "--exclusive"
+CELL_TO_INTERRUPT = "--partition=all"
 PARAMETERS = {}
 MISTAKES = {
     "backfill": [

@@ -122,7 +122,12 @@ class AlikePage(Page):
         homework = await self.homework()
         self.leave_for_later(homework.comparing)
         student = self.get_query_argument("student", "")
-        alike = await asyncio.to_thread(homework.alike.page, self.number("start"), student)
+        while True:
+            matches = homework.alike.matches
+            alike = await asyncio.to_thread(homework.alike.page, self.number("start"), student)
+            # If a comparison has ended meanwhile, the old list would be shown as the final one.
+            if homework.alike.matches is matches:
+                break
         self.send(self.page("alike.html", homework=homework, alike=alike, student=student))
 
 
