@@ -9,7 +9,7 @@ import click
 from labproof.errors import LabproofError
 from labproof.sites.jobs.control import MAX_FILE_MB, Control
 from labproof.sites.jobs.fetch import fetch
-from labproof.sites.jobs.outcome import advice, all_over, progress, summary
+from labproof.sites.jobs.outcome import advice, all_over, summary
 from labproof.sites.jobs.record import Job, Sweep
 from labproof.sites.jobs.sweep import PLOT_FILE, TABLE_FILE, gather
 from labproof.sites.kept_proofs import keep_proof
@@ -30,13 +30,9 @@ def wait_and_report(control: Control, out: Path) -> int:
     """Tell of each change until the job is over, then report it. Return the exit status."""
     name = control.job.name
     later = f"Job {name} goes on. `labproof jobs fetch --wait {name}` picks it up again."
-    previous = ""
     try:
-        for statuses in control.watch():
-            latest = progress(statuses)
-            if latest != previous:
-                note(f"Job {name}: {latest}")
-            previous = latest
+        for latest in control.watch_and_tell(lambda words: note(f"Job {name}: {words}")):
+            statuses = latest
     except KeyboardInterrupt:
         note(f"\n{later} `labproof jobs cancel {name}` stops it.")
         return INTERRUPTED

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from labproof.sites.jobs.control import Refused
-from labproof.sites.jobs.outcome import all_over, summary
+from labproof.sites.jobs.outcome import all_over
 from labproof.sites.jobs.probe import NodeFacts, read_probe, send_probe
 from labproof.sites.profiles.site import Site
 
@@ -50,12 +50,7 @@ def _ask_a_node(site: Site, tell: Tell) -> NodeFacts | None:
         f"{MAX_WAIT_SECONDS // 60} minutes; --cuda skips it."
     )
     deadline = time.monotonic() + MAX_WAIT_SECONDS
-    previous = ""
-    for statuses in control.watch():
-        latest = summary(statuses)
-        if latest != previous:
-            tell(f"Job {name}: {latest}")
-        previous = latest
+    for statuses in control.watch_and_tell(lambda words: tell(f"Job {name}: {words}")):
         if not all_over(statuses) and time.monotonic() > deadline:
             tell("It is not over yet. Run this again later to use its answer.")
             return None

@@ -121,23 +121,29 @@ def _attach_to_pbs_job(client: PapermillNotebookClient) -> None:
     Without cgroups PBS follows only the job's own session, and Jupyter gives a kernel a new one.
     """
     job = os.environ.get("PBS_JOBID")
-    process = getattr(client.km.provisioner, "process", None)
-    if job and process and shutil.which("pbs_attach"):
-        subprocess.run(["pbs_attach", "-j", job, "-p", str(process.pid)], capture_output=True)
+    pid = _kernel_pid(client)
+    if job and pid and shutil.which("pbs_attach"):
+        subprocess.run(["pbs_attach", "-j", job, "-p", str(pid)], capture_output=True)
+
+
+def _kernel_pid(client: PapermillNotebookClient) -> int | None:
+    """Return the id of the kernel's process, or None if it has none yet."""
+    if client.km is None:
+        return None
+    process = getattr(client.km.provisioner, "process", None)  # only a local kernel has one
+    return None if process is None else int(process.pid)
 
 
 def _kill_kernel(client: PapermillNotebookClient) -> None:
     """Kill the kernel and all that it has started, if it has a process yet."""
-    if client.km is None:
-        return
-    process = getattr(client.km.provisioner, "process", None)  # only a local kernel has one
-    if process is None:
+    pid = _kernel_pid(client)
+    if pid is None:
         return
     if is_windows():
-        kill_tree(process.pid)
+        kill_tree(pid)
     else:
         with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+            os.killpg(pid, signal.SIGKILL)
 
 
 def _mark_cut_off(manager: NotebookExecutionManager, stop_signal: signal.Signals | None) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
@@ -35,8 +35,7 @@ def examine_nodes(site: Site, tell: Callable[[str], None]) -> Generator[NodeRepo
     """
     kinds = [site.kind] if site.kind else list(site.kinds) or [""]
     waiting: list[Control] = []
-    with ExitStack() as undo:
-        undo.callback(_cancel, waiting)
+    try:
         for kind in kinds:
             try:
                 waiting.append(send_probe(site.on(kind), with_labproof=True))
@@ -48,6 +47,8 @@ def examine_nodes(site: Site, tell: Callable[[str], None]) -> Generator[NodeRepo
             names = ", ".join(control.job.name for control in waiting)
             tell(f"Waiting for {names}. Ctrl-C cancels what is not over.")
         yield from _reports_as_jobs_end(waiting, site.profile.poll_seconds, tell)
+    finally:
+        _cancel(waiting)
 
 
 def _reports_as_jobs_end(

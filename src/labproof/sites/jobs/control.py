@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from labproof.errors import LabproofError
-from labproof.sites.jobs.outcome import JobFiles, advice, all_over, summary, task_statuses
+from labproof.sites.jobs.outcome import JobFiles, advice, all_over, progress, summary, task_statuses
 from labproof.sites.jobs.record import Job, read_job
 from labproof.sites.profiles.site import find_site
 from labproof.sites.remote import Remote, script_for, unpacking
@@ -109,6 +109,16 @@ class Control:
         yield statuses
         while not all_over(statuses):
             statuses = self.look(self.remote.site.profile.poll_seconds, show_log)
+            yield statuses
+
+    def watch_and_tell(self, on_change: Callable[[str], None]) -> Iterator[tuple[TaskStatus, ...]]:
+        """Yield as `watch` does, and give `on_change` a few words whenever the progress differs."""
+        previous = ""
+        for statuses in self.watch():
+            latest = progress(statuses)
+            if latest != previous:
+                on_change(latest)
+            previous = latest
             yield statuses
 
     def order(self, order: Order) -> None:

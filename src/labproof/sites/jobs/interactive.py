@@ -10,7 +10,6 @@ from pydantic import BaseModel
 
 from labproof.errors import LabproofError
 from labproof.sites.jobs.control import Control
-from labproof.sites.jobs.outcome import summary
 from labproof.sites.jobs.record import Job
 from labproof.sites.jobs.script import allocation_of, job_script
 from labproof.sites.remote import Remote, script_for, unpacking
@@ -59,14 +58,9 @@ def node_lab(
     script = job_script(remote.site, "jupyter.sh.j2", job.name, port=port, allocation=allocation)
     control.submit(script, files={})
     server = None
-    previous = ""
     with ExitStack() as undo:
         undo.callback(control.abandon)
-        for statuses in control.watch():
-            latest = summary(statuses)
-            if latest != previous:
-                on_change(f"Job {job.name} is {latest}.")
-            previous = latest
+        for _ in control.watch_and_tell(lambda words: on_change(f"Job {job.name} is {words}.")):
             if server is None:
                 server = _listening_server(control)
                 if server is not None:

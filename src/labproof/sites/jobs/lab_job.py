@@ -60,7 +60,7 @@ class LabJob:
         files = self._files()
         fingerprint = self._fingerprint(out, self._without_outputs(files))
         of_an_older_labproof = self._fingerprint(out, files)
-        job = open_job_with(fingerprint) or open_job_with(of_an_older_labproof)
+        job = open_job_with(fingerprint, of_an_older_labproof)
         was_sent_before = job is not None
         if job is None:
             job = Job.new(self.site, self.notebook.stem, self._tasks)

@@ -98,10 +98,10 @@ def all_jobs() -> list[Job]:
     return sorted(jobs, key=lambda job: job.made)
 
 
-def open_job_with(fingerprint: str) -> Job | None:
-    """Return the oldest job with this fingerprint that is neither fetched nor cancelled."""
+def open_job_with(*fingerprints: str) -> Job | None:
+    """Return the oldest job with such a fingerprint that is neither fetched nor cancelled."""
     for job in all_jobs():
-        if job.fingerprint == fingerprint and not job.fetched and not job.cancelled:
+        if job.fingerprint in fingerprints and not job.fetched and not job.cancelled:
             return job
     return None
 
