@@ -16,7 +16,7 @@ from nbgrader.auth import Authenticator
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.exchange.default import ExchangeReleaseAssignment, ExchangeSubmit
 
-from benchmarks.grading import WORK
+from benchmarks.grading.work import WORK
 from labproof.course.create import create_course
 from labproof.course.feedback_address import page_in_the_exchange
 from labproof.course.inbound import exchange_folder
@@ -51,15 +51,15 @@ def run():
 def _small_course(root, grader=OURS):
     (root / "exchange").mkdir(parents=True)
     config = exchange_settings(root) + (SEALED if grader else "")
-    course = Course.make(root, WORK["minilm"][0], config, grader=grader)
+    course = Course.make(root, WORK["minilm"].cells, config, grader=grader)
     nbgrader_step(ExchangeReleaseAssignment, root, course.assignment)
     return course
 
 
 def _small_work(course, student, number):
     """Return the files, and the score that they must get."""
-    notebook = course.handout(code=WORK["minilm"][1][number % 3])
-    return {"hw.ipynb": nbformat.writes(notebook)}, 1 if number % 3 == 2 else 3
+    notebook = course.handout(code=WORK["minilm"].answer_of(number))
+    return {"hw.ipynb": nbformat.writes(notebook)}, WORK["minilm"].total_of(number)
 
 
 def _kit_course(root):
