@@ -14,7 +14,11 @@ Each folder imports only those below it:
     witness/     runs inside the kernel, and reports on each test
 """
 
-from traitlets.config import Config
+import atexit
+import gc
+from functools import cache
+
+from traitlets.config import Application, Config
 
 __all__ = ["configure"]
 
@@ -27,6 +31,8 @@ _EXCHANGE_STEPS = {
 
 def configure(c: Config) -> None:
     """Call this in `nbgrader_config.py`. Settings go under `c.LabProof`."""
+    if Application.initialized() and Application.instance().name.startswith("nbgrader"):
+        _spare_the_garbage_collector()
     # By name, so that a program which only reads the config imports none of it.
     c.Autograde.exporter_class = "labproof.autograde.plugin.hook.GradeEverything"
     c.GenerateAssignment.exporter_class = "labproof.course.release_guard.GuardedHandout"
@@ -36,3 +42,10 @@ def configure(c: Config) -> None:
     for step, ours in _EXCHANGE_STEPS.items():
         c.ExchangeFactory.setdefault(step, ours)
     c.GenerateFeedback.exporter_class = "labproof.autograde.plugin.feedback_grades.GradedFeedback"
+
+
+@cache
+def _spare_the_garbage_collector() -> None:
+    """Save a command a second or so of searching nbgrader's imports, as it runs and as it ends."""
+    gc.freeze()
+    atexit.register(gc.freeze)

@@ -13,11 +13,8 @@ from sqlalchemy.orm import selectinload
 from sqlalchemy.orm.attributes import flag_modified
 
 from labproof.course.grades.rows import (
-    NO_SUBMISSION,
-    CommentRow,
-    GradeRow,
     SubmissionRows,
-    SubmittedNotebookRows,
+    read_submission,
 )
 from labproof.course.grades.verdicts import is_decision_note
 from labproof.course.layout import Layout
@@ -135,26 +132,7 @@ class AssignmentGradebook:
     def rows_of(self, student: str) -> SubmissionRows:
         """Read one student's rows as they are now."""
         self._db.rollback()  # or it would show them as they were when last read
-        submission = self._find(student)
-        if submission is None:
-            return NO_SUBMISSION
-        notebooks = {}
-        for notebook in submission.notebooks:
-            names = self._names[notebook.notebook_id]
-            grades = {
-                names.graded_cells[row.cell_id]: GradeRow(
-                    row.id, row.auto_score, row.manual_score, row.extra_credit
-                )
-                for row in notebook.grades
-            }
-            comments = {
-                names.commented_cells[row.cell_id]: CommentRow(row.auto_comment, row.manual_comment)
-                for row in notebook.comments
-            }
-            notebooks[names.name] = SubmittedNotebookRows(
-                notebook.id, notebook.late_submission_penalty, grades, comments
-            )
-        return SubmissionRows(submission.timestamp, submission.extension, notebooks)
+        return read_submission(self._db.connection(), self._assignment_id, student)
 
     def save(
         self,

@@ -42,6 +42,13 @@ def kill_tree(pid: int) -> None:
         kill_all([root, *root.children(recursive=True)])
 
 
+def kill_child(pid: int) -> None:
+    """Kill a child of this process, and wait for it."""
+    child = psutil.Process(pid)
+    kill_all([child])
+    psutil.wait_procs([child], timeout=_SECONDS_TO_DIE)
+
+
 def kill_descendants() -> None:
     """Kill this process's descendants, and any that they start meanwhile, and wait for them."""
     while descendants := psutil.Process().children(recursive=True):

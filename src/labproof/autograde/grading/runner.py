@@ -18,7 +18,15 @@ from nbgrader.preprocessors import Execute
 from sqlalchemy import make_url
 
 from labproof.autograde.judge.plan import Findings, Plan
-from labproof.autograde.kernels.messages import Kernel, RunRequest, RunResult, Sandbox
+from labproof.autograde.kernels.messages import (
+    HISTORY_IN_MEMORY,
+    Kernel,
+    OpeningLoads,
+    RunRequest,
+    RunResult,
+    Sandbox,
+    is_run,
+)
 from labproof.autograde.kernels.pool import Pool, SandboxProblems, sandbox_problems
 from labproof.autograde.notebook.failed_imports import FailedImport
 from labproof.autograde.notebook.read import all_outputs, grade_id, with_cells
@@ -80,6 +88,7 @@ class Runner:
     plan: Plan | None = None  # if any test is sealed
     secret: str = ""  # which seeds its generated cases
     trial_seconds: float = 0.0  # that the source notebook took
+    opening_loads: OpeningLoads | None = None
 
     @property
     def is_ipython(self) -> bool:
@@ -96,6 +105,21 @@ class Runner:
         env = self.kernel.env | {TRIAL_VARIABLE: "1"}
         return replace(self, kernel=replace(self.kernel, env=env))
 
+    def noting_opening_loads(self, source: NotebookNode) -> Self:
+        """Have a run tell which models the instructor's first cells load."""
+        cells = []
+        for cell, role in zip(source.cells, _cell_roles(source, self.template), strict=True):
+            if not is_run(cell):
+                continue
+            if role != INSTRUCTOR:
+                break
+            cells.append(cell.source)
+        while cells and "from_pretrained" not in cells[-1]:
+            cells.pop()
+        if not cells:
+            return self
+        return replace(self, opening_loads=OpeningLoads(cells, fingerprints={}, is_trial=True))
+
     def without_forking(self) -> Self:
         return replace(self, kernel=replace(self.kernel, forked=False))
 
@@ -108,6 +132,9 @@ class Runner:
         """
         roles = _cell_roles(notebook, self.template)
         modules = [str(path.relative_to(folder)) for path in folder.rglob("*.py")]
+        authors = {
+            name: INSTRUCTOR if name in self.instructors_files else STUDENT for name in modules
+        }
         request = RunRequest(
             folder=str(folder),
             workdir=os.path.realpath(workdir),
@@ -115,9 +142,8 @@ class Runner:
             sandbox=self.sandbox,
             kernel=replace(self.kernel, env=self.kernel.env | {STUDENT_VARIABLE: student}),
             cell_roles=roles,
-            file_authors={
-                name: INSTRUCTOR if name in self.instructors_files else STUDENT for name in modules
-            },
+            file_authors=authors,
+            opening_loads=self._loads_for(notebook, authors),
         )
         plan = self.plan and replace(self.plan, seed=seed_for(self.secret, student, attempt))
         result = self.pool.run(request, notebook, plan)
@@ -133,6 +159,14 @@ class Runner:
             run = NotebookRun(executed, result, readings)
         self._refuse_if_cut_short_by_ulimit(run)
         return run
+
+    def _loads_for(self, notebook: NotebookNode, authors: dict[str, str]) -> OpeningLoads | None:
+        """They hold only if the notebook opens as the source does, and brings no other module."""
+        loads = self.opening_loads
+        if loads is None or STUDENT in authors.values():
+            return None
+        code = [cell.source for cell in notebook.cells if is_run(cell)]
+        return loads if code[: len(loads.cells)] == loads.cells else None
 
     def _refuse_if_cut_short_by_ulimit(self, run: NotebookRun) -> None:
         import resource  # which Windows lacks
@@ -213,9 +247,9 @@ def plan_runner(
     program = _full_path(program)
     is_ipython = any(part.startswith("ipykernel") for part in arguments)
     arguments += execute.extra_arguments
-    history_option = "--HistoryManager.hist_file"  # which nbclient adds in the same way
+    history_option, _, _ = HISTORY_IN_MEMORY.partition("=")
     if is_ipython and not any(part.startswith(history_option) for part in arguments):
-        arguments.append(f"{history_option}=:memory:")
+        arguments.append(HISTORY_IN_MEMORY)
 
     is_ours = _is_in_this_environment(program)
     if not is_ours:

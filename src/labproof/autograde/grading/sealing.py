@@ -16,6 +16,7 @@ from labproof.autograde.grading.homework import Homework
 from labproof.autograde.grading.runner import NotebookRun, Runner
 from labproof.autograde.judge.plan import MOST_CALLS, Findings, Plan
 from labproof.autograde.judge.planning import Cell, Discoveries, Planner, Role
+from labproof.autograde.kernels.messages import is_run
 from labproof.autograde.notebook.read import grade_id
 from labproof.autograde.notebook.repair import repair
 from labproof.autograde.notebook.scoring import Evidence, score_notebook
@@ -85,7 +86,7 @@ class Sealing:
         self._ordinary = self._results(ordinary)
         self._discovered = Discoveries(needs_solution=set(tests_that_need_the_solution(ordinary)))
         self._retried: set[str] = set()
-        self._models: set[str] = set()
+        self._models = set(runner.opening_loads.fingerprints if runner.opening_loads else ())
         self._files = GivenFiles.of(homework)
 
     def sealed(self) -> tuple[Runner, NotebookRun | None]:
@@ -327,8 +328,7 @@ def _planning_cells(solved: NotebookNode, template: Template) -> Mapping[int, Ce
     as_given = {cell.source for cell in handout}
     cells = {}
     for index, cell in enumerate(solved.cells):
-        is_skipped = "skip-execution" in cell.metadata.get("tags", [])
-        if cell.cell_type != "code" or not cell.source.strip() or is_skipped:
+        if not is_run(cell):
             continue
         wanted = template.cells.get(grade_id(cell))
         if wanted is None:

@@ -8,7 +8,8 @@ a word.
 import copy
 import math
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -29,6 +30,7 @@ from labproof.autograde.grading.runner import (
 )
 from labproof.autograde.grading.sealing import Sealing, tags_of, tests_that_need_the_solution
 from labproof.autograde.kernels import imports
+from labproof.autograde.kernels.messages import OpeningLoads
 from labproof.autograde.kernels.pool import Pool
 from labproof.autograde.notebook.failed_imports import FailedImport, failed_imports
 from labproof.autograde.notebook.outcome import Outcome, shortfall
@@ -49,8 +51,13 @@ _HEADROOM = 5  # a student's cell may take this many times the instructor's slow
 
 
 @contextmanager
-def ready_runners(homework: Homework, folder: Path) -> Iterator[dict[str, Runner]]:
-    """Yield a runner for each notebook, by name, with its imports done and its trial passed."""
+def ready_runners(
+    homework: Homework, folder: Path, meanwhile: Callable[[], None] = lambda: None
+) -> Iterator[dict[str, Runner]]:
+    """Yield a runner for each notebook, by name, with its imports done and its trial passed.
+
+    `meanwhile` is called while another process does those imports.
+    """
     execute = homework.preprocessors.execute
     if not execute.enabled:  # --no-execute
         yield {}
@@ -72,7 +79,10 @@ def ready_runners(homework: Homework, folder: Path) -> Iterator[dict[str, Runner
             )
             if runners[template.name].kernel.forked:
                 to_import += imports.written_imports(_code(template))
-        pool.preload(to_import)
+        with ThreadPoolExecutor(1) as thread:
+            preloading = thread.submit(pool.preload, to_import)
+            meanwhile()
+            preloading.result()
 
         for template in templates:
             if template.source and homework.options.check_source:
@@ -101,13 +111,14 @@ class _Trial:
             shutil.copytree(self._working_folder("inside"), self._untouched_folder)
             for name in self.homework.private_files:
                 (self._untouched_folder / name).unlink(missing_ok=True)
+        runner = runner.noting_opening_loads(_solved(self.template))
         run = self._run_in_sandbox(runner)
         if self._shortfall(run, Outcome.flawless(self.template)):
             stock = self._stock_outcome()
             if stock is None:
                 self._warn("dies or hangs under stock nbgrader")
                 _nothing_can_be_sealed(self.homework, self.template, "its source does not run")
-                return replace(runner, solution=_solution(run))
+                return replace(runner, solution=_solution(run), opening_loads=None)
             runner, run = self._catch_up(runner, run, stock)
 
         runner = replace(runner, solution=_solution(run))
@@ -116,9 +127,7 @@ class _Trial:
             runner = replace(runner, source_lacks=self._lacking_packages(run))
         self._warn_of_numbers_that_are_no_scores(runner.solution)
 
-        changes_imports = any(imports.changes_imports(source) for source in _code(self.template))
-        if runner.kernel.forked and not changes_imports:
-            runner.pool.preload(imports.listed_imports(_printed_by_last_cell(run.notebook)))
+        runner = self._with_all_loaded_ahead(runner, run)
         runner, sealed_run = self._sealed(runner, run)
         if self.homework.private_files and sealed_run is None:
             self._refuse_if_the_kernel_needs_private_files(runner, run)
@@ -128,6 +137,19 @@ class _Trial:
         seconds = [*run.result.seconds, *(sealed_run.result.seconds if sealed_run else ())]
         fitting = math.ceil(_HEADROOM * max(seconds, default=0))
         return runner.with_cell_seconds(max(runner.kernel.cell_seconds or 0, fitting))
+
+    def _with_all_loaded_ahead(self, runner: Runner, run: NotebookRun) -> Runner:
+        """Have the nursery import what the run did, and hold the models of its first cells."""
+        changes_imports = any(imports.changes_imports(source) for source in _code(self.template))
+        if not runner.kernel.forked or changes_imports:
+            return replace(runner, opening_loads=None)
+        modules = imports.listed_imports(_printed_by_last_cell(run.notebook))
+        fingerprints = run.result.fingerprints
+        if not runner.opening_loads or not fingerprints:
+            runner.pool.preload(modules)
+            return replace(runner, opening_loads=None)
+        runner.pool.preload(modules, list(fingerprints))
+        return replace(runner, opening_loads=OpeningLoads(runner.opening_loads.cells, fingerprints))
 
     def _sealed(self, runner: Runner, run: NotebookRun) -> tuple[Runner, NotebookRun | None]:
         if not self.homework.options.sealed:

@@ -1,14 +1,18 @@
 """Models and tokenizers that are loaded once, in the nursery, for every judge.
 
 A test needs the judge's own copy of a model that a locked cell loads. Loading it for each student
-would take nearly as long as all the rest of their notebook.
+would take nearly as long as all the rest of their notebook. `kernels.held_models` uses them too.
 """
 
 import ast
+import hashlib
 import json
 import os
+import pickle
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 from typing import Any
 
 from labproof.autograde.crossing.names import already_loaded, imported, name_of
@@ -16,6 +20,7 @@ from labproof.autograde.crossing.names import already_loaded, imported, name_of
 LOAD = "__labproof_from_pretrained__"
 
 _LOADED: dict[str, Any] = {}  # by the call that loads it
+_FINGERPRINTS: dict[str, str] = {}
 
 
 def load_ahead(call: str) -> None:
@@ -24,6 +29,41 @@ def load_ahead(call: str) -> None:
     with suppress(Exception), _without_progress_bars():  # if it fails, each judge tries for itself
         name, arguments, options = json.loads(call)
         _LOADED[call] = imported(name).from_pretrained(*arguments, **options)
+        _FINGERPRINTS[call] = fingerprint(_LOADED[call])
+
+
+def holds(call: str, wanted_fingerprint: str) -> bool:
+    is_known = call in _LOADED and wanted_fingerprint != ""
+    return is_known and _FINGERPRINTS.get(call) == wanted_fingerprint
+
+
+def take(call: str) -> Any:
+    """Return the model once only, since a second call must give a second model."""
+    return _LOADED.pop(call)
+
+
+def fingerprint(model: object) -> str:
+    """Return a hash of all that the model holds, or "" if some of that cannot be told."""
+    digest = hashlib.sha256()
+    pickler = _TensorsAsHashes(SimpleNamespace(write=digest.update))
+    pickler.fast = True  # so that it does not matter which equal values are one object
+    try:
+        pickler.dump(model)
+    except Exception:
+        return ""
+    return digest.hexdigest()
+
+
+class _TensorsAsHashes(pickle.Pickler):
+    """A tensor's own pickle has its address in it."""
+
+    def reducer_override(self, value: Any) -> Any:
+        torch = sys.modules.get("torch")
+        if torch is None or not isinstance(value, torch.Tensor):
+            return NotImplemented
+        content = hashlib.sha256(value.detach().reshape(-1).view(torch.uint8).numpy()).digest()
+        form = (type(value), str(value.dtype), tuple(value.shape))
+        return tuple, ((form, value.requires_grad, value.is_inference(), content),)
 
 
 @contextmanager
@@ -46,10 +86,10 @@ class Loader:
         self.calls: list[str] = []
 
     def __call__(self, owner: Any, /, *arguments: Any, **options: Any) -> Any:
-        if call := _described(owner, arguments, options):
+        if call := described(owner, arguments, options):
             self.calls.append(call)
             if call in _LOADED:
-                return _LOADED.pop(call)  # a second call must give a second model
+                return take(call)
         return owner.from_pretrained(*arguments, **options)
 
 
@@ -66,7 +106,7 @@ class LoadingAhead(ast.NodeTransformer):
         return node
 
 
-def _described(owner: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> str:
+def described(owner: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> str:
     """Return the call as JSON, or "" if it could give something else outside this folder."""
     name = name_of(owner)
     if not name.startswith("transformers.") or already_loaded(name) is not owner:

@@ -1,16 +1,12 @@
-"""Driving the kernel through a notebook with nbclient, inside the sandbox."""
+"""Driving the kernel through a notebook, inside the sandbox. nbclient puts the outputs together."""
 
-import asyncio
 import json
 import logging
 import time
-from queue import Empty
 from types import ModuleType
 from typing import Any
 
-import zmq
 from nbclient import NotebookClient
-from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from nbformat import NotebookNode, from_dict
 from nbformat.v4 import new_output
 
@@ -18,9 +14,11 @@ from labproof.autograde import crossing, witness
 from labproof.autograde.judge.handover import KernelsCode
 from labproof.autograde.judge.plan import MOST_CALLS
 from labproof.autograde.judge.session import Request
-from labproof.autograde.kernels.judging import JudgeLost, JudgeProcess
+from labproof.autograde.kernels import held_models
+from labproof.autograde.kernels.channels import Channels, KernelDied, KernelHangs
+from labproof.autograde.kernels.judging import Arrivals, JudgeLost, JudgeProcess
 from labproof.autograde.kernels.kernel import ChildKernel
-from labproof.autograde.kernels.messages import RunRequest, RunResult
+from labproof.autograde.kernels.messages import RunRequest, RunResult, is_run
 from labproof.system.judge_hook import SHOWN_KEY
 
 _TIMEOUT_ERROR = "CellTimeoutError"
@@ -34,7 +32,7 @@ _MAX_TRACEBACK_LINES = 100
 # What a test writes to stderr may fail it, so each test may show this many more such messages.
 _SPARE_STDERR_MESSAGES = 20
 
-# A forked kernel has the package already. Any other may not even have labproof.
+# For a kernel that is no fork, and may not even have labproof. This leaves no name behind.
 _INSTALL = """
 import importlib.util, sys, IPython
 module = sys.modules.get(name)
@@ -51,40 +49,43 @@ def warm_up() -> None:
     new_output("stream")  # compiles the schema
 
 
-def execute(
-    notebook: dict[str, Any], manager: ChildKernel, request: RunRequest, judge: JudgeProcess | None
-) -> RunResult:
-    """Run each cell of the notebook in the kernel or the judge, and return what they produced."""
-    client = _GradingClient(from_dict(notebook), manager, request)
-    return asyncio.new_event_loop().run_until_complete(_execute(client, manager, request, judge))
+def equip(shell: Any, request: RunRequest, arrivals: Arrivals | None) -> None:
+    """Install our packages from inside a forked kernel, which saves two requests."""
+    for package, argument in _packages_to_install(request, arrivals):
+        package.install(shell, argument)
+    if request.opening_loads:
+        held_models.install(shell, request.opening_loads)
+
+
+def _packages_to_install(
+    request: RunRequest, arrivals: Arrivals | None
+) -> list[tuple[ModuleType, object]]:
+    packages: list[tuple[ModuleType, object]] = [(witness, request.file_authors)]
+    if arrivals:
+        packages.append((crossing, arrivals.kernels_descriptor))
+    return packages
 
 
 class _GradingClient(NotebookClient):
     """A client that records every failure in its cell, and stops keeping output at a limit."""
 
-    def __init__(self, notebook: NotebookNode, manager: ChildKernel, request: RunRequest) -> None:
-        seconds = request.kernel.cell_seconds
+    def __init__(self, notebook: NotebookNode, channels: Channels, request: RunRequest) -> None:
         super().__init__(
-            notebook,
-            km=manager,
-            log=logging.Logger("quiet", logging.CRITICAL),
-            timeout=seconds,
-            interrupt_on_timeout=True,
-            error_on_timeout={
-                "ename": _TIMEOUT_ERROR,
-                "evalue": f"stopped after {seconds} s",
-                "traceback": [f"{_TIMEOUT_ERROR}: this cell was stopped after {seconds} s"],
-            },
-            iopub_timeout=15,
-            raise_on_iopub_timeout=True,
-            allow_errors=True,
-            record_timing=False,
-            on_cell_execute=self._announce_role,
-            on_cell_executed=self._take_reply,
+            notebook, log=logging.Logger("quiet", logging.CRITICAL), record_timing=False
         )
+        self.kc = channels  # type: ignore[assignment]
         self.timed_out: list[int] = []
         self.reports: list[Any] = [None] * len(notebook.cells)
         self.findings: dict[str, Any] = {}
+        self.fingerprints: dict[str, str] = {}
+        self._notes_models = bool(request.opening_loads and request.opening_loads.is_trial)
+        self._channels = channels
+        self._seconds = request.kernel.cell_seconds
+        self._timeout_error = {
+            "ename": _TIMEOUT_ERROR,
+            "evalue": f"stopped after {self._seconds} s",
+            "traceback": [f"{_TIMEOUT_ERROR}: this cell was stopped after {self._seconds} s"],
+        }
         self._roles: list[str | None] = list(request.cell_roles)
         self._output_bytes_left = request.sandbox.output_bytes
         self._spare_stderr_messages = 0
@@ -93,11 +94,24 @@ class _GradingClient(NotebookClient):
     def is_over_output_limit(self) -> bool:
         return self._output_bytes_left < 0
 
-    async def run_in_kernel(self, index: int) -> None:
+    def run_in_kernel(self, index: int) -> None:
         cell = self.nb.cells[index]
-        await self.async_execute_cell(cell, index, execution_count=self.code_cells_executed + 1)
+        if not is_run(cell):
+            return
+        role = self._roles[index]
+        self._spare_stderr_messages = _SPARE_STDERR_MESSAGES if role == witness.TEST else 0
+        self.code_cells_executed += 1
+        self.clear_before_next_output = False
+        reply = self._channels.run_cell(
+            cell.source,
+            metadata={witness.KEY: role},
+            seconds=self._seconds,
+            take_output=lambda message: self.process_message(message, cell, index),
+        )
+        cell.execution_count = self.code_cells_executed
+        self._take_reply(cell, index, reply or {"status": "error", **self._timeout_error})
 
-    async def run_in_judge(self, index: int, judge: JudgeProcess, code: KernelsCode) -> None:
+    def run_in_judge(self, index: int, judge: JudgeProcess, code: KernelsCode) -> None:
         """The kernel gets a cell that serves the judge in place of the test."""
         cell = self.nb.cells[index]
         name = _grade_id(cell)
@@ -107,9 +121,9 @@ class _GradingClient(NotebookClient):
         self._roles[index] = None
         start = time.monotonic()
         with judge.connected(request):
-            await self.run_in_kernel(index)
+            self.run_in_kernel(index)
 
-        seconds_left = self.timeout and max(start + self.timeout - time.monotonic(), 0)
+        seconds_left = self._seconds and max(start + self._seconds - time.monotonic(), 0)
         if not judge.is_done_within(seconds_left):
             judge.interrupt()
             if index not in self.timed_out:
@@ -132,7 +146,7 @@ class _GradingClient(NotebookClient):
 
         if index in self.timed_out:
             judges = [each for each in judges if each.output_type != "error"]
-            judges.append(new_output("error", **self.error_on_timeout))
+            judges.append(new_output("error", **self._timeout_error))
             findings["refusal"] = findings["doubt"] = ""
             if findings["calls"] > MOST_CALLS:
                 findings["refusal"] = "timed out in very many calls, which sealing makes slower"
@@ -156,20 +170,12 @@ class _GradingClient(NotebookClient):
                 _shorten(msg)
         return super().process_message(msg, cell, cell_index)
 
-    def _announce_role(self, cell: NotebookNode, cell_index: int) -> None:
-        """Tell the witness, in the metadata of the coming request, what kind of cell this is."""
-        assert self.kc
-        role = self._roles[cell_index]
-        self.kc.session.metadata = {witness.KEY: role}
-        self._spare_stderr_messages = _SPARE_STDERR_MESSAGES if role == witness.TEST else 0
-
-    def _take_reply(
-        self, cell: NotebookNode, cell_index: int, execute_reply: dict[str, Any]
-    ) -> None:
-        reply = execute_reply["content"]
+    def _take_reply(self, cell: NotebookNode, cell_index: int, reply: dict[str, Any]) -> None:
         for payload in reply.get("payload") or []:
             if payload.get("source") == witness.KEY:
                 self.reports[cell_index] = payload
+            elif payload.get("source") == held_models.KEY and self._notes_models:
+                self.fingerprints[payload["call"]] = payload["fingerprint"]
         self._record_failure(cell, cell_index, reply)
 
     def _record_failure(self, cell: NotebookNode, cell_index: int, reply: dict[str, Any]) -> None:
@@ -206,18 +212,21 @@ def _shorten(message: dict[str, Any]) -> None:
         content.update(data={"text/plain": "[too long to keep]"}, metadata={})
 
 
-async def _execute(
-    client: _GradingClient, manager: ChildKernel, request: RunRequest, judge: JudgeProcess | None
+def execute(
+    notebook: dict[str, Any], kernel: ChildKernel, request: RunRequest, judge: JudgeProcess | None
 ) -> RunResult:
+    """Run each cell of the notebook in the kernel or the judge, and return what they produced."""
+    channels = Channels(kernel)
+    client = _GradingClient(from_dict(notebook), channels, request)
     try:
-        kernel_info = await _connect(client, manager, request.kernel.startup_seconds)
-    except DeadKernelError:
+        kernel_info = channels.wait_until_ready(request.kernel.startup_seconds)
+    except KernelDied:
         program = request.kernel.argv[0]
         return RunResult(failure=f"could not be run: kernel `{program}` did not start")
-    if kernel_info.get("implementation") == "ipython":
-        _install(client, witness, request.file_authors)
-        if judge:
-            _install(client, crossing, judge.arrivals.kernels_descriptor)
+    if not kernel.is_forked and kernel_info.get("implementation") == "ipython":
+        for package, argument in _packages_to_install(request, judge.arrivals if judge else None):
+            names = {"name": package.__name__, "path": package.__file__, "argument": argument}
+            channels.run_silently(f"exec({_INSTALL!r}, {names!a})")
 
     cells = client.nb.cells
     is_sealed = [judge is not None and _grade_id(cell) in judge.tests for cell in cells]
@@ -231,14 +240,14 @@ async def _execute(
         try:
             if judge and is_sealed[index]:
                 code = KernelsCode(earlier=kernels_code[:index], later=kernels_code[index:])
-                await client.run_in_judge(index, judge, code)
+                client.run_in_judge(index, judge, code)
             else:
-                await client.run_in_kernel(index)
+                client.run_in_kernel(index)
         except JudgeLost as lost:
             return RunResult(failure=str(lost))
-        except DeadKernelError:
+        except KernelDied:
             return RunResult(failure=f"ended its kernel in cell {index + 1}: the kernel died")
-        except CellTimeoutError:
+        except KernelHangs:
             return RunResult(failure=f"timed out in cell {index + 1} and could not be interrupted")
         seconds.append(time.monotonic() - start)
 
@@ -254,6 +263,7 @@ async def _execute(
         metadata=metadata,
         reports=client.reports,
         findings=client.findings,
+        fingerprints=client.fingerprints,
         seconds=seconds,
         timed_out=client.timed_out,
         output_cut=client.is_over_output_limit,
@@ -262,39 +272,3 @@ async def _execute(
 
 def _grade_id(cell: NotebookNode) -> str:
     return str(cell.metadata.get("nbgrader", {}).get("grade_id", ""))
-
-
-def _install(client: NotebookClient, package: ModuleType, argument: object) -> None:
-    """This leaves no name or history behind. The kernel takes requests in order, so none waits."""
-    assert client.kc
-    names = {"name": package.__name__, "path": package.__file__, "argument": argument}
-    client.kc.execute(f"exec({_INSTALL!r}, {names!a})", silent=True, stop_on_error=False)
-
-
-async def _connect(client: NotebookClient, manager: ChildKernel, seconds: int) -> dict[str, Any]:
-    """Connect the client to the kernel, and return what the kernel says about itself.
-
-    This is jupyter_client's `wait_for_ready` without its pauses, which outlast a forked kernel's
-    start. Raises `DeadKernelError` if the kernel ends, or does not answer within `seconds`.
-    """
-    channels = manager.client()
-    channels.context.setsockopt(zmq.RECONNECT_IVL, 5)  # milliseconds; the default is 100
-    channels.allow_stdin = False
-    channels.start_channels(stdin=False, hb=False, control=False)
-    client.kc = channels
-
-    deadline = time.monotonic() + seconds
-    channels.kernel_info()
-    while time.monotonic() < deadline and await manager.is_alive():
-        try:
-            reply = await channels.get_shell_msg(timeout=0.2)
-        except Empty:
-            continue
-        try:
-            await channels.get_iopub_msg(timeout=0.05)
-        except Empty:
-            # We have not yet subscribed to the kernel's output, and would lose some. Ask again.
-            channels.kernel_info()
-            continue
-        return dict(reply["content"])
-    raise DeadKernelError("no answer")

@@ -1,6 +1,7 @@
 """Running a function in a forked child."""
 
 import os
+import sys
 import traceback
 from collections.abc import Callable
 
@@ -20,3 +21,11 @@ def fork(work: Callable[[], object]) -> int:
         traceback.print_exc()
     finally:
         os._exit(status)
+
+
+def reseed() -> None:
+    """Give NumPy and PyTorch new seeds, which all forks would share. Python reseeds `random`."""
+    if numpy_random := sys.modules.get("numpy.random"):
+        numpy_random.seed()
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.seed()

@@ -12,6 +12,15 @@ _CHANGES_IMPORTS = re.compile(r"\benviron\b|\bputenv\b|%(set_)?env\b|\bsys\.path
 # These hook into the running shell as they are imported, and the nursery has no shell.
 _NEEDS_SHELL = ("__main__", "__mp_main__", "matplotlib_inline", "ipykernel_launcher")
 
+# transformers imports these with its first model. Done ahead, their 2 s are not spent twice: in the
+# trial's kernel, and then in the nursery.
+_BEHIND_EVERY_MODEL = [
+    ["transformers.modeling_layers"],
+    ["transformers.masking_utils"],
+    ["transformers.models.auto.modeling_auto"],
+    ["transformers.models.auto.tokenization_auto"],
+]
+
 # A last cell for the trial run, which also sees what libraries import only on first use. It prints
 # every loaded module but those in the homework's folder. Its own names start with an underscore so
 # that they hide none of the notebook's.
@@ -38,6 +47,8 @@ def written_imports(sources: Iterable[str]) -> list[Import]:
         if changes_imports(source):
             break
         found += _imports_in(source)
+        if "from_pretrained" in source and any(module == "transformers" for module, *_ in found):
+            found += _BEHIND_EVERY_MODEL
     return without_packages(found, _NEEDS_SHELL)
 
 

@@ -14,8 +14,7 @@ from typing import Any
 from labproof.autograde.judge import program
 from labproof.autograde.judge.plan import Plan
 from labproof.autograde.judge.session import Request
-from labproof.autograde.kernels.forking import fork
-from labproof.autograde.kernels.kernel import reseed
+from labproof.autograde.kernels.forking import fork, reseed
 from labproof.system.process_tree import die_with_parent
 
 _SECONDS_TO_STOP = 5

@@ -1,17 +1,18 @@
 """Starting one real kernel as a child of this process."""
 
 import os
+import secrets
 import signal
-import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import ipykernel_launcher  # type: ignore[import-untyped]
-from ipykernel.kernelapp import IPKernelApp
-from jupyter_client.manager import AsyncKernelManager
+from jupyter_client.connect import write_connection_file
 
+from labproof.autograde.kernels import forked_ipython
 from labproof.autograde.kernels.forking import fork
 from labproof.autograde.kernels.messages import RunRequest
 
@@ -21,17 +22,24 @@ _STDOUT_AND_STDERR = (1, 2)
 _MAX_SOCKET_FOLDER_LENGTH = 89  # a Unix socket's whole path may be only about 100 bytes
 
 
-class ChildKernel(AsyncKernelManager):
-    """What nbclient needs of a kernel manager, for a kernel that is already running."""
+@dataclass
+class ChildKernel:
+    """A kernel that is running as a child of this process."""
 
-    pid: int | None = None  # None once the kernel has ended
+    pid: int | None  # None once the kernel has ended
+    is_forked: bool
+    connection: Mapping[str, Any]  # as in its connection file
 
     @property
-    def has_kernel(self) -> bool:
-        return True
+    def key(self) -> bytes:
+        return str(self.connection["key"]).encode()
 
-    async def _async_is_alive(self) -> bool:
-        """Whether the kernel still runs. jupyter_client's clients call this private method."""
+    def address(self, channel: str) -> str:
+        transport, host = self.connection["transport"], self.connection["ip"]
+        separator = ":" if transport == "tcp" else "-"
+        return f"{transport}://{host}{separator}{self.connection[f'{channel}_port']}"
+
+    def is_alive(self) -> bool:
         # As process 1 of the sandbox we also inherit its orphans, and must reap them.
         while self.pid is not None:
             ended, _status = os.waitpid(_ANY_CHILD, os.WNOHANG)
@@ -41,37 +49,46 @@ class ChildKernel(AsyncKernelManager):
                 self.pid = None
         return False
 
-    is_alive = _async_is_alive
-
-    async def interrupt_kernel(self) -> None:  # type: ignore[override]
+    def interrupt(self) -> None:
         if self.pid is not None:
             with suppress(ProcessLookupError):
                 os.killpg(self.pid, signal.SIGINT)
 
 
-def start_kernel(request: RunRequest, temporary: Path, withheld: Sequence[int]) -> ChildKernel:
-    """Start a kernel in the working directory, and return its manager without waiting for it.
+def start_kernel(
+    request: RunRequest, temporary: Path, withheld: Sequence[int], equip: Callable[[Any], None]
+) -> ChildKernel:
+    """Start a kernel in the working directory, and return without waiting for it.
 
     Its sockets and temporary files go in `temporary`. It does not inherit the file descriptors in
-    `withheld`.
+    `withheld`. A kernel that is a fork calls `equip` with its shell, before any request.
     """
-    manager = ChildKernel(connection_file=str(temporary / ".kernel.json"))
     # Not every kind of kernel can use Unix sockets.
     is_ipython = any("ipykernel" in word for word in request.kernel.argv)
+    transport, host = "tcp", "127.0.0.1"
     if is_ipython and len(str(temporary)) <= _MAX_SOCKET_FOLDER_LENGTH:
-        manager.transport = "ipc"
-        manager.ip = str(temporary / ".kernel")
-    manager.write_connection_file()
-    argv = [
-        word.replace("{connection_file}", manager.connection_file) for word in request.kernel.argv
-    ]
-    manager.pid = fork(lambda: _become_kernel(request, argv, temporary, withheld))
-    return manager
+        transport, host = "ipc", str(temporary / ".kernel")
+    file, connection = write_connection_file(
+        str(temporary / ".kernel.json"),
+        transport=transport,
+        ip=host,
+        key=secrets.token_hex().encode(),
+    )
+    argv = [word.replace("{connection_file}", file) for word in request.kernel.argv]
+    is_forked = request.kernel.forked and forked_ipython.can_serve_this_folder()
+
+    def become_kernel() -> None:
+        _set_up_process(request, temporary, withheld)
+        if not is_forked:
+            os.execvp(argv[0], argv)
+        app = forked_ipython.initialized(argv)
+        equip(app.shell)
+        app.start()
+
+    return ChildKernel(fork(become_kernel), is_forked, connection)
 
 
-def _become_kernel(
-    request: RunRequest, argv: list[str], temporary: Path, withheld: Sequence[int]
-) -> None:
+def _set_up_process(request: RunRequest, temporary: Path, withheld: Sequence[int]) -> None:
     _detach(withheld)
     _limit_files(request.sandbox.disk_bytes)
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -82,11 +99,6 @@ def _become_kernel(
         JPY_SESSION_NAME=os.path.abspath(request.file_name),
     )
     tempfile.tempdir = None  # so that it reads TMPDIR again
-
-    if request.kernel.forked and not _has_module_named_like_a_loaded_one():
-        _run_ipython_in_this_process(argv)
-    else:
-        os.execvp(argv[0], argv)
 
 
 def _detach(withheld: Sequence[int]) -> None:
@@ -115,41 +127,3 @@ def _limit_files(disk_bytes: int) -> None:
     if inherited_limit != resource.RLIM_INFINITY:
         limit = min(limit, inherited_limit)
     resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
-
-
-def _has_module_named_like_a_loaded_one() -> bool:
-    """Whether the student has a module, say torch.py, that only a fresh Python would import."""
-    return any(_is_module(path) and path.stem in sys.modules for path in Path().iterdir())
-
-
-def _is_module(path: Path) -> bool:
-    return path.suffix == ".py" or (path / "__init__.py").exists()
-
-
-def _run_ipython_in_this_process(argv: list[str]) -> None:
-    """Do as `python -m ipykernel_launcher` would, had it been started in this folder."""
-    reseed()
-    _resolve_python_path_again()
-    # What comes before `-f CONNECTION_FILE` is for Python itself, which is running already.
-    options = argv[argv.index("-f") :]
-    sys.orig_argv = argv
-    sys.argv = [ipykernel_launcher.__file__, *options]
-    IPKernelApp.launch_instance(options)
-
-
-def _resolve_python_path_again() -> None:
-    """A relative entry of PYTHONPATH means this folder, and not the nursery's, which is home."""
-    if python_path := os.environ.get("PYTHONPATH"):
-        moved = {
-            os.path.abspath(Path.home() / entry): os.path.abspath(entry)
-            for entry in python_path.split(os.pathsep)
-        }
-        sys.path[:] = [moved.get(entry, entry) for entry in sys.path]
-
-
-def reseed() -> None:
-    """Give NumPy and PyTorch new seeds, which all forks would share. Python reseeds `random`."""
-    if numpy_random := sys.modules.get("numpy.random"):
-        numpy_random.seed()
-    if torch := sys.modules.get("torch"):
-        torch.default_generator.seed()

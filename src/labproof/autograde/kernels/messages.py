@@ -1,7 +1,7 @@
 """What the grader asks of a sandbox, and what it gets back. Both travel as JSON."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from typing import Any, Self
@@ -9,6 +9,8 @@ from typing import Any, Self
 # The two requests that the nursery takes.
 RUN = b"r"
 PRELOAD = b"p"
+
+HISTORY_IN_MEMORY = "--HistoryManager.hist_file=:memory:"  # which nbclient also gives a kernel
 
 # A module, followed by any names taken from it: `from a.b import c, d` is ["a.b", "c", "d"].
 Import = list[str]
@@ -50,6 +52,15 @@ class Kernel:
 
 
 @dataclass(frozen=True)
+class OpeningLoads:
+    """The models that the instructor's first cells load. See `held_models`."""
+
+    cells: list[str]  # the code that runs, from the first cell to the last that loads any
+    fingerprints: dict[str, str]  # of what each call gave in the trial
+    is_trial: bool = False
+
+
+@dataclass(frozen=True)
 class RunRequest:
     """One notebook to run. `folder` holds its files, which the code sees at `workdir`."""
 
@@ -62,10 +73,12 @@ class RunRequest:
     file_authors: dict[str, str]  # of the modules in the folder
     # If so, the judge's plan follows the notebook. The kernel inherits this request, but not those.
     has_judge: bool = False
+    opening_loads: OpeningLoads | None = None
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
         """Rebuild a request from what `dataclasses.asdict` made of it."""
+        loads = fields["opening_loads"]
         return cls(
             folder=fields["folder"],
             workdir=fields["workdir"],
@@ -75,6 +88,7 @@ class RunRequest:
             cell_roles=fields["cell_roles"],
             file_authors=fields["file_authors"],
             has_judge=fields["has_judge"],
+            opening_loads=OpeningLoads(**loads) if loads else None,
         )
 
 
@@ -86,11 +100,18 @@ class RunResult:
     metadata: dict[str, Any] = field(default_factory=dict)  # to add to the notebook's
     reports: list[Any] = field(default_factory=list)  # the witness's for each cell, or None
     findings: dict[str, Any] = field(default_factory=dict)  # the judge's, by sealed test
+    fingerprints: dict[str, str] = field(default_factory=dict)  # for `OpeningLoads`
     seconds: list[float] = field(default_factory=list)  # that each cell took
     timed_out: list[int] = field(default_factory=list)  # the indexes of interrupted cells
     output_cut: bool = False
     disk_full: bool = False
     failure: str = ""  # the rest of a sentence that starts with the notebook's name
+
+
+def is_run(cell: Mapping[str, Any]) -> bool:
+    """Whether nbclient would run this cell."""
+    is_skipped = "skip-execution" in cell["metadata"].get("tags", [])
+    return cell["cell_type"] == "code" and bool(cell["source"].strip()) and not is_skipped
 
 
 def package_of(module: str) -> str:

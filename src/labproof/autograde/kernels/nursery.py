@@ -18,18 +18,16 @@ import psutil
 
 from labproof.autograde.judge.preloaded import load_ahead
 from labproof.autograde.kernels.forking import fork
+from labproof.autograde.kernels.huge_pages import move_to_huge_pages
 from labproof.autograde.kernels.messages import RUN, Import, receive, send
+from labproof.system.slow_imports import without_iri_grammar
 
-# nbformat imports jsonschema, which imports rfc3987_syntax if it can. That spends 1.6 s on a
-# grammar for a format that no notebook uses. None in `sys.modules` makes that import fail, and it
-# is taken out again so that student code can import the package.
-sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
-from labproof.autograde.kernels.client import warm_up  # noqa: E402
-from labproof.autograde.kernels.supervisor import supervise  # noqa: E402
-
-del sys.modules["rfc3987_syntax"]
+with without_iri_grammar():
+    from labproof.autograde.kernels import client, forked_ipython
+    from labproof.autograde.kernels.supervisor import supervise
 
 _SECONDS_FOR_THREADS_TO_END = 1
+_RUNS_BEFORE_HUGE_PAGES = 4  # the move takes longer than a trial and one student would gain
 
 
 def main(control_descriptor: int, graders_folder: str) -> None:
@@ -48,7 +46,9 @@ def serve(control: socket.socket) -> None:
 
     A request is one byte, `RUN` or `PRELOAD`, and comes with a socket for the rest of the exchange.
     """
-    warm_up()
+    client.warm_up()
+    forked_ipython.warm_up()
+    runs = 0
     while True:
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # supervisors need no waiting for
         request, descriptors, _flags, _address = socket.recv_fds(control, bufsize=1, maxfds=1)
@@ -57,10 +57,14 @@ def serve(control: socket.socket) -> None:
         with Connection(descriptors[0]) as connection:
             if request == RUN:
                 fork(lambda: _become_supervisor(control, connection))
+                runs += 1
             else:
+                runs = 0
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # an import may run a program
                 imports, models = receive(connection)
                 send(connection, _preload(imports, models))
+        if runs == _RUNS_BEFORE_HUGE_PAGES:
+            move_to_huge_pages()
 
 
 def _become_supervisor(control: socket.socket, connection: Connection) -> None:

@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection, wait
 from typing import IO
 
 from labproof.autograde.judge.plan import Plan
-from labproof.autograde.kernels.client import execute
+from labproof.autograde.kernels.client import equip, execute
 from labproof.autograde.kernels.confinement import (
     clear_up_after_client,
     confine_client,
@@ -24,10 +24,10 @@ from labproof.autograde.kernels.messages import RunRequest, RunResult, receive, 
 from labproof.autograde.kernels.scratch import DiskFull, Scratch, empty_scratch
 from labproof.autograde.sandbox import linux, watchdog
 from labproof.errors import LabproofError
-from labproof.system.process_tree import die_with_parent, kill_descendants
+from labproof.system.process_tree import die_with_parent, kill_child, kill_descendants
 
 # Seconds between checks of the limits. A check can be slow, so the pause grows with it.
-_FIRST_PAUSE = 0.2
+_FIRST_PAUSE = 0.5  # most notebooks are over by then
 _SHORTEST_PAUSE = 0.1
 _LONGEST_PAUSE = 1.0
 _PAUSE_TO_CHECK_RATIO = 20
@@ -65,12 +65,16 @@ def _run(
 
     our_end, clients_end = os.pipe()
     channels = _ClientChannels(grader=grader, result_file=result_file, running_pipe=clients_end)
-    fork(lambda: _become_client(request, scratch, channels))
+    client = fork(lambda: _become_client(request, scratch, channels))
     os.close(clients_end)
     try:
         exceeded_limit = _watch(request, grader, running_pipe=our_end)
     finally:
-        kill_descendants()
+        if request.sandbox.isolated:
+            # All else in its namespace dies with it, so no search of /proc (6 ms) is needed.
+            kill_child(client)
+        else:
+            kill_descendants()
         clear_up_after_client(request.sandbox)
     if exceeded_limit:
         return RunResult(failure=exceeded_limit)
@@ -137,7 +141,9 @@ def _become_client(request: RunRequest, scratch: Scratch, channels: _ClientChann
         temporary = confine_client(request, scratch)
         arrivals = Arrivals() if request.has_judge else None
         withheld = channels.descriptors() + ([arrivals.ours.fileno()] if arrivals else [])
-        manager = start_kernel(request, temporary, withheld)
+        kernel = start_kernel(
+            request, temporary, withheld, equip=lambda shell: equip(shell, request, arrivals)
+        )
         if sys.platform == "linux":
             linux.forbid_tracing()
         # Read only after the fork, so that the kernel's memory holds no test before it runs.
@@ -147,7 +153,7 @@ def _become_client(request: RunRequest, scratch: Scratch, channels: _ClientChann
             arrivals.kernel_has_started()
             plan = Plan.from_dict(receive(channels.grader))
             judge = JudgeProcess(plan, arrivals, request.kernel.env, temporary, withheld)
-        result = execute(notebook, manager, request, judge)
+        result = execute(notebook, kernel, request, judge)
     except OSError as error:
         result = _could_not_run(error)
     try:

@@ -19,6 +19,7 @@ _DEVICE_LINKS = {
 }
 # These name the keys of the grader's user, even to code that cannot read them.
 _LISTS_OF_KEYS = ("/proc/keys", "/proc/key-users")
+_OCTAL_ESCAPE = re.compile(rb"\\(?P<octal>[0-7]{3})")
 _MAX_FILES = 50_000
 _RESTRICTIONS = linux.NO_SUID | linux.NO_DEVICES | linux.NO_EXEC
 
@@ -184,7 +185,7 @@ def _unescape(path: bytes) -> str:
     def character(escape: re.Match[bytes]) -> bytes:
         return bytes([int(escape["octal"], 8)])
 
-    return os.fsdecode(re.sub(rb"\\(?P<octal>[0-7]{3})", character, path))
+    return os.fsdecode(_OCTAL_ESCAPE.sub(character, path))
 
 
 def _write(path: str, text: str) -> None:

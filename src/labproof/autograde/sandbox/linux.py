@@ -6,6 +6,7 @@ import socket
 import struct
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 # The namespaces of unshare(2).
 NEW_MOUNTS = 0x20000  # CLONE_NEWNS
@@ -26,6 +27,7 @@ RECURSIVE = 0x4000  # MS_REC
 PRIVATE = 0x40000  # MS_PRIVATE
 
 # These keep the names that they have in the manual pages.
+_MADV_COLLAPSE = 25
 _MNT_DETACH = 2
 _PR_SET_DUMPABLE = 4
 _PR_SET_SECCOMP = 22
@@ -118,6 +120,12 @@ def start_loopback() -> None:
     request = struct.pack("16sH22x", b"lo", _IFF_UP)  # struct ifreq: name, flags and padding
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, _SIOCSIFFLAGS, request)
+
+
+def try_huge_pages(address: int, length: int) -> None:
+    """Move this memory to huge pages, if Linux (6.1 or later) has them to spare."""
+    with suppress(OSError):
+        _call("madvise", ctypes.c_void_p(address), ctypes.c_size_t(length), _MADV_COLLAPSE)
 
 
 def _prctl(option: int, value: int) -> None:

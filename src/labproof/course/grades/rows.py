@@ -210,6 +210,10 @@ def read_assignment(
     )
 
 
+def read_submission(connection: Connection, assignment_id: str, student: str) -> SubmissionRows:
+    return _submissions(connection, {"id": assignment_id}, [student]).get(student, NO_SUBMISSION)
+
+
 def _notebooks(connection: Connection, key: Mapping[str, str]) -> dict[str, NotebookRows]:
     # A graded answer is two cells of one name: one holds the points, and the other is the answer.
     cells = connection.execute(_CELLS, key).all()
