@@ -23,11 +23,12 @@ from labproof.autograde.kernels.messages import RUN, Import, receive, send
 from labproof.system.slow_imports import without_iri_grammar
 
 with without_iri_grammar():
-    from labproof.autograde.kernels import client, forked_ipython
+    from labproof.autograde.kernels import client, forked_ipython, tracebacks
     from labproof.autograde.kernels.supervisor import supervise
 
 _SECONDS_FOR_THREADS_TO_END = 1
-_RUNS_BEFORE_HUGE_PAGES = 4  # the move takes longer than a trial and one student would gain
+# By then, going without `_prepare_for_many` has cost about as much as that takes.
+_RUNS_OF_A_SMALL_JOB = 25
 
 
 def main(control_descriptor: int, graders_folder: str) -> None:
@@ -63,8 +64,16 @@ def serve(control: socket.socket) -> None:
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # an import may run a program
                 imports, models = receive(connection)
                 send(connection, _preload(imports, models))
-        if runs == _RUNS_BEFORE_HUGE_PAGES:
-            move_to_huge_pages()
+        if runs == _RUNS_OF_A_SMALL_JOB:
+            _prepare_for_many()
+
+
+def _prepare_for_many() -> None:
+    """Spend up to a second now, to spare each later notebook some of its time."""
+    with suppress(Exception):  # a course's libraries may upset it, and then it is only slower
+        tracebacks.warm_up()
+    gc.freeze()
+    move_to_huge_pages()
 
 
 def _become_supervisor(control: socket.socket, connection: Connection) -> None:
