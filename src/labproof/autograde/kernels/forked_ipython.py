@@ -2,22 +2,26 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from types import SimpleNamespace
 
 import ipykernel.ipkernel
 import ipykernel_launcher  # type: ignore[import-untyped]
+import IPython.core.shellapp
 from ipykernel.kernelapp import IPKernelApp
 from traitlets.config import Config
 
 from labproof.autograde.kernels.forking import reseed
 from labproof.autograde.kernels.messages import HISTORY_IN_MEMORY
 
+_MODULES_AT_START: set[str] = set()
+
 
 def warm_up() -> None:
-    """Set up the kernel's logging now. That goes through every logger, and torch makes hundreds."""
+    """Call this in the nursery, before it imports the homework's libraries."""
+    _MODULES_AT_START.update(sys.modules)
+    # This sets up the kernel's logging, which goes over every logger. torch adds hundreds (10 ms).
     IPKernelApp.instance().log.debug("The nursery has started.")
 
 
@@ -41,6 +45,8 @@ def initialized(argv: list[str]) -> IPKernelApp:
     app = IPKernelApp.instance()
     with _without_a_parser(app, options), _without_listing_modules():
         app.initialize(options)
+    assert app.shell
+    app.shell._sys_modules_keys = _MODULES_AT_START
     return app
 
 
@@ -65,12 +71,25 @@ def _without_a_parser(app: IPKernelApp, options: list[str]) -> Iterator[None]:
     del vars(app)["parse_command_line"]
 
 
+class _SysWithoutModules:
+    modules: Mapping[str, object] = {}
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(sys, name)
+
+
 @contextmanager
 def _without_listing_modules() -> Iterator[None]:
-    """A new kernel lists every module's file for its debugger: 12 ms, once torch is loaded."""
-    vars(ipykernel.ipkernel)["sys"] = SimpleNamespace(**vars(sys) | {"modules": {}})
+    """A new kernel goes over every module twice, which takes 25 ms once torch is loaded.
+
+    One list is for the debugger, and the other for `%reset --aggressive`.
+    """
+    listers = (ipykernel.ipkernel, IPython.core.shellapp)
+    for module in listers:
+        vars(module)["sys"] = _SysWithoutModules()
     yield
-    vars(ipykernel.ipkernel)["sys"] = sys
+    for module in listers:
+        vars(module)["sys"] = sys
 
 
 def _resolve_python_path_again() -> None:

@@ -30,7 +30,7 @@ from labproof.system.process_tree import die_with_parent, kill_child, kill_desce
 _FIRST_PAUSE = 0.5  # most notebooks are over by then
 _SHORTEST_PAUSE = 0.1
 _LONGEST_PAUSE = 1.0
-_PAUSE_TO_CHECK_RATIO = 20
+_PAUSE_TO_CHECK_RATIO = 50
 
 
 @dataclass(frozen=True)
