@@ -16,7 +16,9 @@ _LONGEST_SHOWN = 1000
 
 def generated_arguments(inputs: Inputs, seed: str, size: int) -> tuple[Any, ...]:
     """Return one case. A fault in `inputs` is the author's, so the judge gives no score for it."""
-    rng = np.random.default_rng(list(hashlib.sha256(seed.encode(errors="replace")).digest()))
+    digest = hashlib.sha256(seed.encode(errors="replace")).digest()
+    # NumPy takes a list of these numbers to the same effect, in five times as long.
+    rng = np.random.default_rng(np.frombuffer(digest, np.uint8).astype(np.uint32))
     try:
         drawn = inputs(rng, size)
     except Exception as error:

@@ -14,6 +14,7 @@ from .kinds import BY_TAG
 from .kinds.arrays import build_view
 from .kinds.kind import Kind, checked
 from .kinds.standard import as_dict, refill_dict
+from .numeric import ARRAY_KIND, build_array, build_number
 from .wire import MOST_DEPTH, MOST_ITEMS, MOST_JSON_BYTES, too_large
 
 _LONGEST_SHARED_TEXT = 100
@@ -27,6 +28,8 @@ _HAVE_ATTRIBUTES = (encoding.INSTANCE, encoding.RECORD, encoding.SUBCLASS, "Simp
 _MASKED_ARRAY = "numpy.ma:MaskedArray"
 _HAVE_SUBCLASSES = (int, float, complex, str, tuple, list, set, frozenset, dict)
 _UNFINISHED = object()
+_ARE_THEMSELVES = frozenset([type(None), bool, int, float])
+_TEXTS = frozenset([str])
 
 
 class Receiver(Protocol):
@@ -71,10 +74,12 @@ class Decoder:
             return checked(node, type(None), bool, int, float)
         tag, number, *parts = node
         if tag == encoding.BYTES:
-            return self._take_bytes(checked(parts[0], int))
+            return bytes(self._take_bytes(parts[0]))
         if tag == encoding.AGAIN:
             return self._again(checked(parts[0], int))
         self._grow(len(node))
+        if tag == encoding.NUMBER:
+            return build_number(self._take_bytes(parts[0]), *parts[1:])
         if tag in _MAKES_A_CLASS:
             self._count_class(str(parts[:2] if tag == encoding.RECORD else parts[0]))
         elif tag == encoding.LENT:
@@ -82,13 +87,21 @@ class Decoder:
         if self._depth > MOST_DEPTH + 1:
             raise too_large()
         self._depth += 1
-        value = self._fixed(tag, parts) if number is None else self._twin(tag, number, parts)
+        if number is not None:
+            value = self._twin(tag, number, parts)
+        elif tag == "tuple":  # every message has several
+            value = tuple(self._parts(tag, parts))
+        else:
+            value = self._fixed(tag, parts)
         self._depth -= 1
         return value
 
     def _parts(self, tag: str, nodes: list[Any]) -> list[Any]:
-        if {int, float}.issuperset(map(type, nodes)):
+        classes = set(map(type, nodes))
+        if classes <= _ARE_THEMSELVES and tag != _MASKED_ARRAY:
             return nodes
+        if classes == _TEXTS and tag == "list":
+            return self._texts(nodes)
         parts = [self.decode(node) for node in nodes]
         # With `equals=str` in it, `answer.equals(expected)` would be true.
         has_attributes = tag in _HAVE_ATTRIBUTES or tag.startswith(("numpy", "pandas"))
@@ -98,11 +111,17 @@ class Decoder:
             self.oddities.add("an array with masked entries")
         return parts
 
-    def _take_bytes(self, size: int) -> bytes:
-        if not 0 <= size <= len(self._raw):
+    def _texts(self, texts: list[str]) -> list[str]:
+        """Do for a list of texts what `decode` would do for each, in a third of the time."""
+        self.has_text = True
+        self._grow(sum(map(len, texts)) * MOST_ITEMS // MOST_JSON_BYTES)
+        return [sys.intern(text) if len(text) < _LONGEST_SHARED_TEXT else text for text in texts]
+
+    def _take_bytes(self, size: int) -> memoryview:
+        if not 0 <= checked(size, int) <= len(self._raw):
             raise ValueError("the message has too few bytes")
         self.has_text = True
-        taken, self._raw = bytes(self._raw[:size]), self._raw[size:]
+        taken, self._raw = self._raw[:size], self._raw[size:]
         self._grow(size // 256)
         return taken
 
@@ -169,7 +188,10 @@ class Decoder:
         self._is_inside_changeable = True
 
         existing = self._twins.find(checked(number, int))
-        if tag == encoding.INSTANCE:
+        if tag == encoding.ARRAY:
+            fresh = build_array(self._take_bytes(nodes[0]), *nodes[1:])
+            value = _refilled(existing, fresh, ARRAY_KIND)
+        elif tag == encoding.INSTANCE:
             value = self._instance(place, existing, nodes)
         else:
             value = self._of_kind(place, existing, BY_TAG[tag], nodes)
@@ -183,15 +205,10 @@ class Decoder:
         return value
 
     def _of_kind(self, place: int, existing: Any, kind: Kind, nodes: list[Any]) -> Any:
-        assert kind.refill
         if kind.may_hold_itself:
             existing = existing if type(existing) is kind.of else kind.build([])
             self._changeable[place] = existing
-        fresh = kind.build(self._parts(kind.tag, nodes))
-        if type(existing) is not type(fresh):
-            return fresh
-        kind.refill(existing, fresh)
-        return existing
+        return _refilled(existing, kind.build(self._parts(kind.tag, nodes)), kind)
 
     def _instance(self, place: int, existing: Any, nodes: list[Any]) -> Any:
         cls = self._given(self.decode(nodes[0]), object)
@@ -203,6 +220,14 @@ class Decoder:
                 raise ValueError(f"an attribute would take the place of the method {name}")
         refill_dict(vars(instance), attributes)
         return instance
+
+
+def _refilled(existing: Any, fresh: Any, kind: Kind) -> Any:
+    assert kind.refill
+    if type(existing) is not type(fresh):
+        return fresh
+    kind.refill(existing, fresh)
+    return existing
 
 
 @lru_cache(maxsize=_MOST_CLASSES)

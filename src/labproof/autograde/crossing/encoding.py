@@ -9,7 +9,7 @@ from __future__ import annotations
 import enum
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
 from .errors import ErrorClasses, error_parts
@@ -18,10 +18,14 @@ from .kinds.arrays import view_parts
 from .kinds.kind import Kind
 from .kinds.standard import keys_and_values
 from .names import name_of
+from .numeric import SCALAR_KIND, code_of, is_numeric_array
 from .stand_ins import is_stand_in, ticket_of
 from .wire import MOST_DEPTH, MOST_ITEMS, MOST_JSON_BYTES, MOST_RAW_BYTES, too_large
 
 BYTES = "bytes"  # its one part is how many of the message's raw bytes come next
+# The first part of these two is such a count too. For the rest, see `numeric`.
+ARRAY = "array"
+NUMBER = "number"
 AGAIN = "again"  # a changeable value that came earlier in this message, by its place among those
 YOURS = "yours"  # an object of the receiver's own
 LENT = "lent"  # an object that stays with the sender
@@ -36,8 +40,9 @@ ERROR = "error"
 ERROR_CLASS = "error class"
 
 _LONGEST_JSON_INT = 10**100
-_SCALARS = frozenset([type(None), bool, float, int, str])
+_ALWAYS_SHORT = frozenset([type(None), bool, float])
 _NUMBERS = frozenset([bool, float, int])
+_TEXTS = frozenset([str])
 
 
 class Sender(Protocol):
@@ -62,6 +67,7 @@ class Encoder:
         self.raw: list[bytes] = []
         self.outermost: list[Any] = []  # the changeable values that lie in no other
         self.changeable: list[Any] = []  # all of them, which also keeps their ids from being reused
+        self.tags: set[str] = set()  # those met so far, but for the ones with raw bytes
         self._sender = sender
         self._twins = twins
         self._plain = plain
@@ -75,13 +81,15 @@ class Encoder:
 
     def encode(self, value: Any) -> Any:
         cls = type(value)
-        if cls in _SCALARS and (cls is not int or abs(value) < _LONGEST_JSON_INT):
-            self._count(characters=len(value) if cls is str else 0)
+        if cls in _ALWAYS_SHORT or (cls is int and abs(value) < _LONGEST_JSON_INT):
             return value
+        if cls is str:
+            self._count(characters=len(value))
+            return value
+        if cls is tuple and self._depth < MOST_DEPTH:  # every message has several
+            return self._node("tuple", value)
         if cls is bytes:
-            self._count(raw_size=len(value))
-            self.raw.append(value)
-            return [BYTES, None, len(value)]
+            return self._with_bytes(BYTES, None, value)
         if is_stand_in(value):
             return [YOURS, None, ticket_of(value).number]
         if id(value) in self._places:
@@ -118,9 +126,14 @@ class Encoder:
         return None
 
     def _of_kind(self, value: Any, kind: Kind) -> list[Any] | None:
-        is_twins_view = kind.tag == "numpy:ndarray" and self._twins and self._twins.has(value.base)
-        if is_twins_view and not self._is_inside_copy and (place := view_parts(value)):
-            return self._node(VIEW, place)
+        if kind.tag == "numpy:ndarray" and not self._is_inside_copy:
+            is_twins_view = value.base is not None and self._twins and self._twins.has(value.base)
+            if is_twins_view and (place := view_parts(value)):
+                return self._node(VIEW, place)
+            if is_numeric_array(value):
+                return self._numeric_array(value)
+        if kind is SCALAR_KIND and (code := code_of(value.dtype)):
+            return self._with_bytes(NUMBER, None, value.tobytes(), code)
         parts = _parts(value, kind)
         if parts is None:
             return None
@@ -128,26 +141,49 @@ class Encoder:
             return self._changeable(value, kind.tag, parts, kind.is_container)
         return self._node(kind.tag, parts, kind.is_container)
 
+    def _numeric_array(self, array: Any) -> list[Any]:
+        flags = array.flags
+        order = "F" if flags.fnc else "C"  # which decides how a sum is rounded
+        layout = (code_of(array.dtype), order, flags.writeable, *array.shape)
+        return self._with_bytes(ARRAY, self._number_of(array), array.tobytes(order), *layout)
+
+    def _with_bytes(self, tag: str, number: int | None, raw: bytes, *parts: Any) -> list[Any]:
+        self._count(items=len(parts), raw_size=len(raw))
+        self.raw.append(raw)
+        return [tag, number, len(raw), *parts]
+
     def _changeable(
         self, value: Any, tag: str, parts: list[Any], is_container: bool = True
     ) -> list[Any]:
         if self._is_inside_copy and not is_container:
             return self._node(tag, parts, is_container)  # it was made for the crossing
-        self._places[id(value)] = len(self.changeable)
-        self.changeable.append(value)
-        number = self._twins.number_of(value) if self._twins else 0
+        number = self._number_of(value)
         was_inside = self._is_inside_changeable
-        if not was_inside:
-            self.outermost.append(value)
         self._is_inside_changeable = True
         node = self._node(tag, parts, is_container)
         self._is_inside_changeable = was_inside
         node[1] = number
         return node
 
-    def _node(self, tag: str, parts: list[Any], is_container: bool = True) -> list[Any]:
+    def _number_of(self, value: Any) -> int:
+        """Note a changeable value as part of this message, and return its twin's number."""
+        self._places[id(value)] = len(self.changeable)
+        self.changeable.append(value)
+        if not self._is_inside_changeable:
+            self.outermost.append(value)
+        return self._twins.number_of(value) if self._twins else 0
+
+    def _node(self, tag: str, parts: Sequence[Any], is_container: bool = True) -> list[Any]:
+        self.tags.add(tag)
         self._count(items=len(parts) + 1)
-        if _are_short_numbers(parts):  # much the commonest long list, and this is far quicker
+        if not parts:
+            return [tag, None]
+        # Numbers and texts make much the commonest long lists, and this is far quicker.
+        classes = set(map(type, parts))
+        if classes <= _NUMBERS and max(map(abs, parts)) < _LONGEST_JSON_INT:
+            return [tag, None, *parts]
+        if classes == _TEXTS:
+            self._count(characters=sum(map(len, parts)))
             return [tag, None, *parts]
         was_inside = self._is_inside_copy
         self._is_inside_copy = was_inside or not is_container
@@ -176,12 +212,6 @@ def _parts(value: Any, kind: Kind) -> list[Any] | None:
         return list(kind.parts(value))
     except Exception:  # such as an array of a type that only its own library knows
         return None
-
-
-def _are_short_numbers(parts: list[Any]) -> bool:
-    if not _NUMBERS.issuperset(map(type, parts)):
-        return False
-    return bool(max(map(abs, parts), default=0) < _LONGEST_JSON_INT)
 
 
 def _keeps_all_in_its_dict(cls: type) -> bool:

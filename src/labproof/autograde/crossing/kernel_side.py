@@ -16,7 +16,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from . import encoding
@@ -62,8 +62,9 @@ class KernelPeer(Peer):
         self._replaced: dict[tuple[str, str], Any] = {}  # what a test's mocks stand in place of
         self._set_aside: dict[str, Any] = {}  # variables that a test has removed for a while
         self._before_test: dict[str, Any] = {}  # what it has replaced or removed of the others
+        self._functions: dict[str, Any] = {}  # that the test has fetched, by variable
         self._operations: dict[str, Callable[..., Any]] = {
-            "fetch": lambda name: (name in variables, variables.get(name)),
+            "fetch": self._fetch,
             "variables": lambda: tuple(variables),
             "delete": self._delete,
             "take the notes": lambda: None,
@@ -88,6 +89,7 @@ class KernelPeer(Peer):
                 setattr(imported(owner), name, original)
             self._replaced.clear()
             self._before_test.clear()
+            self._functions.clear()
             self.connection = None
             self.twins.forget_all()
             self.take_notes()
@@ -120,9 +122,12 @@ class KernelPeer(Peer):
     def take_notes(self) -> tuple[Any, ...]:
         notes, self._notes = self._notes, []
         self._printed = self._warnings = 0
-        return tuple(
+        taken = [
             tuple(note) if note[0] == "warning" else (note[0], "".join(note[1:])) for note in notes
-        )
+        ]
+        if any(self._variables.get(name) is not each for name, each in self._functions.items()):
+            taken.append(("rebound",))  # any note makes the judge fetch its functions again
+        return tuple(taken)
 
     def act_on(self, message: Message) -> None:
         for what, *details in message.notes:
@@ -149,6 +154,15 @@ class KernelPeer(Peer):
             elif what == "restore":
                 owner, name = details
                 setattr(imported(owner), name, self._replaced.pop((owner, name)))
+
+    def _fetch(self, name: str) -> tuple[bool, Any]:
+        """Return whether there is such a variable, and its value."""
+        value = self._variables.get(name)
+        if type(value) is FunctionType:
+            self._functions[name] = value
+        else:
+            self._functions.pop(name, None)
+        return name in self._variables, value
 
     def _remember(self, name: str) -> None:
         if name in self._variables:

@@ -14,8 +14,7 @@ import threading
 import types
 import weakref
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import encoding, wire
 from .decoding import Decoder
@@ -32,8 +31,7 @@ RAISED = "raised"  # with an exception, and its traceback as text
 REFUSED = "refused"  # with the text of an `Uncrossable`
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(NamedTuple):
     verb: str
     content: Any
     plain: bool  # whether the answer should hold plain data, where it can

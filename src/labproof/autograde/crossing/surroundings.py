@@ -53,7 +53,7 @@ SETTINGS = {
     ),
     "gradients": Setting(
         "torch",
-        lambda: import_module("torch").is_grad_enabled(),
+        lambda: sys.modules["torch"].is_grad_enabled(),
         lambda is_enabled: import_module("torch").set_grad_enabled(is_enabled),
     ),
 }

@@ -8,25 +8,15 @@ go along. Older ones are forgotten, or each call would cost more than the last.
 from __future__ import annotations
 
 import itertools
-import json
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
-from .encoding import Sender, digest, without_lending
+from .encoding import Sender
+from .snapshots import Snapshot, snapshot_of
 
 _ALWAYS_WATCHED_MESSAGES = 4  # enough for `answer.weights[0] = 1` and then `answer.predict(x)`
 _MOST_OLDER_VALUES = 12
 _MOST_OLDER_BYTES = 100_000
-
-
-@dataclass(frozen=True)
-class _Watched:
-    value: Any
-    members: list[Any]  # itself, and the changeable values in it
-    fingerprint: str
-    size: int
-    message: int  # the last one that it crossed in
 
 
 class Twins:
@@ -35,13 +25,16 @@ class Twins:
         self._new_numbers = itertools.count(first_number, 2)  # one side's are odd
         self._by_number: dict[int, Any] = {}
         self._numbers: dict[int, int] = {}  # by id
-        self._watched: dict[int, _Watched] = {}  # by id, and the oldest first
-        self._message = 0
+        # By id, and the oldest first: what crossed in each of the last messages, and before those.
+        self._recent: list[dict[int, Snapshot]] = []
+        self._older: dict[int, Snapshot] = {}
 
     def number_of(self, value: Any) -> int:
-        if id(value) not in self._numbers:
-            self.add(next(self._new_numbers), value)
-        return self._numbers[id(value)]
+        number = self._numbers.get(id(value))
+        if number is None:
+            number = next(self._new_numbers)
+            self.add(number, value)
+        return number
 
     def has(self, value: Any) -> bool:
         return id(value) in self._numbers
@@ -56,41 +49,39 @@ class Twins:
         self._numbers[id(value)] = number
 
     def changed(self) -> tuple[Any, ...]:
-        return tuple(
-            watched.value
-            for watched in list(self._watched.values())
-            if self._look_at(watched.value).fingerprint != watched.fingerprint
-        )
+        return tuple([each.value for each in self._watched() if each.differs()])
 
     def note_message(self, crossed: Iterable[Any]) -> None:
         """Watch the outermost changeable values of a message, and forget the oldest."""
-        self._message += 1
-        for value in crossed:
-            self._watched.pop(id(value), None)
-            self._watched[id(value)] = self._look_at(value)
-
-        older = [
-            watched
-            for watched in self._watched.values()
-            if watched.message <= self._message - _ALWAYS_WATCHED_MESSAGES
-        ]
-        kept = [each for each in older if each.size <= _MOST_OLDER_BYTES][-_MOST_OLDER_VALUES:]
-        while sum(each.size for each in kept) > _MOST_OLDER_BYTES:
-            del kept[0]
-        if len(kept) < len(older):
-            self._forget({id(each.value) for each in older} - {id(each.value) for each in kept})
+        latest = {id(value): snapshot_of(value, self._sender) for value in crossed}
+        for earlier in (self._older, *self._recent):
+            for key in latest.keys() & earlier.keys():
+                del earlier[key]
+        self._recent.append(latest)
+        if len(self._recent) > _ALWAYS_WATCHED_MESSAGES and (aged := self._recent.pop(0)):
+            self._keep_some_of(self._older | aged)
 
     def forget_all(self) -> None:
-        self._forget(set(self._watched))
+        self._recent = []
+        self._older = {}
+        self._forget_unwatched()
 
-    def _forget(self, ids: set[int]) -> None:
-        self._watched = {key: each for key, each in self._watched.items() if key not in ids}
-        alive = {id(member) for watched in self._watched.values() for member in watched.members}
-        self._numbers = {key: number for key, number in self._numbers.items() if key in alive}
-        self._by_number = {number: self._by_number[number] for number in self._numbers.values()}
+    def _watched(self) -> list[Snapshot]:
+        watched = list(self._older.values())
+        for message in self._recent:
+            watched += message.values()
+        return watched
 
-    def _look_at(self, value: Any) -> _Watched:
-        encoder = without_lending(self._sender)
-        pieces = [json.dumps(encoder.encode(value)).encode(), *encoder.raw]
-        size = sum(map(len, pieces))
-        return _Watched(value, encoder.changeable, digest(pieces), size, self._message)
+    def _keep_some_of(self, older: dict[int, Snapshot]) -> None:
+        small = [(key, each) for key, each in older.items() if each.size <= _MOST_OLDER_BYTES]
+        kept = small[-_MOST_OLDER_VALUES:]
+        while sum([each.size for _, each in kept]) > _MOST_OLDER_BYTES:
+            del kept[0]
+        self._older = dict(kept)
+        if len(kept) < len(older):
+            self._forget_unwatched()
+
+    def _forget_unwatched(self) -> None:
+        alive = set().union(*[each.member_ids for each in self._watched()])
+        for key in self._numbers.keys() - alive:
+            self._by_number.pop(self._numbers.pop(key), None)

@@ -13,6 +13,7 @@ MOST_ITEMS = 10_000_000  # counting a list that is held twice as two
 MOST_DEPTH = 150
 
 _SIZES = struct.Struct("!II")
+_JSON = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
 # Neither is an `Exception`, so that a test which expects an error does not take it for that error.
@@ -29,7 +30,7 @@ def too_large() -> Uncrossable:
 
 
 def send(connection: socket.socket, message: Any, raw: list[bytes]) -> None:
-    text = json.dumps(message, separators=(",", ":"), check_circular=False).encode()
+    text = _JSON.encode(message).encode()
     raw_size = sum(map(len, raw))
     if len(text) > MOST_JSON_BYTES or raw_size > MOST_RAW_BYTES:
         raise too_large()
@@ -46,7 +47,7 @@ def receive(connection: socket.socket) -> tuple[Any, memoryview]:
         raise Hangup
     body = _read(connection, text_size + raw_size)
     try:
-        return json.loads(bytes(body[:text_size])), body[text_size:]
+        return json.loads(str(body[:text_size], "utf-8")), body[text_size:]
     except (ValueError, RecursionError) as error:
         raise Hangup from error
 

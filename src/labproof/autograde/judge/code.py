@@ -3,6 +3,7 @@
 import ast
 import itertools
 import linecache
+import re
 import sys
 import warnings
 from types import CodeType, FrameType
@@ -10,6 +11,8 @@ from types import CodeType, FrameType
 from labproof.autograde.judge.statements import text_between
 
 TYPE_OF = "__labproof_type_of__"
+
+_MAY_ASK_FOR_A_TYPE = re.compile(r"\b(type|__class__)\b")
 
 
 class InstructorsCode:
@@ -47,12 +50,24 @@ class InstructorsCode:
         return self._expressions[key]
 
 
-def compiled(node: ast.Module | ast.Expression, file_name: str) -> CodeType:
+def compiled(node: ast.Module | ast.Expression, text: str, file_name: str) -> CodeType:
     """Compile code so that asking for the type of a stand-in gives that of the object itself."""
-    tree = ast.fix_missing_locations(_TypeQuestions().visit(node))
-    mode = "eval" if isinstance(tree, ast.Expression) else "exec"
+    if _MAY_ASK_FOR_A_TYPE.search(text):  # going over a tree takes longer than compiling it
+        node = ast.fix_missing_locations(_TypeQuestions().visit(node))
+    return _quietly_compiled(node, file_name)
+
+
+def compiled_module(text: str, file_name: str) -> CodeType:
+    """Compile a file as `compiled` would, but make no tree unless one is needed."""
+    if _MAY_ASK_FOR_A_TYPE.search(text):
+        return compiled(ast.parse(text), text, file_name)
+    return _quietly_compiled(text, file_name)
+
+
+def _quietly_compiled(source: ast.Module | ast.Expression | str, file_name: str) -> CodeType:
+    mode = "eval" if isinstance(source, ast.Expression) else "exec"
     with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
-        code: CodeType = compile(tree, file_name, mode, dont_inherit=True)
+        code: CodeType = compile(source, file_name, mode, dont_inherit=True)
     return code
 
 

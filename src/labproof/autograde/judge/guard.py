@@ -47,7 +47,14 @@ class Guard:
         }
 
     def install(self) -> None:
-        sys.addaudithook(self._audit)
+        checks = self._checks
+
+        # Every `id(...)` calls this, and Python calls a function in half the time of a method.
+        def audit(event: str, arguments: tuple[Any, ...]) -> None:
+            if event in checks and not self._is_verifying:
+                checks[event](*arguments)
+
+        sys.addaudithook(audit)
 
     def kernel_can_write(self, location: str | Path) -> bool:
         path = Path(os.path.abspath(location))
@@ -85,10 +92,6 @@ class Guard:
     def _signatures(self) -> dict[Path, _Signature]:
         paths = [self._folder / name for name in self._plan.files]
         return {path: _signature(path) for path in paths if path.exists()}
-
-    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in self._checks and not self._is_verifying:
-            self._checks[event](*arguments)
 
     def _check_open(self, file: Any, _mode: object, flags: int) -> None:
         if isinstance(file, int):

@@ -1,6 +1,5 @@
 """Imports in the judge: the instructor's modules from the plan, and the student's in the kernel."""
 
-import ast
 import builtins
 import os
 import sys
@@ -12,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from labproof.autograde.judge.code import TYPE_OF, InstructorsCode, compiled
+from labproof.autograde.judge.code import TYPE_OF, InstructorsCode, compiled_module
 from labproof.autograde.judge.link import Link
 
 
@@ -68,7 +67,7 @@ class Importer:
         self._link.given.add(f"{module.__name__}:")
         own = {"__import__": self.import_module, TYPE_OF: self._link.type_of}
         vars(module).update(__file__=str(path), __builtins__=vars(builtins) | own)
-        exec(compiled(ast.parse(text), str(path)), vars(module))
+        exec(compiled_module(text, str(path)), vars(module))
 
     def _finder_for(self, entry: str) -> "_GivenFolder":
         if not self._kernel_can_write(entry):

@@ -48,6 +48,7 @@ _ALWAYS_LENT = (
 # Each of these leads to the tests' text or variables.
 _NEVER_SENT = (types.FrameType, types.CodeType, types.TracebackType, types.CellType)
 _MISSING_NAME = re.compile(r"name '(?P<name>\w+)' is not defined")
+_FUNCTION = name_of(types.FunctionType)
 _OPEN_NAMES = ("__name__", "__qualname__", "__signature__")
 
 
@@ -66,6 +67,8 @@ class Exchange:
     was_cut_off: bool = False
     calls: int = 0
     missing_names: set[str] = field(default_factory=set)  # that the student's code looked for
+    # The kernel's functions, by variable. Fetching one for each call would double the messages.
+    functions: dict[str, StandIn] = field(default_factory=dict)
     # Copies of a subclass's list, set or dict, each with the length that it came with.
     without_twin: deque[tuple[Any, int]] = field(default_factory=lambda: deque(maxlen=100))
 
@@ -103,6 +106,7 @@ class Link(Peer):
         try:
             return super().ask(operation, *arguments, plain=plain)
         except Uncrossable as refusal:
+            self.exchange.functions.clear()  # the kernel's notes are lost
             raise self.refuse(str(refusal)[:300]) from None
         except Hangup:
             self.exchange.was_cut_off = True
@@ -125,6 +129,17 @@ class Link(Peer):
         finally:
             if self.lent_count > lent_before:
                 exchange.objects_at.add(place)
+
+    def fetch(self, name: str) -> tuple[bool, Any]:
+        """Return whether the kernel has such a variable, and its value."""
+        functions = self.exchange.functions
+        if name in functions and not self.notes:  # a note may change any variable
+            return True, functions[name]
+        functions.pop(name, None)
+        is_defined, value = self.ask_at(f"variable {name}", "fetch", name)
+        if is_stand_in(value) and ticket_of(value).description.lineage[:1] == (_FUNCTION,):
+            functions[name] = value
+        return is_defined, value
 
     def operate(self, stand_in: StandIn, operation: str, *arguments: Any) -> Any:
         expression = self._code.running_expression()
@@ -254,6 +269,8 @@ class Link(Peer):
         """Weigh what has come, and repeat what the student's code printed and warned of."""
         if message.has_text:
             self.texts_received += 1
+        if message.notes:  # such as the one that a variable has lost its function
+            self.exchange.functions.clear()
         for oddity in message.oddities:
             if self.exchange.is_trial:
                 self.exchange.objects_at.add(oddity)

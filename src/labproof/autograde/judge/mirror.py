@@ -27,6 +27,7 @@ class Mirror:
     def __init__(self, namespace: Namespace) -> None:
         self._namespace = namespace
         self._originals: dict[tuple[str, str], Any] = {}  # by owner and attribute
+        self._owners: dict[str, Any] = {}  # by name
         self._replacements: dict[tuple[str, str], Any] = {}  # those that the kernel has
         self._sent: dict[str, Any] = {}  # by setting
         self._watched_seeders: set[str] = set()
@@ -51,7 +52,7 @@ class Mirror:
         self._watch_seeders()
         if "patch" in statement.text or "mock" in statement.text:
             self._watch_patches()
-        for node in ast.walk(statement.node):
+        for node in statement.nodes:
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
                 self.watch(self._owner_in(node.value), node.attr)
 
@@ -60,7 +61,7 @@ class Mirror:
         notes: list[tuple[Any, ...]] = []
         for key, original in self._originals.items():
             owner, name = key
-            current = vars(already_loaded(owner)).get(name)
+            current = vars(self._owners[owner]).get(name)
             if current is self._replacements.get(key, original):
                 continue
             if current is original:
@@ -70,7 +71,7 @@ class Mirror:
                 self._replacements[key] = current
                 notes.append(("replace", owner, name, current))
         for name, setting in SETTINGS.items():
-            if setting.is_in_use and (not setting.seeder or name in self._seeded):
+            if (not setting.seeder or name in self._seeded) and setting.is_in_use:
                 state = setting.read()
                 if state != self._sent.get(name):
                     self._sent[name] = state
@@ -84,6 +85,7 @@ class Mirror:
         key = (name_of(owner), name)
         is_inherited = name not in vars(owner) and hasattr(owner, name)
         if key not in _NEVER_MIRRORED and already_loaded(key[0]) is owner and not is_inherited:
+            self._owners[key[0]] = owner
             self._originals.setdefault(key, vars(owner).get(name))
 
     def _owner_in(self, node: ast.expr) -> Any:

@@ -51,7 +51,7 @@ class Namespace(dict[str, Any]):
             self._cache = {}
             self._cached_at = self._link.turns
         if name not in self._cache:
-            self._cache[name] = self._link.ask_at(f"variable {name}", "fetch", name)
+            self._cache[name] = self._link.fetch(name)
         is_defined, value = self._cache[name]
         if not is_defined:
             raise KeyError(name)

@@ -237,8 +237,9 @@ class Session:
                 file_name = self._add_code(f"<given {step.number}>", step.code)
                 self._mirror.prepare_for(statement)
                 tree = LoadingAhead().visit(ast.Module([statement.node], []))
+                code = compiled(ast.fix_missing_locations(tree), statement.text, file_name)
                 with self._interruptible():
-                    exec(compiled(tree, file_name), namespace)
+                    exec(code, namespace)
         except BaseException as error:
             if not step.only_libraries:
                 self._failed_steps.append(step.number)
@@ -286,7 +287,7 @@ class Session:
         error: BaseException | None = None
         try:
             statements = statements_in(request.source)
-            shows_result = not DisplayHook.semicolon_at_end_of_expression(request.source)
+            shows_result = not _ends_in_a_semicolon(request.source)
             for statement in statements:
                 handover.before(statement)
                 is_result = shows_result and statement is statements[-1]
@@ -309,11 +310,16 @@ class Session:
     def _evaluate(self, statement: Statement, file_name: str) -> Any:
         """Run a statement, and return its value if it is an expression."""
         self._mirror.prepare_for(statement)
-        node = statement.node
+        node, text = statement.node, statement.text
         if isinstance(node, ast.Expr):
-            return eval(compiled(ast.Expression(node.value), file_name), self._namespace)
-        exec(compiled(ast.Module([node], []), file_name), self._namespace)
+            return eval(compiled(ast.Expression(node.value), text, file_name), self._namespace)
+        exec(compiled(ast.Module([node], []), text, file_name), self._namespace)
         return None
+
+
+def _ends_in_a_semicolon(source: str) -> bool:
+    # The first check spares most tests 2 ms of tokenizing.
+    return ";" in source and bool(DisplayHook.semicolon_at_end_of_expression(source))
 
 
 def _kernel_stopped() -> RuntimeError:

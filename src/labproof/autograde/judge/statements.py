@@ -4,7 +4,7 @@ import ast
 import re
 import symtable
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from IPython.core.inputtransformer2 import TransformerManager
@@ -24,6 +24,7 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 @dataclass(frozen=True)
 class Statement:
     node: ast.stmt
+    nodes: tuple[ast.AST, ...]  # itself and all in it, since each walk over them is slow
     text: str
     binds: frozenset[str]
     changes: frozenset[str]  # may change in place, as `cases.append(...)` does
@@ -85,6 +86,7 @@ def _text_of(node: ast.stmt, lines: list[bytes]) -> str:
 
 
 def _analysed(node: ast.stmt, text: str) -> Statement:
+    nodes = tuple(ast.walk(node))
     table = symtable.symtable(text, "cell", "exec")
     symbols = table.get_symbols()
     inner = [symbol for scope in _inner_scopes(table) for symbol in scope.get_symbols()]
@@ -93,14 +95,15 @@ def _analysed(node: ast.stmt, text: str) -> Statement:
         each.get_name() for each in inner if each.is_declared_global() and each.is_assigned()
     }
     reads_now = {each.get_name() for each in symbols if each.is_referenced()}
-    changes = set() if isinstance(node, _DEFINITIONS) else set(_changed_in_place(node))
+    changes = set() if isinstance(node, _DEFINITIONS) else set(_changed_in_place(nodes))
 
     is_lambda = isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda)
     if not isinstance(node, _DEFINITIONS) and not is_lambda:
         reads_now |= reads_inside
-    has_function = any(isinstance(each, (*_DEFINITIONS, ast.Lambda)) for each in ast.walk(node))
+    has_function = any(isinstance(each, (*_DEFINITIONS, ast.Lambda)) for each in nodes)
     return Statement(
         node=node,
+        nodes=nodes,
         text=text,
         binds=frozenset(
             each.get_name() for each in symbols if each.is_assigned() or each.is_imported()
@@ -118,8 +121,8 @@ def _inner_scopes(table: symtable.SymbolTable) -> Iterator[symtable.SymbolTable]
         yield from _inner_scopes(child)
 
 
-def _changed_in_place(statement: ast.stmt) -> Iterator[str]:
-    for node in ast.walk(statement):
+def _changed_in_place(nodes: Iterable[ast.AST]) -> Iterator[str]:
+    for node in nodes:
         match node:
             case (
                 ast.Subscript(target, ctx=ast.Store() | ast.Del())

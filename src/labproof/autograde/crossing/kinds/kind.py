@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from ..wire import MOST_RAW_BYTES, too_large
@@ -27,7 +27,7 @@ class Kind:
     may_hold_itself: bool = False  # then `build` takes an empty list too
     is_a_family: bool = False  # the library's own subclasses are of this kind too
 
-    @property
+    @cached_property
     def tag(self) -> str:
         return self.of if isinstance(self.of, str) else self.of.__name__
 
@@ -40,7 +40,9 @@ def checked(value: Any, *allowed: type) -> Any:
 
 def checked_shape(shape: Sequence[int]) -> tuple[int, ...]:
     """Refuse a shape such as (10**9, 0), which takes no bytes to send and much memory to use."""
-    sizes = tuple(checked(size, int) for size in checked(shape, tuple))
-    if min(sizes, default=0) < 0 or math.prod(size or 1 for size in sizes) > MOST_RAW_BYTES:
-        raise too_large()
-    return sizes
+    entries = 1
+    for size in checked(shape, tuple):
+        entries *= checked(size, int) or 1
+        if not 0 < entries <= MOST_RAW_BYTES:
+            raise too_large()
+    return tuple(shape)
