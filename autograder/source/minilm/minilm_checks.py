@@ -13,6 +13,11 @@ def is_grading():
     return bool(os.environ.get("NBGRADER_EXECUTION"))
 
 
+def one_of(choices, rng):
+    """Draw what `rng.choice` would, in a fifth of its time."""
+    return choices[rng.integers(len(choices))]
+
+
 # Part 1
 
 SENTENCE_ENDS = (".", "?", "!")
@@ -35,10 +40,10 @@ def some_text(rng, size, rule, awkward):
     length = int(rng.integers(12, 19))
 
     def words(fewest, most):
-        return rng.choice(WORDS, rng.integers(fewest, most + 1)).tolist()
+        return [one_of(WORDS, rng) for _ in range(rng.integers(fewest, most + 1))]
 
     def sentence(most):
-        return [*words(1, most - 1), str(rng.choice(SENTENCE_ENDS)) if awkward else "."]
+        return [*words(1, most - 1), one_of(SENTENCE_ENDS, rng) if awkward else "."]
 
     tokens = []
     if rule == "question":
@@ -124,14 +129,16 @@ def sentences_of(tokens, first):
 
 
 def expect_whole(pieces, start, stop, what):
-    is_whole = any(piece[0] <= start and stop <= piece[1] for piece in pieces)
-    expect(is_whole, f"{what} in one piece", f"tokens[{start}:{stop}] is in none of {pieces}")
+    for piece in pieces:
+        if piece[0] <= start and stop <= piece[1]:
+            return
+    expect(False, f"{what} in one piece", f"tokens[{start}:{stop}] is in none of {pieces}")
 
 
 def expect_uncut(cuts, start, stop, what):
-    for cut in sorted(cuts):
+    if inside := cuts.intersection(range(start + 1, stop)):
         wanted = f"no start or stop inside {what}, tokens[{start}:{stop}]"
-        expect(not start < cut < stop, wanted, f"one at {cut}")
+        expect(False, wanted, f"one at {min(inside)}")
 
 
 # Part 2
@@ -229,8 +236,8 @@ def empty_state(queries, d):
 def expect_state(state, right, when):
     expect(state is not None and len(state) == 3, "a state of three arrays", state)
     for name, found, wanted in zip(("largest", "total", "weighted"), state, right, strict=True):
-        is_right = np.shape(found) == np.shape(wanted) and np.allclose(found, wanted, atol=1e-3)
-        expect(is_right, f"{name} = {np.round(wanted, 3).tolist()} {when}", found)
+        if np.shape(found) != np.shape(wanted) or not np.allclose(found, wanted, atol=1e-3):
+            expect(False, f"{name} = {np.round(wanted, 3).tolist()} {when}", found)
 
 
 def check_example_state(add_block):
@@ -284,7 +291,7 @@ def some_index(rng, size, spreads=(4,), most_k=2):
     """Return a query, k, and the points of each cluster."""
     clusters = []
     for _ in range(3 + size // 2):
-        spread = rng.choice(spreads)
+        spread = one_of(spreads, rng)
         points = rng.integers(-30, 31, 2) + rng.integers(
             -spread, spread + 1, (rng.integers(2, 6), 2)
         )
@@ -292,11 +299,19 @@ def some_index(rng, size, spreads=(4,), most_k=2):
     return rng.integers(-30, 31, 2).tolist(), int(rng.integers(1, most_k + 1)), clusters
 
 
+def balls_of(clusters):
+    """Return the centre of each cluster, and how far its furthest point is from that."""
+    sizes = np.array([len(each) for each in clusters])
+    points, firsts = np.concatenate(clusters), np.cumsum(sizes) - sizes
+    centres = np.add.reduceat(points, firsts) / sizes[:, None]
+    distances = np.linalg.norm(points - centres.repeat(sizes, axis=0), axis=1)
+    return centres, np.maximum.reduceat(distances, firsts)
+
+
 def check_search(nearest, query, k, clusters):
     """Fail unless the search finds the right points, and return the clusters that it loaded."""
     query, clusters = np.array(query, float), [np.array(each, float) for each in clusters]
-    centres = np.array([each.mean(axis=0) for each in clusters])
-    radii = np.array([np.linalg.norm(each - each.mean(axis=0), axis=1).max() for each in clusters])
+    centres, radii = balls_of(clusters)
     first_ids = [0, *accumulate(map(len, clusters))]
     distances = np.linalg.norm(np.concatenate(clusters) - query, axis=1)
     loaded = []
@@ -315,6 +330,7 @@ def check_search(nearest, query, k, clusters):
     right = np.sort(distances)[:k]
     are_new = len(set(ids) & seen) == len(ids) == len(right)
     expect(are_new, f"a list of length {len(right)}, of different ids that were loaded", ids)
-    found = f"the ids {ids}, at {distances[ids].round(2)}"
-    expect(np.allclose(distances[ids], right), f"points at the distances {right.round(2)}", found)
+    if not np.allclose(distances[ids], right):  # NumPy is slow to write an array as text
+        found = f"the ids {ids}, at {distances[ids].round(2)}"
+        expect(False, f"points at the distances {right.round(2)}", found)
     return loaded

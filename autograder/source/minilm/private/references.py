@@ -1,9 +1,10 @@
 """What only the judge knows: the fewest rows, the right masks and states, and the needed loads."""
 
+from bisect import bisect_right
 from itertools import pairwise
 
 import numpy as np
-from minilm_checks import places, row_of, sentences_of
+from minilm_checks import row_of, sentences_of
 
 
 def fewest_rows(tokens, length, rule):
@@ -15,7 +16,7 @@ def fewest_rows(tokens, length, rule):
     reach = {}
     for start in cuts[:-1]:
         room = length - len(row_of(tokens, length, rule, start, start))
-        reach[start] = max(cut for cut in cuts if cut <= start + room)
+        reach[start] = cuts[bisect_right(cuts, start + room) - 1]
 
     rows = covered = 0
     for start, stop in sorted(whole + [(at, at + 1) for at in range(first, len(tokens))]):
@@ -79,8 +80,8 @@ def right_mask(tokens, layout, pattern):
 
 
 def needed_blocks(mask, queries, block):
-    numbers = range(-(-len(mask) // block))
-    return [each for each in numbers if mask[queries][:, places(each, len(mask), block)].any()]
+    seen = np.flatnonzero(mask[queries].any(axis=0))
+    return sorted(set((seen // block).tolist()))
 
 
 def right_state(q, k, v, mask):
@@ -95,8 +96,8 @@ def allowed_clusters(query, k, clusters):
     distances = np.linalg.norm(np.concatenate(clusters) - query, axis=1)
     kth = np.sort(distances)[k - 1] if k <= len(distances) else np.inf
     allowed = []
-    for number, points in enumerate(clusters):
-        centre = np.mean(points, axis=0)
+    for number, points in enumerate(map(np.array, clusters)):
+        centre = points.sum(axis=0) / len(points)
         radius = np.linalg.norm(points - centre, axis=1).max()
         if np.linalg.norm(centre - query) - radius <= kth + 1e-6:
             allowed.append(number)
