@@ -27,11 +27,12 @@ from papermill.iorw import load_notebook_node
 from labproof.sites.engine import ENGINE
 from support.courses import KERNEL
 
+FIRST_CODE = "--IPKernelApp.code_to_run=word = 'inside'"
 WIDGET_CELL = """
 from ipywidgets import Output
 widget = Output()
 with widget:
-    print("inside")
+    print(word)  # which FIRST_CODE has set
 widget.clear_output()
 """
 
@@ -80,7 +81,7 @@ def observed(tmp_path_factory):
     dying_cell = f"import os; os.kill(os.getpid(), {signal.SIGKILL:d})"
     manager = manager_of(tmp_path_factory.mktemp("observed"), WIDGET_CELL, dying_cell, "3")
     client = PapermillNotebookClient(manager, kernel_name="python3")
-    client.extra_arguments = ["--IPKernelApp.log_level=CRITICAL"]
+    client.extra_arguments = ["--IPKernelApp.log_level=CRITICAL", FIRST_CODE]
     client.widget_registry["@jupyter-widgets/output"]["OutputModel"] = Recorder
     client.on_notebook_start = look_at_kernel
     with TemporaryDirectory(dir="/tmp") as folder:
@@ -155,6 +156,16 @@ def test_cell_exception_marks_a_cell_as_failed(tmp_path):
     (cell,) = manager.nb.cells
     manager.cell_exception(cell)
     assert cell.metadata.papermill["status"] == "failed"
+
+
+def test_the_manager_saves_through_its_own_method_with_no_arguments(tmp_path):
+    manager = manager_of(tmp_path, "1")
+    (cell,) = manager.nb.cells
+    states = [cell.metadata.papermill["status"]]
+    manager.save = lambda: states.append(cell.metadata.papermill["status"])
+    manager.cell_start(cell)
+    manager.cell_complete(cell)
+    assert states == [manager.PENDING, manager.RUNNING, manager.COMPLETED]
 
 
 def test_the_kernel_command_names_this_python():

@@ -192,3 +192,35 @@ def test_without_the_model_it_says_how_to_fetch_it(tmp_path):
     result = shell("labproof", "run", "minilm", env=offline, status=1)
     assert "Run `labproof download`" in result.stderr
     assert "Traceback" not in result.stderr
+
+
+LEAVES_WORK_FOR_THE_EXIT = """
+import atexit, pathlib
+
+class Journal:
+    def __del__(self):
+        self.path.write_text("closed")
+
+left_open = open("left-open.txt", "w")
+left_open.write("written")
+in_a_cycle = Journal()
+in_a_cycle.path, in_a_cycle.itself = pathlib.Path("cycle.txt"), in_a_cycle
+atexit.register(lambda: pathlib.Path("at-exit.txt").write_text(student))
+print([name for name in ("gc", "shell", "end_with_one_search") if name in globals()])
+"""
+
+
+def test_what_a_notebook_leaves_for_its_exit_is_done():
+    write_notebook(LEAVES_WORK_FOR_THE_EXIT)
+    assert labproof("run", "mine.ipynb", "--out", "out").exit_code == 0
+    written = [Path(f"{name}.txt").read_text() for name in ("left-open", "cycle", "at-exit")]
+    assert written == ["written", "closed", "a=b"]
+    assert printed("out/mine.ipynb") == "[]\n"
+
+
+def test_each_cells_output_is_saved_before_the_next_runs_or_the_kernel_ends():
+    copy_later = "import atexit, shutil; atexit.register(shutil.copy, 'out/mine.ipynb', 'late')"
+    copy_now = "shutil.copy('out/mine.ipynb', 'early'); print('second')"
+    write_notebook(f"{copy_later}; print('first')", copy_now)
+    assert labproof("run", "mine.ipynb", "--out", "out").exit_code == 0
+    assert (printed("early"), printed("late")) == ("first\n", "first\nsecond\n")

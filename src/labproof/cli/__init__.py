@@ -24,6 +24,7 @@ from labproof.cli import (
 from labproof.errors import LabproofError
 from labproof.system.packages import missing_package
 from labproof.system.platforms import print_in_utf8
+from labproof.system.slow_imports import without_iri_grammar
 
 
 class _BadInput(click.ClickException):
@@ -35,7 +36,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> object:
         try:
-            return super().invoke(ctx)
+            with without_iri_grammar():
+                return super().invoke(ctx)
         except LabproofError as error:
             raise _BadInput(str(error)) from error
         except ModuleNotFoundError as error:

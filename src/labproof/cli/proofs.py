@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from labproof.cli.garbage import seldom_collecting
 from labproof.errors import LabproofError
 from labproof.system.packages import MissingPackage
 
@@ -39,6 +40,7 @@ def inspect(file: Path, as_json: bool) -> None:
 @click.option("--assignment", required=True, metavar="ID", help="A homework's id or a lab's name.")
 @click.option("--student", required=True, metavar="ID", help="Whose proof it should be.")
 @_json_option
+@seldom_collecting()
 def check(file: Path, assignment: str, student: str, as_json: bool) -> None:
     """Give FILE the verdict that the grader would.
 

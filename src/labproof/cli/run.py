@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from labproof.cli.garbage import seldom_collecting
 from labproof.cli.options import FOLDER, resource_options
 from labproof.errors import LabproofError
+from labproof.system.slow_imports import without_importing
 
 if TYPE_CHECKING:
     from labproof.sites.jobs.lab_job import LabJob
@@ -44,6 +46,8 @@ if TYPE_CHECKING:
 @click.option("--detach", is_flag=True, help="Submit the job, and do not wait for it.")
 @click.option("--hold", is_flag=True, help="Submit it held, and do not wait for it.")
 @resource_options
+@seldom_collecting()
+@without_importing("gcsfs")  # papermill would take 0.6 s to load it, for paths that are never used
 def run(
     lab: str,
     given: tuple[tuple[str, str], ...],

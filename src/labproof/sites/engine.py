@@ -26,6 +26,23 @@ from labproof.system.process_tree import kill_tree
 ENGINE = "labproof"
 # A shell reports a process that a signal ended as this plus the signal's number.
 SIGNALLED_STATUS = 128
+# A kernel that ends searches for garbage again and again, for over 2 s if transformers is loaded.
+# One search is enough, once the notebook's own exit functions have run and its variables are gone.
+_QUICK_EXIT = """
+import atexit, gc
+
+@atexit.register
+def end_with_one_search():
+    gc.freeze()
+    shell.reset(new_session=False)
+    gc.unfreeze()
+    gc.collect()  # which closes the files that the variables held
+    gc.freeze()
+"""
+_IPYKERNEL_ARGUMENTS = (
+    "--IPKernelApp.log_level=CRITICAL",  # or it logs its own orderly shutdown as an error
+    f"--IPKernelApp.code_to_run=exec({_QUICK_EXIT!r}, dict(shell=get_ipython()))",
+)
 
 
 class CutOff(Exception):
@@ -61,16 +78,41 @@ class _Engine(Engine):  # type: ignore[misc]
         client = PapermillNotebookClient(
             nb_man, kernel_name=kernel_name, startup_timeout=start_timeout, iopub_timeout=30
         )
-        if kernel_name.startswith("python"):  # or it logs its own orderly shutdown as an error
-            client.extra_arguments = ["--IPKernelApp.log_level=CRITICAL"]
+        if kernel_name.startswith("python"):
+            client.extra_arguments = list(_IPYKERNEL_ARGUMENTS)
         client.widget_registry["@jupyter-widgets/output"]["OutputModel"] = _InlineOutput
-        with _over_unix_sockets(client), _kill_kernel_on_signal(client) as received:
+        with (
+            _not_saving_between_cells(nb_man),
+            _over_unix_sockets(client),
+            _kill_kernel_on_signal(client) as received,
+        ):
             try:
                 client.execute()
             except RuntimeError as error:  # how nbclient and jupyter_client report a dead kernel
                 stop_signal = received[0] if received else None
                 message = _mark_cut_off(nb_man, stop_signal)
                 raise CutOff(message, stop_signal) from error
+
+
+@contextmanager
+def _not_saving_between_cells(manager: NotebookExecutionManager) -> Iterator[None]:
+    """Leave out each save that the start of the next code cell repeats at once.
+
+    papermill saves before and after every cell, even one of text. This spares a lab 0.4 s.
+    """
+    save = manager.save
+
+    def save_unless_between_cells() -> None:
+        code_cells = [cell for cell in manager.nb.cells if cell.cell_type == "code"]
+        states = {cell.metadata.papermill["status"] for cell in code_cells}
+        if states - {manager.COMPLETED} != {manager.PENDING}:
+            save()
+
+    manager.save = save_unless_between_cells
+    try:
+        yield
+    finally:
+        manager.save = save
 
 
 @contextmanager

@@ -2,23 +2,26 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-
-_IRI_GRAMMAR = "rfc3987_syntax"
+from contextlib import AbstractContextManager, contextmanager
 
 
-@contextmanager
-def without_iri_grammar() -> Iterator[None]:
+def without_iri_grammar() -> AbstractContextManager[None]:
     """Import nbformat under this, to save a second or more.
 
     nbformat imports jsonschema, which imports rfc3987_syntax if it can. That builds a grammar for
-    a format that no notebook uses. Afterwards the package can be imported as usual.
+    a format that no notebook uses.
     """
-    if _IRI_GRAMMAR in sys.modules:
+    return without_importing("rfc3987_syntax")
+
+
+@contextmanager
+def without_importing(package: str) -> Iterator[None]:
+    """Make a package seem not to be installed, unless it is loaded. Afterwards it imports again."""
+    if package in sys.modules:
         yield
         return
-    sys.modules[_IRI_GRAMMAR] = None  # type: ignore[assignment]  # which makes its import fail
+    sys.modules[package] = None  # type: ignore[assignment]  # which makes its import fail
     try:
         yield
     finally:
-        del sys.modules[_IRI_GRAMMAR]
+        del sys.modules[package]
