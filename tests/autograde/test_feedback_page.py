@@ -13,7 +13,7 @@ from nbgrader.coursedir import CourseDirectory
 
 from labproof.autograde.plugin.feedback import FeedbackExporter
 from labproof.autograde.plugin.hidden_output import outputs_to_show
-from labproof.autograde.plugin.self_contained import self_contained
+from labproof.autograde.plugin.self_contained import make_self_contained
 from labproof.course.grades.rows import PROOF_PREFIX
 from labproof.course.markdown import escape_markdown
 from labproof.lesson import Marks, expect
@@ -30,6 +30,12 @@ def page_with(body):
 
 def parsed(page):
     return BeautifulSoup(page, "html.parser")
+
+
+def self_contained(page, folder):
+    document = parsed(page)
+    make_self_contained(document, folder)
+    return str(document)
 
 
 def picture_addresses(page):

@@ -6,6 +6,8 @@ fonts or styles from elsewhere. A page with a formula gets a copy of it.
 
 from functools import cache
 from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
 
 from nbconvert.filters.markdown_mistune import IPythonRenderer
 
@@ -37,7 +39,9 @@ def drawing_script() -> str:
     It draws those in the page, and later those in an element that sends `labproof-formulas`.
     """
     script = files(__package__).joinpath("formulas.js").read_text(encoding="utf-8")
-    for file in files("jupyterlab").joinpath("static").iterdir():
+    jupyterlab = find_spec("jupyterlab")  # which saves the 0.3 s of importing it
+    assert jupyterlab and jupyterlab.origin, "nbgrader needs JupyterLab"
+    for file in Path(jupyterlab.origin).with_name("static").iterdir():
         if file.name.endswith(".js") and _ONLY_IN_KATEX in file.read_bytes():
             return script.replace("/* KATEX */", file.read_text(encoding="utf-8"))
     return ""

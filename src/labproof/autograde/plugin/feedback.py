@@ -3,10 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from jinja2 import pass_context
-from jinja2.runtime import Context
-from nbconvert.exporters import HTMLExporter
-from nbconvert.filters.markdown_mistune import MarkdownWithMath
 from nbformat import NotebookNode
 from nbgrader.preprocessors import ClearHiddenTests, ClearMarkScheme
 from nbgrader.utils import is_grade, is_locked, is_solution, is_task
@@ -14,15 +10,20 @@ from nbgrader.utils import is_grade, is_locked, is_solution, is_task
 from labproof.autograde.notebook.read import grade_id
 from labproof.autograde.options import LabProof
 from labproof.autograde.plugin.hidden_output import outputs_to_show
-from labproof.autograde.plugin.part_names import with_named_parts
-from labproof.autograde.plugin.self_contained import self_contained
+from labproof.autograde.plugin.kept_results import keeping_results
+from labproof.autograde.plugin.part_names import name_parts
+from labproof.autograde.plugin.quick_html import QuickHTMLExporter
+from labproof.autograde.plugin.self_contained import make_self_contained
 from labproof.course.authoring.stamp import STAMP_KEY
-from labproof.course.formulas import FormulaRenderer
 from labproof.course.grades.rows import PROOF_PREFIX
 from labproof.proof.masking import mask, mask_code
 
+# The instructor's text is not locked either. Masking it only once saves 5 ms a page.
+_mask = keeping_results(mask)
+_mask_code = keeping_results(mask_code)
 
-class FeedbackExporter(HTMLExporter):
+
+class FeedbackExporter(QuickHTMLExporter):
     """The exporter that `nbgrader generate_feedback` uses in a course that calls `configure`.
 
     It names the parts, and hides tests if the course asks for that. Only the page of a homework
@@ -35,30 +36,16 @@ class FeedbackExporter(HTMLExporter):
         self._remove_rubrics(nb)
         if LabProof(parent=self).hide_tests:
             self._remove_hidden_tests(nb)
-        if not _asks_for_proof(nb) and STAMP_KEY not in nb.metadata:
-            page, resources = super().from_notebook_node(nb, resources, **kw)
-            return with_named_parts(page), resources
-
-        for cell in nb.cells:
-            _mask_pasted_text(cell)
-            _show_latex_as_markdown(cell)
-        page, resources = super().from_notebook_node(nb, resources, **kw)
-        students_folder = Path(resources["metadata"]["path"])
-        return self_contained(with_named_parts(page), students_folder), resources
-
-    @pass_context
-    def markdown2html(self, context: Context, source: str) -> str:
-        """Render Markdown as nbconvert does, but with its formulas marked."""
-        renderer = FormulaRenderer(
-            escape=False,
-            attachments=context.get("cell", {}).get("attachments", {}),
-            embed_images=self.embed_images,
-            path=context["resources"]["metadata"].get("path", ""),
-            anchor_link_text=self.anchor_link_text,
-            exclude_anchor_links=self.exclude_anchor_links,
-            **self.lexer_options,
-        )
-        return MarkdownWithMath(renderer=renderer).render(source)
+        is_ours = _asks_for_proof(nb) or STAMP_KEY in nb.metadata
+        if is_ours:
+            for cell in nb.cells:
+                _mask_pasted_text(cell)
+                _show_latex_as_markdown(cell)
+        document, resources = self.document_of(nb, resources, **kw)
+        name_parts(document)
+        if is_ours:
+            make_self_contained(document, folder=Path(resources["metadata"]["path"]))
+        return str(document), resources
 
     def _remove_rubrics(self, notebook: NotebookNode) -> None:
         """A task cell keeps its mark scheme, as under stock nbgrader."""
@@ -89,7 +76,7 @@ def _is_test(cell: NotebookNode) -> bool:
 def _mask_pasted_text(cell: NotebookNode) -> None:
     """Mask secrets in the plain text of a cell's outputs, and in a source that can be edited."""
     if not is_locked(cell):
-        cell.source = mask_code(cell.source) if cell.cell_type == "code" else mask(cell.source)
+        cell.source = _mask_code(cell.source) if cell.cell_type == "code" else _mask(cell.source)
     for output in cell.get("outputs", []):
         if "text" in output:
             output.text = mask(output.text)

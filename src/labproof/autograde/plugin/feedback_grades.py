@@ -3,15 +3,20 @@
 import shutil
 from contextlib import chdir
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 from nbgrader.converters import GenerateFeedback, NbGraderException
+from nbgrader.preprocessors import GetGrades
 
 from labproof.autograde.notebook.read import grade_id
+from labproof.autograde.plugin.all_cores import convert_on_all_cores
 from labproof.autograde.plugin.feedback import FeedbackExporter
+from labproof.autograde.plugin.own_steps import has_own_steps
+from labproof.autograde.plugin.stored_grades import GetStoredGrades
 from labproof.course.fingerprints import value_hash
 from labproof.course.grades.grade import NOT_FINAL, NOT_MARKED, Grade, Status, grade_of
 from labproof.course.grades.rows import CommentRow
@@ -31,11 +36,11 @@ class GradedFeedback(FeedbackExporter):
     """nbgrader builds its exporter just before its loop over the folders in `autograded/`.
 
     This one then takes out of that loop what is out of date, and clears the way for each page whose
-    grade has changed, which nbgrader would skip.
+    grade has changed, which nbgrader would skip. It also shares that loop among the cores.
     """
 
     def __init__(self, parent: GenerateFeedback, **kwargs: Any) -> None:
-        super().__init__(parent=parent, **kwargs)  # type: ignore[no-untyped-call]
+        super().__init__(parent=parent, **kwargs)
         self._snapshots: dict[str, Snapshot] = {}
         try:
             self._layout = Layout.of_coursedir(parent.coursedir)
@@ -44,6 +49,12 @@ class GradedFeedback(FeedbackExporter):
         except LabproofError as error:
             parent.log.error("%s", error)
             raise NbGraderException(str(error)) from None
+        parent.convert_notebooks = partial(convert_on_all_cores, parent)
+
+    def register_preprocessor(self, preprocessor: Any, enabled: bool = False) -> Any:
+        if preprocessor is GetGrades and not has_own_steps(self.parent, self):
+            preprocessor = GetStoredGrades(self._snapshot_of, parent=self)
+        return super().register_preprocessor(preprocessor, enabled)  # type: ignore[no-untyped-call]
 
     def from_notebook_node(  # type: ignore[override]
         self, nb: NotebookNode, resources: dict[str, Any] | None = None, **kw: Any

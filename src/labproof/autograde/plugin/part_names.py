@@ -4,16 +4,15 @@ import re
 
 from bs4 import BeautifulSoup, Tag
 
+from labproof.autograde.plugin.page_tree import HEADINGS
 from labproof.course.grades.rows import PROOF_PREFIX
 
-_HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
 _OWN_NUMBER = re.compile(r"^\d+\.\s+")  # the list numbers its entries itself
 _COMMENT_PREFIX = "comment-"
 
 
-def with_named_parts(page: str) -> str:
-    """Return the page with each part listed by the heading above it and by its cell's id."""
-    document = BeautifulSoup(page, "html.parser")
+def name_parts(document: BeautifulSoup) -> None:
+    """List each part by the heading above it and by its cell's id."""
     for link in document.select("#toc li > a[href^='#']"):
         target = str(link["href"]).removeprefix("#")
         if link.get_text() == "Comment":
@@ -22,7 +21,6 @@ def with_named_parts(page: str) -> str:
             link.string = f"{_OWN_NUMBER.sub('', heading)}: {_name_of(target)}"
         else:
             link.append(f": {_name_of(target)}")
-    return str(document)
 
 
 def _name_of(grade_id: str) -> str:
@@ -33,8 +31,12 @@ def _name_of(grade_id: str) -> str:
 
 def _heading_above(anchor: Tag | None) -> str:
     """Return the text of the last heading before a cell that is in neither an answer nor output."""
-    for heading in anchor.find_all_previous(_HEADINGS) if anchor else []:
-        if heading.css.match(".inner_cell *"):
+    for heading in anchor.previous_elements if anchor else []:
+        if isinstance(heading, Tag) and heading.name in HEADINGS and _is_in_plain_cell(heading):
             permalink = heading.select_one(".anchor-link")
             return heading.get_text().removesuffix(permalink.get_text() if permalink else "")
     return ""
+
+
+def _is_in_plain_cell(heading: Tag) -> bool:
+    return any("inner_cell" in parent.get_attribute_list("class") for parent in heading.parents)

@@ -21,15 +21,14 @@ _STYLE = (
 )
 
 
-def self_contained(page: str, folder: Path) -> str:
-    """Return the page with the pictures in `folder` inside it, and unable to fetch anything.
+def make_self_contained(document: BeautifulSoup, folder: Path) -> None:
+    """Put the pictures in `folder` inside the page, and make it unable to fetch anything.
 
     The only script that can run in it is the one that draws its formulas, if it has any.
 
     A picture goes where the page first links to it, or else at the end. nbconvert's `embed_images`
     is not used, because it would put in any file that a student links to.
     """
-    document = BeautifulSoup(page, "html.parser")
     # A course's own template may leave out either tag.
     head = document.head or document
     body = document.body or document
@@ -41,7 +40,6 @@ def self_contained(page: str, folder: Path) -> str:
     if script:
         # As a module it waits for the whole page, and in the head no student's markup is around it.
         head.append(document.new_tag("script", attrs={"type": "module"}, string=script))
-    return str(document)
 
 
 def _forbid_fetching_and_scripts(document: BeautifulSoup, head: Tag, allowed_script: str) -> None:
