@@ -1,15 +1,17 @@
 import os
 import shutil
+import sys
 import zipfile
 from datetime import datetime
 from pathlib import Path
 
 import pytest
+from nbgrader.utils import parse_utc
 
 from labproof.course.hand_in_times import is_upper_bound
-from labproof.course.layout import Layout
+from labproof.course.layout import Layout, stamp_in
 from support.archives import zipped
-from support.commands import labproof
+from support.commands import labproof, shell
 from support.courses import Course, answer
 
 ROSTER = """id,first_name,last_name,lms_user_id
@@ -409,3 +411,32 @@ def test_a_group_that_the_course_file_lacks_is_pointed_out(course):
 def test_an_anonymous_download_is_not_matched(course, name):
     assert f"Not matched: {name}: the download is anonymous" in collect({name: "whose?"})
     assert submitted() == {}
+
+
+def test_neither_collecting_nor_exporting_waits_for_the_import_of_nbgrader(course):
+    Path("download.zip").write_bytes(zipped({"kingjrmartin_4101_901_hw.ipynb": "first"}))
+    program = "import sys; sys.modules['nbgrader'] = None; from labproof.cli import main; main()"
+    shell(sys.executable, "-c", program, "collect", "ps", "download.zip", "--roster", "roster.csv")
+    assert submitted() == {"007/ps/hw.ipynb": "first"}
+    assert "007,ps," in shell(sys.executable, "-c", program, "export").stdout
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2027-01-02 03:04:05 UTC",
+        "2027-12-31 23:59:59.000120 UTC",
+        "2027-01-02 03:04:05.5 UTC",
+        "2027-01-02 03:04:05.000000 -0500",
+    ],
+)
+def test_a_timestamp_is_read_as_nbgrader_reads_it(text, tmp_path):
+    (tmp_path / "timestamp.txt").write_text(text)
+    assert stamp_in(tmp_path) == parse_utc(text)
+
+
+def test_a_roster_fills_in_details_and_erases_none(course):
+    course.sql("INSERT INTO student (id, first_name, email) VALUES ('AN', 'A', 'an@example.org')")
+    collect({"kingjrmartin_4101_901_hw.ipynb": "first"})
+    found = course.sql("SELECT id, first_name, last_name, email FROM student WHERE id LIKE 'an'")
+    assert found == [("AN", "An", "Nguyễn", "an@example.org")]

@@ -87,7 +87,7 @@ def _store(layout: Layout, changes: RosterChanges, cause: Cause) -> None:
     is_dropped = {student.id: True for student in changes.gone}
     is_dropped |= {student.id: False for student in changes.back}
     with open_gradebook(layout) as book:
-        enrol(book, changes.new_class)
+        enrol(layout, changes.new_class)
         if is_dropped:
             set_dropped(book, is_dropped, cause)
 

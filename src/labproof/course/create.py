@@ -67,8 +67,8 @@ def start_gradebook_and_exchange(layout: Layout, students: Sequence[Student]) ->
     exchange.chmod(0o777)  # as nbgrader requires of its exchange
     if layout.gradebook_file:
         layout.gradebook_file.parent.mkdir(parents=True, exist_ok=True)
-    with Gradebook(layout.db_url, layout.course_id) as gradebook:
-        enrol(gradebook, students)
+    Gradebook(layout.db_url, layout.course_id).close()  # which makes its tables
+    enrol(layout, students)
 
 
 def _may_be_there_first(path: Path) -> bool:

@@ -5,6 +5,7 @@ import math
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -33,6 +34,8 @@ _ANY_STUDENT = "\0"
 _ANY_ASSIGNMENT = "\1"
 # Times that a person may type: with PM, with the day or the month first in digits, or with no day.
 _MISREAD_BY_NBGRADER = re.compile(r" [AP]M$|^\d\d?[-/.:]", re.IGNORECASE)
+# As nbgrader and labproof write it.
+_USUAL_STAMP = re.compile(r"(?P<time>2\d{3}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{6})?) UTC")
 
 
 @dataclass(frozen=True)
@@ -206,6 +209,10 @@ def _stamp_text(folder: Path) -> str:
 
 
 def _parse_stamp(text: str) -> datetime:
+    if usual := _USUAL_STAMP.fullmatch(text):  # which saves the seconds of importing nbgrader
+        with suppress(ValueError):
+            return datetime.fromisoformat(usual["time"])
+
     from nbgrader.utils import parse_utc
 
     try:

@@ -4,11 +4,13 @@ nbgrader's own tools read late penalties and a proof's points from the gradebook
 those out and never reads them back: what is written here is a copy for Formgrader.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from labproof.course.audit.recording import record_changes
-from labproof.course.gradebook import AssignmentGradebook
 from labproof.course.grades.grade import rests_on_unknown_time
 from labproof.course.grades.rows import CommentRow, SubmittedNotebookRows
 from labproof.course.grades.scores import CellScore, scores_of
@@ -17,6 +19,9 @@ from labproof.course.grades.verdicts import decision_note
 from labproof.course.records import Record, Records
 from labproof.deadlines import local_time_text
 from labproof.settings import COURSE_FILE
+
+if TYPE_CHECKING:  # which spares `labproof collect` the import of nbgrader
+    from labproof.course.gradebook import AssignmentGradebook
 
 
 def adopt_earlier_results(snapshot: Snapshot) -> None:

@@ -76,9 +76,8 @@ class CanvasHomework:
             notes.append(f"Students enrolled from Canvas: {new}.")
         with self.layout.lock(), open_gradebook(self.layout) as book:
             adopt_earlier_results(Snapshot.read(self.layout, self.name))
-            self._enrolled = {
-                each.id: each for each in enrol(book, list(self.enrolments.students.values()))
-            }
+            everyone = enrol(self.layout, list(self.enrolments.students.values()))
+            self._enrolled = {each.id: each for each in everyone}
             if self._groups_setting == CANVAS_GROUPS:
                 notes += store_teams(self._submissions(), self._teams, self._rows, self._history)
             snapshot = Snapshot.read(self.layout, self.name)

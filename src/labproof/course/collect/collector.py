@@ -26,7 +26,7 @@ from labproof.course.collect.unpacking import (
 )
 from labproof.course.enrolment import enrol
 from labproof.course.fingerprints import content_fingerprint
-from labproof.course.gradebook import open_gradebook
+from labproof.course.grades.rows import assignment_names, connect
 from labproof.course.grades.snapshot import Snapshot
 from labproof.course.hand_in_times import is_upper_bound
 from labproof.course.layout import TIMESTAMP_FILE, Layout, stamp_in
@@ -50,11 +50,12 @@ def collect_download(
     """Enrol the roster, and put each student's latest attempt in `download` into `submitted/`."""
     zone = find_zone(timezone) if timezone else None
     result = Collected(layout.set_aside_folder / assignment)
-    with layout.lock(), open_gradebook(layout) as book:
-        assignments = [each.name for each in book.assignments]
+    with layout.lock():
+        with connect(layout) as connection:
+            assignments = assignment_names(connection)
         if assignment not in assignments:
             raise unknown("assignment", assignment, assignments)
-        students = enrol(book, roster)
+        students = enrol(layout, roster)
         if not students:
             raise LabproofError("The course has no students to match files to. Give --roster FILE.")
         snapshot = Snapshot.read(layout, assignment)
