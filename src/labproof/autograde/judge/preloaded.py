@@ -18,6 +18,7 @@ from typing import Any
 from labproof.autograde.crossing.names import already_loaded, imported, name_of
 
 LOAD = "__labproof_from_pretrained__"
+_MOST_BYTES_TO_COPY = 2**29
 
 _LOADED: dict[str, Any] = {}  # by the call that loads it
 _FINGERPRINTS: dict[str, str] = {}
@@ -30,6 +31,15 @@ def load_ahead(call: str) -> None:
         name, arguments, options = json.loads(call)
         _LOADED[call] = imported(name).from_pretrained(*arguments, **options)
         _FINGERPRINTS[call] = fingerprint(_LOADED[call])
+        _copy_out_of_its_file(_LOADED[call])
+
+
+def _copy_out_of_its_file(model: Any) -> None:
+    """Each fork would map the file's pages anew, which takes 13 ms for MiniLM."""
+    weights = list(model.parameters()) if hasattr(model, "parameters") else []
+    if sum(weight.nbytes for weight in weights) <= _MOST_BYTES_TO_COPY:
+        for weight in weights:
+            weight.data = weight.data.clone()
 
 
 def holds(call: str, wanted_fingerprint: str) -> bool:
