@@ -8,6 +8,7 @@ import torch
 from transformers import AutoTokenizer
 
 from labproof.labs.minilm import MODEL, input_warnings
+from labproof.labs.minilm.reference import embed
 from labproof.labs.minilm.tools import sentence_figure, time_by_operation
 from labproof.lesson import quietly
 from support.exercises import check_answer
@@ -57,3 +58,13 @@ def test_a_profile_without_the_gpus_times_gives_the_cpus_and_says_so(capsys):
         torch.nn.functional.gelu(torch.ones(1000))
     assert time_by_operation(profiler, SimpleNamespace(name="cuda"))["GELU"] > 0
     assert "could not record the GPU" in capsys.readouterr().out
+
+
+def test_recomputing_leaves_torch_with_the_threads_that_it_had():
+    threads = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        embed(("A sentence that no other test embeds.",), 16)
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(threads)

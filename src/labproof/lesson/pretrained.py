@@ -1,6 +1,8 @@
 """Models that several labs use, and loading one as the grader does: fp32, on the CPU."""
 
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -63,6 +65,23 @@ def load(model: Model, auto_class: str) -> Any:
         return loader.from_pretrained(model.fetch(), trust_remote_code=False)
     _make_room(model, auto_class)
     return loader.from_pretrained(model.fetch(), trust_remote_code=False, dtype="float32")
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep torch to one thread, for a small model.
+
+    Its threads spin while they wait for one another. With notebooks on the other cores, that made
+    one MiniLM proof cost 0.2 CPU s in place of 0.03.
+    """
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _make_room(model: Model, auto_class: str) -> None:

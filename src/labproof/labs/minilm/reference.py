@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from labproof.labs.minilm.sentences import is_dummy, proof_inputs
 from labproof.lesson.models import Model
-from labproof.lesson.pretrained import MINILM, load
+from labproof.lesson.pretrained import MINILM, load, one_thread
 from labproof.proof.digest import compare
 from labproof.proof.record import Proof
 from labproof.proof.verdict import Verdict
@@ -29,7 +29,7 @@ def embed(sentences: tuple[str, ...], seq_len: int, model: Model = MODEL) -> NDA
         list(sentences), padding=True, truncation=True, max_length=seq_len, return_tensors="pt"
     )
     mask = batch["attention_mask"].unsqueeze(-1)
-    with torch.inference_mode():
+    with torch.inference_mode(), one_thread():
         vectors = encoder(**batch).last_hidden_state
         return np.asarray((vectors * mask).sum(dim=1) / mask.sum(dim=1))
 
