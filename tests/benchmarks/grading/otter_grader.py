@@ -28,7 +28,7 @@ points = {points}
 def test(embed, model, tokenizer, torch, square):
 {body}
 """
-# What `otter run` calls, in one process for all, so that Otter's own start is left out.
+# What `otter run` calls, in one process for all, so that only the first pays for Otter's start.
 GRADE_EACH = """
 import json, sys, time
 from otter.api import grade_submission
