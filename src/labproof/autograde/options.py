@@ -5,7 +5,7 @@ from traitlets.config import LoggingConfigurable
 
 
 class LabProof(LoggingConfigurable):
-    jobs = Integer(0, min=0, help="Notebooks to run at once; 0 is one for each core.", config=True)
+    jobs = Integer(0, min=0, help="Notebooks to take at once; 0 is one for each core.", config=True)
     site = Unicode("", help="Grade as a job array at this site, such as della:cpu.", config=True)
     task_size = Integer(50, min=1, help="Submissions for one task of that array.", config=True)
     isolation = Enum(

@@ -12,7 +12,6 @@ from labproof.autograde.grading.runner import Runner
 from labproof.autograde.grading.submission.execute import execute
 from labproof.autograde.grading.submission.failures import attempt
 from labproof.autograde.grading.submission.prepare import prepare
-from labproof.autograde.grading.submission.proofs import import_model_libraries
 from labproof.autograde.grading.submission.score import score
 from labproof.autograde.grading.submission.values import Executed, Failed, Prepared, Scored
 from labproof.autograde.grading.trial import ready_runners
@@ -46,10 +45,7 @@ def grade_here(
     with TemporaryDirectory(prefix="labproof-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
         # The runners close first, which ends the notebooks that the threads wait for.
-        with (
-            ThreadPoolExecutor(jobs) as threads,
-            ready_runners(homework, folder, partial(import_model_libraries, homework)) as runners,
-        ):
+        with ThreadPoolExecutor(jobs) as threads, ready_runners(homework, folder) as runners:
             for number, student in enumerate(students):
                 stage = folder / str(number)
                 if failed := attempt(homework, student, partial(start, student, stage, runners)):

@@ -8,7 +8,7 @@ a word.
 import copy
 import math
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
@@ -29,6 +29,7 @@ from labproof.autograde.grading.runner import (
     sets_timeout,
 )
 from labproof.autograde.grading.sealing import Sealing, tags_of, tests_that_need_the_solution
+from labproof.autograde.grading.submission.proofs import import_model_libraries
 from labproof.autograde.kernels import imports
 from labproof.autograde.kernels.messages import OpeningLoads
 from labproof.autograde.kernels.pool import Pool
@@ -52,12 +53,9 @@ _HEADROOM = 5  # a student's cell may take this many times the instructor's slow
 
 @contextmanager
 def ready_runners(
-    homework: Homework, folder: Path, meanwhile: Callable[[], None] = lambda: None
+    homework: Homework, folder: Path, checks_proofs: bool = True
 ) -> Iterator[dict[str, Runner]]:
-    """Yield a runner for each notebook, by name, with its imports done and its trial passed.
-
-    `meanwhile` is called while another process does those imports.
-    """
+    """Yield a runner for each notebook, by name, with its imports done and its trial passed."""
     execute = homework.preprocessors.execute
     if not execute.enabled:  # --no-execute
         yield {}
@@ -81,7 +79,8 @@ def ready_runners(
                 to_import += imports.written_imports(_code(template))
         with ThreadPoolExecutor(1) as thread:
             preloading = thread.submit(pool.preload, to_import)
-            meanwhile()
+            if checks_proofs:  # on the other core, while the nursery does its own imports
+                import_model_libraries(homework)
             preloading.result()
 
         for template in templates:

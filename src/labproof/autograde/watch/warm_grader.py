@@ -18,7 +18,6 @@ from labproof.autograde.grading.course_hooks import run_pre_convert_hook
 from labproof.autograde.grading.homework import Homework, load_templates, read_settings_files
 from labproof.autograde.grading.preprocessors import Preprocessors
 from labproof.autograde.grading.runner import Runner
-from labproof.autograde.grading.submission.proofs import import_model_libraries
 from labproof.autograde.grading.trial import ready_runners
 from labproof.autograde.watch.job import Job
 from labproof.course.gradebook import AssignmentGradebook, open_gradebook
@@ -110,6 +109,4 @@ class WarmGrader:
     def _ready_runners(self) -> Mapping[str, Runner]:
         scratch = TemporaryDirectory(prefix="labproof-", ignore_cleanup_errors=True)
         self._folder = Path(self._resources.enter_context(scratch)).resolve()
-        runners = self._resources.enter_context(ready_runners(self._homework, self._folder))
-        import_model_libraries(self._homework)
-        return runners
+        return self._resources.enter_context(ready_runners(self._homework, self._folder))

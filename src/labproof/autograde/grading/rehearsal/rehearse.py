@@ -49,7 +49,7 @@ def _rehearse(homework: Homework, staging: Path, at_least: int) -> Report:
     answers = known_answers(homework)
     threads = ThreadPoolExecutor(homework.options.jobs or usable_cores())
     try:
-        with ready_runners(homework, staging) as runners:
+        with ready_runners(homework, staging, checks_proofs=False) as runners:
             grader = Grader(homework, runners, staging)
             students = ids.ids_meeting(grader.draws(answers[0]), homework.course, at_least)
             futures = [

@@ -1,10 +1,13 @@
 """Grading a submission's proof. This runs in the grader, out of student code's reach."""
 
 import filecmp
+import gc
 import importlib
 import itertools
+import sys
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -28,6 +31,7 @@ from labproof.system.packages import is_installed
 
 # A lab's code may seed or set up the whole process, and `watch` grades in threads.
 _ONE_MODEL = threading.Lock()
+_MODEL_LIBRARY = "transformers.modeling_utils"
 
 
 @dataclass(frozen=True)
@@ -60,9 +64,12 @@ def import_model_libraries(homework: Homework) -> None:
     """Spare the first proof the seconds that this takes."""
     labs = [cell.proof_lab for template in homework.wanted for cell in template.proof_cells]
     uses_a_model = any(homework.lab(lab).model for lab in labs)
-    if uses_a_model and is_installed("torch") and is_installed("transformers"):
-        with _ONE_MODEL:
-            importlib.import_module("transformers.modeling_utils")
+    if not uses_a_model or _MODEL_LIBRARY in sys.modules or not is_installed("torch"):
+        return
+    # If this fails, only a submission with a proof will, and it says why.
+    with _ONE_MODEL, suppress(Exception):
+        importlib.import_module(_MODEL_LIBRARY)
+    gc.freeze()  # or each full collection would take 0.4 s to go over what was imported
 
 
 def holds_evidence(folder: Path, name: str) -> bool:
