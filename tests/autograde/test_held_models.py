@@ -5,6 +5,8 @@ import json
 import pytest
 from nbformat.v4 import new_code_cell
 
+from labproof.autograde.judge import preloaded
+from labproof.labs.minilm import MODEL
 from support.courses import Course, answer, check, locked
 from support.sealed import SEALED
 
@@ -32,11 +34,16 @@ from transformers.models.bert import modeling_bert
 class OwnPooler(modeling_bert.BertPooler): pass
 modeling_bert.BertPooler = OwnPooler
 """
+DRAWS_A_NUMBER = """
+finish = transformers.BertModel.post_init
+transformers.BertModel.post_init = lambda self: (torch.rand(1, device='cpu'), finish(self))
+"""
 SPOILS = "next(model.parameters()).data.fill_(7)"
 OPENINGS = {
     "hw": LOAD,
     "patched": OWN_LAYER + LOAD,
     "drawn": "model = transformers.BertForSequenceClassification.from_pretrained(path)",
+    "drawing": DRAWS_A_NUMBER + LOAD,
 }
 
 
@@ -113,5 +120,22 @@ def test_a_load_that_the_instructors_code_has_changed_is_a_real_one(course):
     assert report(course, "plain", "patched")["layer"] == "OwnPooler"
 
 
-def test_a_load_that_draws_new_weights_is_a_real_one(course):
-    assert report(course, "plain", "drawn")["was_loaded"]
+@pytest.mark.parametrize("notebook", ["drawn", "drawing"])
+def test_a_load_that_draws_weights_or_any_number_is_a_real_one(course, notebook):
+    assert report(course, "plain", notebook)["was_loaded"]
+
+
+def test_a_held_model_computes_what_a_real_load_does_to_the_last_bit():
+    import torch
+    from transformers import AutoModel
+
+    path = str(MODEL.fetch())
+    call = preloaded.described(AutoModel, (path,), {})
+    preloaded.load_ahead(call)
+    held, real = preloaded.take(call), AutoModel.from_pretrained(path)
+    assert preloaded.fingerprint(held) == preloaded.fingerprint(real)
+    for ours, theirs in zip(held.parameters(), real.parameters(), strict=True):
+        assert ours.data_ptr() % 64 == theirs.data_ptr() % 64
+    for length in (1, 3, 20):
+        tokens = torch.arange(1000, 1000 + length)[None]
+        assert all(map(torch.equal, held(tokens)[:2], real(tokens)[:2]))

@@ -7,7 +7,7 @@ import pytest
 from nbgrader.apps.api import NbGraderAPI
 from traitlets.config.loader import PyFileConfigLoader
 
-from support.commands import shell
+from support.commands import shell, users_python_path
 from support.courses import OURS, Course, answer, cell_named, check, essay
 
 LATE = "c.LateSubmissionPlugin.penalty_method = 'zero'\n"
@@ -125,3 +125,11 @@ c.RegexRemovePreprocessor.update(enabled=True, patterns=["# scratch"])
         "wrong": {"files": 0, "carried": 2},
     }
     assert (course.root / "hooked").read_text().endswith("hw.ipynb")
+
+
+def test_a_file_that_a_courses_config_leaves_open_is_written_out(tmp_path):
+    own = "log = open('hook.log', 'a')\ndef note(): log.write('noted')\nnote()"
+    (tmp_path / "nbgrader_config.py").write_text(f"c = get_config()\n{OURS}{own}")
+    listing = ("nbgrader", "db", "student", "list")
+    shell(*listing, cwd=tmp_path, env={"PYTHONPATH": users_python_path()})
+    assert "noted" in (tmp_path / "hook.log").read_text()

@@ -27,12 +27,11 @@ from papermill.iorw import load_notebook_node
 from labproof.sites.engine import ENGINE
 from support.courses import KERNEL
 
-FIRST_CODE = "--IPKernelApp.code_to_run=word = 'inside'"
 WIDGET_CELL = """
 from ipywidgets import Output
 widget = Output()
 with widget:
-    print(word)  # which FIRST_CODE has set
+    print("inside")
 widget.clear_output()
 """
 
@@ -81,7 +80,7 @@ def observed(tmp_path_factory):
     dying_cell = f"import os; os.kill(os.getpid(), {signal.SIGKILL:d})"
     manager = manager_of(tmp_path_factory.mktemp("observed"), WIDGET_CELL, dying_cell, "3")
     client = PapermillNotebookClient(manager, kernel_name="python3")
-    client.extra_arguments = ["--IPKernelApp.log_level=CRITICAL", FIRST_CODE]
+    client.extra_arguments = ["--IPKernelApp.log_level=CRITICAL"]
     client.widget_registry["@jupyter-widgets/output"]["OutputModel"] = Recorder
     client.on_notebook_start = look_at_kernel
     with TemporaryDirectory(dir="/tmp") as folder:

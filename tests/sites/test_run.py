@@ -13,7 +13,7 @@ import pytest
 import torch
 
 from labproof.sites.report import REPORT_VARIABLE
-from support.commands import labproof, printed, shell, wait_until
+from support.commands import labproof, printed, shell, users_python_path, wait_until
 from support.sites import notebook
 
 PARAMETERS = """
@@ -210,12 +210,21 @@ print([name for name in ("gc", "shell", "end_with_one_search") if name in global
 """
 
 
-def test_what_a_notebook_leaves_for_its_exit_is_done():
+def test_what_a_notebook_leaves_for_its_exit_is_done(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", users_python_path())
     write_notebook(LEAVES_WORK_FOR_THE_EXIT)
     assert labproof("run", "mine.ipynb", "--out", "out").exit_code == 0
     written = [Path(f"{name}.txt").read_text() for name in ("left-open", "cycle", "at-exit")]
     assert written == ["written", "closed", "a=b"]
     assert printed("out/mine.ipynb") == "[]\n"
+
+
+def test_a_file_that_a_module_leaves_open_is_written_out(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", users_python_path())
+    Path("helper.py").write_text("log = open('helper.log', 'w')\ndef note(text): log.write(text)")
+    write_notebook("import helper; helper.note('noted')")
+    assert labproof("run", "mine.ipynb", "--out", "out").exit_code == 0
+    assert Path("helper.log").read_text() == "noted"
 
 
 def test_each_cells_output_is_saved_before_the_next_runs_or_the_kernel_ends():

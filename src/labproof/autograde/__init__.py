@@ -20,6 +20,8 @@ from functools import cache
 
 from traitlets.config import Application, Config
 
+from labproof.system.garbage import skip_the_last_searches
+
 __all__ = ["configure"]
 
 _EXCHANGE_STEPS = {
@@ -48,4 +50,4 @@ def configure(c: Config) -> None:
 def _spare_the_garbage_collector() -> None:
     """Save a command a second or so of searching nbgrader's imports, as it runs and as it ends."""
     gc.freeze()
-    atexit.register(gc.freeze)
+    atexit.register(skip_the_last_searches)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from labproof.cli.garbage import seldom_collecting
 from labproof.errors import LabproofError
+from labproof.system.garbage import seldom_collecting
 from labproof.system.packages import MissingPackage
 
 _file_argument = click.argument("file", type=click.Path(path_type=Path))

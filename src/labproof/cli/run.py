@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from labproof.cli.garbage import seldom_collecting
 from labproof.cli.options import FOLDER, resource_options
 from labproof.errors import LabproofError
+from labproof.system.garbage import seldom_collecting
 from labproof.system.slow_imports import without_importing
 
 if TYPE_CHECKING:

@@ -3,6 +3,7 @@
 tests/sites/test_papermill_contract.py holds each internal of another package that is used here.
 """
 
+import inspect
 import os
 import shutil
 import signal
@@ -20,29 +21,13 @@ from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import Engine, NotebookExecutionManager, papermill_engines
 from papermill.execute import ERROR_MARKER_TAG
 
+from labproof.system import garbage
 from labproof.system.platforms import is_windows
 from labproof.system.process_tree import kill_tree
 
 ENGINE = "labproof"
 # A shell reports a process that a signal ended as this plus the signal's number.
 SIGNALLED_STATUS = 128
-# A kernel that ends searches for garbage again and again, for over 2 s if transformers is loaded.
-# One search is enough, once the notebook's own exit functions have run and its variables are gone.
-_QUICK_EXIT = """
-import atexit, gc
-
-@atexit.register
-def end_with_one_search():
-    gc.freeze()
-    shell.reset(new_session=False)
-    gc.unfreeze()
-    gc.collect()  # which closes the files that the variables held
-    gc.freeze()
-"""
-_IPYKERNEL_ARGUMENTS = (
-    "--IPKernelApp.log_level=CRITICAL",  # or it logs its own orderly shutdown as an error
-    f"--IPKernelApp.code_to_run=exec({_QUICK_EXIT!r}, dict(shell=get_ipython()))",
-)
 
 
 class CutOff(Exception):
@@ -78,8 +63,8 @@ class _Engine(Engine):  # type: ignore[misc]
         client = PapermillNotebookClient(
             nb_man, kernel_name=kernel_name, startup_timeout=start_timeout, iopub_timeout=30
         )
-        if kernel_name.startswith("python"):
-            client.extra_arguments = list(_IPYKERNEL_ARGUMENTS)
+        if _is_python(client):  # or it logs its own orderly shutdown as an error
+            client.extra_arguments = ["--IPKernelApp.log_level=CRITICAL"]
         client.widget_registry["@jupyter-widgets/output"]["OutputModel"] = _InlineOutput
         with (
             _not_saving_between_cells(nb_man),
@@ -139,6 +124,7 @@ def _kill_kernel_on_signal(client: PapermillNotebookClient) -> Iterator[list[sig
 
     def on_start(**_: object) -> None:
         _attach_to_pbs_job(client)
+        _let_it_end_quickly(client)
         if received:
             _kill_kernel(client)
 
@@ -155,6 +141,18 @@ def _kill_kernel_on_signal(client: PapermillNotebookClient) -> Iterator[list[sig
     finally:
         for number, handler in previous_handlers.items():
             signal.signal(number, handler)
+
+
+def _is_python(client: PapermillNotebookClient) -> bool:
+    return bool(client.kernel_name.startswith("python"))
+
+
+def _let_it_end_quickly(client: PapermillNotebookClient) -> None:
+    """This leaves no name or history behind. The kernel takes requests in order, so none waits."""
+    if _is_python(client):
+        code = f"{inspect.getsource(garbage)}\nend_kernel_quickly(shell)"
+        request = f"exec({code!r}, dict(shell=get_ipython()))"
+        client.kc.execute(request, silent=True, stop_on_error=False)
 
 
 def _attach_to_pbs_job(client: PapermillNotebookClient) -> None:

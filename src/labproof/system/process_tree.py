@@ -4,6 +4,7 @@ import ctypes
 import os
 import signal
 import sys
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -44,9 +45,10 @@ def kill_tree(pid: int) -> None:
 
 def kill_child(pid: int) -> None:
     """Kill a child of this process, and wait for it."""
-    child = psutil.Process(pid)
-    kill_all([child])
-    psutil.wait_procs([child], timeout=_SECONDS_TO_DIE)
+    os.kill(pid, signal.SIGKILL)  # not through psutil, since /proc may hide the child
+    deadline = time.monotonic() + _SECONDS_TO_DIE
+    while os.waitpid(pid, os.WNOHANG) == (0, 0) and time.monotonic() < deadline:
+        time.sleep(0.002)
 
 
 def kill_descendants() -> None:

@@ -10,6 +10,7 @@ ROWS = {
     "minilm": small_homework.minilm,
     "trivial": small_homework.trivial,
     "kit": kit_homework.run,
+    "loading": small_homework.loading,
     "raising": small_homework.raising,
     "otter": otter_grader.run,
     "commands": commands.run,

@@ -5,11 +5,12 @@ import sysconfig
 import tempfile
 import textwrap
 from pathlib import Path
+from statistics import median
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_notebook
 
-from benchmarks.grading.tables import print_head, print_row, spread
+from benchmarks.grading.tables import how_timed, print_head, print_row, spread
 from benchmarks.grading.timing import timed
 from benchmarks.grading.work import WORK
 from support.commands import shell
@@ -41,14 +42,15 @@ for notebook in sys.argv[1:]:
 
 
 def run(sizes):
-    print_head("work", f"{OTTER}, s", "each, s")
+    print_head("work", f"{OTTER}, s", "each after the first, s")
     with tempfile.TemporaryDirectory() as name:
         otter = _installed(Path(name, "environment"))
         for work in ("minilm", "trivial"):
             folder = Path(name, f"otter-{work}")
-            each = _seconds_for_each(otter, folder, WORK[work], sizes.least_sample)
-            scaled = spread([sizes.usual * seconds for seconds in each])
-            print_row(f"{sizes.usual} {work}", f"{scaled}, scaled from {len(each)}", spread(each))
+            first, *later = _seconds_for_each(otter, folder, WORK[work], sizes.least_sample + 1)
+            scaled = first + (sizes.usual - 1) * median(later)
+            label = f"{spread([scaled])}, {how_timed(1 + len(later), sizes.usual)}"
+            print_row(f"{sizes.usual} {work}", label, spread(later))
     print("\nOtter grades one notebook at a time here. `otter grade` runs several, in Docker.")
 
 

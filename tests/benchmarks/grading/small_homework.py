@@ -47,6 +47,10 @@ def trivial(sizes):
     _compare("trivial", sizes.trivial_sample, runs)
 
 
+def loading(sizes):
+    _compare("loading", sizes.least_sample, {sizes.usual: 1})
+
+
 def raising(sizes):
     _compare("raising", sizes.least_sample, {sizes.usual: 1})
 

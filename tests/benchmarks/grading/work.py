@@ -81,6 +81,11 @@ WORK = {
             "def square(x): return x + x",
         ],
     ),
+    # The load is the student's own, so each kernel really does it.
+    "loading": Work(
+        [answer("code", LOAD + POOL.format("mean")), *MINILM_CELLS[2:]],
+        [LOAD + POOL.format(pooling) for pooling in ("mean", "mean", "amax")],
+    ),
     "raising": Work(
         MINILM_CELLS, [POOL.format("mean"), POOL.format("mean"), PADS_TOO_FAR], totals=(3, 3, 0)
     ),

@@ -78,10 +78,9 @@ def ready_runners(
             if runners[template.name].kernel.forked:
                 to_import += imports.written_imports(_code(template))
         with ThreadPoolExecutor(1) as thread:
-            preloading = thread.submit(pool.preload, to_import)
             if checks_proofs:  # on the other core, while the nursery does its own imports
-                import_model_libraries(homework)
-            preloading.result()
+                thread.submit(import_model_libraries, homework)
+            pool.preload(to_import)
 
         for template in templates:
             if template.source and homework.options.check_source:

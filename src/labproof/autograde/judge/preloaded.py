@@ -19,6 +19,7 @@ from labproof.autograde.crossing.names import already_loaded, imported, name_of
 
 LOAD = "__labproof_from_pretrained__"
 _MOST_BYTES_TO_COPY = 2**29
+_CACHE_LINE_BYTES = 64
 
 _LOADED: dict[str, Any] = {}  # by the call that loads it
 _FINGERPRINTS: dict[str, str] = {}
@@ -37,9 +38,22 @@ def load_ahead(call: str) -> None:
 def _copy_out_of_its_file(model: Any) -> None:
     """Each fork would map the file's pages anew, which takes 13 ms for MiniLM."""
     weights = list(model.parameters()) if hasattr(model, "parameters") else []
-    if sum(weight.nbytes for weight in weights) <= _MOST_BYTES_TO_COPY:
-        for weight in weights:
-            weight.data = weight.data.clone()
+    if sum(weight.nbytes for weight in weights) > _MOST_BYTES_TO_COPY:
+        return
+    for weight in weights:
+        is_mapped = not weight.untyped_storage().resizable()
+        if is_mapped and weight.is_contiguous() and weight.numel():
+            weight.data = _copy_aligned_alike(weight.data)
+
+
+def _copy_aligned_alike(tensor: Any) -> Any:
+    """How a product is rounded depends on where in a line of the processor's cache a row starts."""
+    torch = sys.modules["torch"]
+    memory = bytearray(tensor.nbytes + _CACHE_LINE_BYTES)
+    start = torch.frombuffer(memory, dtype=torch.uint8).data_ptr()
+    offset = (tensor.data_ptr() - start) % _CACHE_LINE_BYTES
+    copy = torch.frombuffer(memory, dtype=tensor.dtype, count=tensor.numel(), offset=offset)
+    return copy.view(tensor.shape).copy_(tensor)
 
 
 def holds(call: str, wanted_fingerprint: str) -> bool:

@@ -32,6 +32,7 @@ class KernelHangs(Exception):
 class Channels:
     def __init__(self, kernel: ChildKernel) -> None:
         self._kernel = kernel
+        self._kernel_runs = True
         self._next_check = time.monotonic() + _SECONDS_BETWEEN_CHECKS
         self.session = Session(key=kernel.key)
         self.shell_channel = self  # nbclient's Output widgets call `shell_channel.send`
@@ -111,17 +112,18 @@ class Channels:
         """Return the next message, with the socket that it came on, or None at the deadline."""
         while (now := time.monotonic()) < deadline:
             if now >= self._next_check:
-                if not self._kernel.is_alive():
-                    raise KernelDied
+                self._kernel_runs = self._kernel.is_alive()
                 self._next_check = now + _SECONDS_BETWEEN_CHECKS
-            pause = min(deadline, self._next_check) - now
+            pause = min(deadline - now, _SECONDS_BETWEEN_CHECKS)
             readable, _, _ = zmq.select(sockets, [], [], pause)
             if readable:
-                # The shell comes last. Taking it first lets no flood of output hide a reply.
-                socket = readable[-1]
+                # The shell goes first, so that no flood of output hides a reply.
+                socket = self._shell if self._shell in readable else self._outputs
                 _, message = self.session.recv(socket, mode=0)
                 assert message
                 return message | {"socket": socket}
+            if not self._kernel_runs:  # and all that it sent has been read
+                raise KernelDied
         return None
 
 

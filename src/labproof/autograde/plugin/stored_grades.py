@@ -39,8 +39,6 @@ class GetStoredGrades(GetGrades):  # type: ignore[misc]
 
         if stored.late_penalty is not None:
             self.log.warning("Late submission penalty: %s", stored.late_penalty)
-        page["late_penalty"] = stored.late_penalty or 0
-        points = sum(row.points for row in stored.grades.values() if row.has_score)
-        page["score"] = points - page["late_penalty"]
+        # `GradedFeedback` fills in the score and the late penalty.
         page["max_score"] = float(sum(cell.max_score for cell in graded.values()))
         return nb, resources
