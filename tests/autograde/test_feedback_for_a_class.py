@@ -110,8 +110,9 @@ def stuck_at(course, student):
 def test_ctrl_c_ends_every_process_and_leaves_no_folder_without_its_page(course):
     process, _ = stuck_at(course, "s03")
     os.killpg(process.pid, signal.SIGINT)
-    process.communicate(timeout=30)  # which ends only when no process has the log open
+    _, log = process.communicate(timeout=30)  # which ends only when no process has the log open
     assert process.returncode != 0
+    assert "Feedback was interrupted" in log and "Traceback" not in log
     assert not course.folder("s03", "feedback").exists()
     assert all((folder / "hw.html").is_file() for folder in course.root.glob("feedback/*/ps"))
 

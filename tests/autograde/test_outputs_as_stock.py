@@ -1,5 +1,7 @@
 """Our own client leaves in a notebook the outputs that nbclient would, early and late in a class."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -66,3 +68,19 @@ def test_each_cell_has_stocks_outputs(courses, student):
 def test_what_an_output_widget_took_is_in_its_state(courses):
     _, ours = courses
     assert "boxed" in str(ours.autograded(STUDENTS[0]).metadata.widgets)
+
+
+def test_a_client_that_has_become_garbage_holds_nothing_up():
+    code = """
+import gc
+from labproof.autograde.kernels.channels import Channels
+from labproof.autograde.kernels.kernel import ChildKernel
+
+nowhere = {"transport": "ipc", "ip": "nowhere", "shell_port": 1, "iopub_port": 2, "key": "k"}
+Channels(ChildKernel(None, True, nowhere)).run_silently("never delivered")
+gc.collect()
+print("collected", flush=True)
+import os; os._exit(0)
+"""
+    ended = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=120)
+    assert ended.stdout == b"collected\n", ended.stderr

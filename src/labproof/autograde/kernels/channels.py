@@ -37,7 +37,8 @@ class Channels:
         self.session = Session(key=kernel.key)
         self.shell_channel = self  # nbclient's Output widgets call `shell_channel.send`
 
-        context = zmq.Context()
+        # The process's own, which is never garbage. Collecting a context can block for ever.
+        context = zmq.Context.instance()
         context.setsockopt(zmq.RECONNECT_IVL, 5)  # milliseconds; the default is 100
         self._shell = context.socket(zmq.DEALER)
         self._shell.connect(kernel.address("shell"))

@@ -57,6 +57,10 @@ def _convert_in_shares(converter: GenerateFeedback, processes: int) -> list[str]
             workers.append(worker)
         for worker in workers:
             worker.join()
+    except KeyboardInterrupt:
+        message = "Feedback was interrupted. The next run makes the pages that are left."
+        converter.log.error(message)
+        raise NbGraderException(message) from None
     finally:
         for worker in workers:
             worker.terminate()
