@@ -6,6 +6,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+import tqdm.auto  # noqa: F401  (once a test has imported ipykernel, it would draw widgets)
 from hypothesis import HealthCheck, settings
 
 from labproof import places

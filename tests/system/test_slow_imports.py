@@ -10,10 +10,10 @@ from labproof.system.slow_imports import without_importing
 
 @pytest.fixture
 def package(tmp_path, monkeypatch):
-    (tmp_path / "slow_package.py").write_text("")
+    (tmp_path / "hidden_package.py").write_text("")
     monkeypatch.syspath_prepend(tmp_path)
-    yield "slow_package"
-    sys.modules.pop("slow_package", None)
+    yield "hidden_package"
+    sys.modules.pop("hidden_package", None)
 
 
 def test_a_hidden_package_can_be_imported_afterwards(package):
