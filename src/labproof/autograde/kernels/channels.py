@@ -38,7 +38,7 @@ class Channels:
         self.shell_channel = self  # nbclient's Output widgets call `shell_channel.send`
 
         # The process's own, which is never garbage. Collecting a context can block for ever.
-        context = zmq.Context.instance()
+        context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
         context.setsockopt(zmq.RECONNECT_IVL, 5)  # milliseconds; the default is 100
         self._shell = context.socket(zmq.DEALER)
         self._shell.connect(kernel.address("shell"))
