@@ -33,9 +33,13 @@ def skip_the_last_searches() -> None:
     """
     gc.unfreeze()
     files = [each for each in gc.get_objects() if type(each) is io.FileIO and not each.closed]
-    # A stream, such as standard error, has a number for its name.
-    if not any(file.writable() and not isinstance(file.name, int) for file in files):
+    if not any(file.writable() and not _is_a_stream(file) for file in files):
         gc.freeze()
+
+
+def _is_a_stream(file: io.FileIO) -> bool:
+    """Python's three standard ones do not own their descriptors, and a copy has no name."""
+    return not file.closefd or isinstance(file.name, int)
 
 
 def end_kernel_quickly(shell: Any) -> None:
