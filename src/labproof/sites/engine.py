@@ -90,7 +90,9 @@ def _not_saving_between_cells(manager: NotebookExecutionManager) -> Iterator[Non
     def save_unless_between_cells() -> None:
         code_cells = [cell for cell in manager.nb.cells if cell.cell_type == "code"]
         states = {cell.metadata.papermill["status"] for cell in code_cells}
-        if states - {manager.COMPLETED} != {manager.PENDING}:
+        has_more_to_run = manager.PENDING in states
+        is_running_or_failed = bool(states - {manager.COMPLETED, manager.PENDING})
+        if is_running_or_failed or not has_more_to_run:
             save()
 
     manager.save = save_unless_between_cells
